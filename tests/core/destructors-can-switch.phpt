@@ -1,0 +1,28 @@
+--TEST--
+From PHP 8.4, a destructor can wait for another task
+--SKIPIF--
+<?php if (PHP_VERSION_ID < 80400) die('skip destructors cannot switch before PHP 8.4'); ?>
+--FILE--
+<?php
+require __DIR__ . '/../support/core.php';
+
+$scheduler = new Scheduler();
+$await = fn () => attempt('destructor', $scheduler->spawn(after(0.001, 'awaited'))->await(...));
+$free = function () use ($await) {
+    new OnDestruct($await);
+    $object = new OnDestruct($await);
+    $object->cycle = $object;
+    unset($object);
+    gc_collect_cycles();
+    echo "freed\n";
+};
+$free();
+$scheduler->spawn($free)->await();
+?>
+--EXPECT--
+destructor: "awaited"
+destructor: "awaited"
+freed
+destructor: "awaited"
+destructor: "awaited"
+freed

@@ -1,0 +1,47 @@
+<?php
+
+/** One line for each fact about the classes that the stubs and the extension must agree on. */
+function signatures(array $classes): array
+{
+    $lines = [];
+    foreach ($classes as $name) {
+        $class = new ReflectionClass($name);
+        $interfaces = $class->getInterfaceNames();
+        sort($interfaces);
+        $lines[] = ($class->isFinal() ? 'final ' : '') . ($class->isEnum() ? 'enum' : 'class') . " $name"
+            . ' extends ' . ($class->getParentClass() ? $class->getParentClass()->name : 'nothing')
+            . ' implements ' . implode(', ', $interfaces);
+        $lines[] = "$name is " . ($class->isInstantiable() ? '' : 'not ') . 'instantiable';
+        $lines[] = "$name has constants " . implode(', ', array_keys($class->getConstants()));
+        $lines[] = "$name has properties " . implode(', ', array_column($class->getProperties(ReflectionProperty::IS_PUBLIC), 'name'));
+        foreach ($class->getMethods(ReflectionMethod::IS_PUBLIC) as $method) {
+            if ($method->class === $name) {
+                $parameters = implode(', ', array_map(parameterSignature(...), $method->getParameters()));
+                $lines[] = ($method->isStatic() ? 'static ' : '') . "$name::$method->name($parameters): {$method->getReturnType()}";
+            }
+        }
+    }
+    return $lines;
+}
+
+function parameterSignature(ReflectionParameter $parameter): string
+{
+    return $parameter->getType()
+        . ($parameter->isPassedByReference() ? ' &' : ' ')
+        . ($parameter->isVariadic() ? '...' : '')
+        . "\$$parameter->name"
+        . ($parameter->isOptional() ? ' optional' : '')
+        . ($parameter->isDefaultValueAvailable() ? ' = ' . var_export($parameter->getDefaultValue(), true) : '');
+}
+
+function stubSignatures(): array
+{
+    $before = get_declared_classes();
+    foreach (glob(__DIR__ . '/../../stubs/*.php') as $file) {
+        require $file;
+    }
+    foreach (glob(__DIR__ . '/../../stubs/*/*.php') as $file) {
+        require $file;
+    }
+    return signatures(array_diff(get_declared_classes(), $before));
+}
