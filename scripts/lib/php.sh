@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# Chooses a PHP and builds the extension for it.
+
+# Exports PHP and PHP_CONFIG as full paths. Either is enough to choose a PHP; the default is the one on PATH.
+choose_php() {
+    if [[ -z ${PHP:-}${PHP_CONFIG:-} ]]; then
+        ensure_packages php-cli php-dev
+        PHP=php
+    fi
+    local wanted=${PHP:-$("$PHP_CONFIG" --php-binary)}
+    PHP=$(command -v "$wanted") || die "no PHP at $wanted"
+
+    # php8.3 goes with php-config8.3.
+    local name=${PHP##*/}
+    wanted=${PHP_CONFIG:-${PHP%/*}/php-config${name#php}}
+    PHP_CONFIG=$(command -v "$wanted") || die "no php-config at $wanted: install PHP's headers, or set PHP_CONFIG"
+    PHP=$(realpath --no-symlinks "$PHP")
+    PHP_CONFIG=$(realpath --no-symlinks "$PHP_CONFIG")
+    export PHP PHP_CONFIG
+
+    [[ $("$PHP_CONFIG" --version) == "$(php_version)".* ]] || die "$PHP_CONFIG does not belong to $PHP"
+    (($("$PHP_CONFIG" --vernum) >= 80200)) || die "$PHP is PHP $(php_version), and 8.2 or later is needed"
+}
+
+php_version() {
+    "$PHP" -n -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;'
+}
+
+# ensure_php_packages curl mysql fpm...: only a PHP from Debian's packages can be added to.
+ensure_php_packages() {
+    if dpkg-query --search "$(realpath "$PHP")" &>/dev/null; then
+        local prefix
+        prefix=php$(php_version)-
+        ensure_packages "${@/#/$prefix}"
+    fi
+}
+
+# Prints the path of the php-fpm that goes with the chosen PHP, or fails.
+php_fpm_binary() {
+    local prefix candidate
+    prefix=$("$PHP_CONFIG" --prefix)
+    for candidate in "$prefix/sbin/php-fpm$(php_version)" "$prefix"/{sbin,bin}/php-fpm; do
+        if [[ -x $candidate ]]; then
+            echo "$candidate"
+            return
+        fi
+    done
+    return 1
+}
+
+# Bindings differ between PHP builds, so each has its own folder.
+target_folder() {
+    local base=${CARGO_TARGET_DIR:-$ROOT/target} checksum
+    if [[ $PHP -ef $(command -v php) ]]; then
+        echo "$base"
+    else
+        checksum=$(realpath "$PHP" | cksum)
+        echo "$base/php-$(php_version)-${checksum%% *}"
+    fi
+}
+
+# Runs cargo on this project, for the chosen PHP.
+project_cargo() {
+    has_command cargo || die "Rust is needed: see https://rustup.rs"
+    ensure_packages build-essential libclang-dev
+    local target
+    target=$(target_folder)
+    (cd "$ROOT" && CARGO_TARGET_DIR=$target cargo "$@")
+}
+
+# Hides an installed copy of this extension, and Xdebug, from every PHP that the script starts.
+isolate_php_settings() {
+    local folder=$SCRATCH/conf.d file
+    [[ ! -d $folder ]] || return 0
+    mkdir "$folder"
+    while read -r file; do
+        grep -viE 'fiber_scheduler|xdebug' "$file" >"$folder/${file##*/}" || true
+    done < <("$PHP" -r 'echo php_ini_scanned_files();' 2>/dev/null | tr -d , | grep '^/')
+    export PHP_INI_SCAN_DIR=$folder
+}
+
+# Exports FIBER_SCHEDULER_SO, a release build that loads with -d extension=. If it is already set, nothing is built.
+build_extension() {
+    choose_php
+    if [[ -z ${FIBER_SCHEDULER_SO:-} ]]; then
+        say "Building the extension for PHP $(php_version)"
+        project_cargo build --release >&2 || die "the build failed"
+        FIBER_SCHEDULER_SO=$(target_folder)/release/libfiber_scheduler.so
+    fi
+    FIBER_SCHEDULER_SO=$(realpath --canonicalize-missing "$FIBER_SCHEDULER_SO")
+    export FIBER_SCHEDULER_SO
+
+    isolate_php_settings
+    # PHP only warns about an extension that it cannot load.
+    "$PHP" -d "extension=$FIBER_SCHEDULER_SO" -r 'exit(extension_loaded("fiber_scheduler") ? 0 : 1);' >&2 ||
+        die "$FIBER_SCHEDULER_SO does not load into $PHP"
+}
