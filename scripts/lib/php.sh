@@ -74,8 +74,8 @@ isolate_php_settings() {
     [[ ! -d $folder ]] || return 0
     mkdir "$folder"
     while read -r file; do
-        grep -viE 'fiber_scheduler|xdebug' "$file" >"$folder/${file##*/}" || true
-    done < <("$PHP" -r 'echo php_ini_scanned_files();' 2>/dev/null | tr -d , | grep '^/')
+        grep -viE 'fiber_scheduler|xdebug' "$file" || true
+    done < <("$PHP" -r 'echo php_ini_scanned_files();' 2>/dev/null | tr -d , | grep '^/') >"$folder/system.ini"
     export PHP_INI_SCAN_DIR=$folder
 }
 

@@ -1,0 +1,29 @@
+<?php
+
+// For SKIPIF sections. A test names the extensions that it needs in EXTENSIONS.
+
+declare(strict_types=1);
+
+require_once __DIR__ . '/libraries.php';
+
+/** @param 'GuzzleHttp'|'Predis' $library */
+function skipWithoutLibrary(string $library): void
+{
+    if (!hasLibrary($library)) {
+        exit("skip {$library} is not in " . LIBRARY_FOLDER);
+    }
+}
+
+function skipWithoutFpm(): void
+{
+    if ((string) getenv('TEST_PHP_FPM') === '') {
+        exit('skip this PHP has no php-fpm');
+    }
+}
+
+function skipUnderValgrind(string $reason): void
+{
+    if (getenv('TEST_VALGRIND') !== false) {
+        exit("skip under valgrind: {$reason}");
+    }
+}
