@@ -71,6 +71,16 @@ proptest! {
     }
 
     #[test]
+    fn a_later_inner_deadline_spares_the_clean_up(outer in 0..5u64, later in 1..5u64, clean_up in 0..10u64) {
+        let body = vec![Op::Finally { body: vec![Op::Sleep(100)], clean_up: vec![Op::Sleep(clean_up)] }];
+        let nested = vec![Op::Timeout(outer, vec![Op::Timeout(outer + later, body)])];
+        let world = run(&Program { tasks: vec![nested], grace: 10, shuffle: None });
+
+        prop_assert_eq!(world.journal.timeouts, [outer]);
+        prop_assert_eq!(world.tasks[0].ending, Some((outer + clean_up, Ok(()))));
+    }
+
+    #[test]
     fn swallowing_a_cancellation_buys_only_the_grace_period(grace in 1..20u64, naps in vec(1..6u64, 21..30)) {
         let stubborn = naps.iter().map(|&nap| Op::Swallow(vec![Op::Sleep(nap)])).collect();
         let tasks = vec![stubborn, vec![Op::Cancel(0), Op::Sleep(1), Op::Cancel(0)]];

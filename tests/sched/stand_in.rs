@@ -58,6 +58,7 @@ impl StandIn<'_> {
             Op::Receive(channels) => self.receive(channels)?,
             Op::Close(channel) => {
                 let world = &mut *self.world();
+                world.closed[*channel] = true;
                 world.channels[*channel].close(&mut world.core);
             }
             Op::Await(task, limit) => self.await_task(*task, *limit)?,

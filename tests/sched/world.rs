@@ -64,6 +64,7 @@ pub struct World {
     pub now: Nanos,
     pub grace: Nanos,
     pub channels: [Channel<Ticket>; CHANNEL_CAPACITIES.len()],
+    pub closed: [bool; CHANNEL_CAPACITIES.len()],
     pub semaphores: [Semaphore; SEMAPHORE_PERMITS.len()],
     pub holders: [usize; SEMAPHORE_PERMITS.len()],
     pub tasks: Vec<TaskRecord>,
@@ -133,6 +134,7 @@ impl World {
             core,
             now: 0,
             grace: program.grace,
+            closed: Default::default(),
             holders: Default::default(),
             tasks: Vec::new(),
             scopes: Vec::new(),
@@ -233,8 +235,9 @@ impl World {
 
     /// With no task ready, nobody may be waiting for something that is there to be had.
     fn assert_no_wake_was_missed(&self) {
-        for (channel, capacity) in self.channels.iter().zip(CHANNEL_CAPACITIES) {
+        for ((channel, capacity), closed) in self.channels.iter().zip(CHANNEL_CAPACITIES).zip(self.closed) {
             let (senders, receivers) = (!self.core.is_empty(channel.senders), !self.core.is_empty(channel.receivers));
+            assert!(!closed || !(senders || receivers), "a task waits on a closed channel");
             assert!(!senders || (channel.buffered().len() == capacity && !receivers), "a sender waits beside room");
             assert!(!receivers || channel.buffered().len() == 0, "a receiver waits beside a value");
         }
