@@ -102,3 +102,11 @@ fn the_end_of_a_scope_does_not_hide_the_cancellation() {
     race(scope(vec![Op::Sleep(5)]), &[vec![Op::Sleep(5), Op::Yield, Op::Cancel(0)]]);
     race(scope(vec![Op::Sleep(5), Op::Cancel(0)]), &[]);
 }
+
+#[test]
+fn a_timeout_that_is_cleaning_up_does_not_claim_the_cancellation() {
+    let body = vec![Op::Finally { body: vec![Op::Sleep(100)], clean_up: vec![Op::Sleep(100)] }];
+    let tasks = vec![vec![Op::Timeout(1, body)], vec![Op::Sleep(5), Op::Cancel(0)]];
+    let world = run(&Program { tasks, grace: 10, shuffle: None });
+    assert_eq!(world.tasks[0].ending, Some((5, Err(Stop::Cancelled))));
+}
