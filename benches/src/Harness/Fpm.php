@@ -1,0 +1,91 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Bench\Harness;
+
+use Bench\Workload\Meter;
+use RuntimeException;
+
+/** A php-fpm with one worker, for what the loaded extension costs requests that never use it. */
+final class Fpm
+{
+    private const BATCHES = 40;
+
+    private readonly Process $process;
+    private readonly string $socket;
+
+    private function __construct(Setup $setup, string $folder)
+    {
+        $base = tempnam($folder, 'fpm');
+        $this->socket = "{$base}.sock";
+        file_put_contents(
+            $base,
+            "error_log={$base}.log\n[www]\nlisten={$this->socket}\npm=static\npm.max_children=1\n",
+        );
+        $this->process = Sampler::onSharedCore([getenv('BENCH_FPM'), '-FR', '-y', $base, ...$setup->phpOptions()]);
+        for ($tries = 1000; !@stream_socket_client("unix://{$this->socket}"); $tries--) {
+            $tries > 0 ? usleep(10_000) : throw new RuntimeException('php-fpm did not start');
+        }
+    }
+
+    /**
+     * A difference of 2% shows only if both sides meet the same noise, so they take turns in short batches.
+     *
+     * @return array<string, float> CPU microseconds for each request, with the extension and without.
+     */
+    public static function compare(string $folder, int $requests, int $roundTrips): array
+    {
+        $sides = ['cpu' => new self(Setup::extensionOnly(), $folder), 'plain' => new self(Setup::plainPhp(), $folder)];
+        $batches = [];
+        for ($i = 0; $i < self::BATCHES; $i++) {
+            foreach ($sides as $metric => $side) {
+                $batches[$metric][] = $side->batch($requests, $roundTrips);
+            }
+        }
+        return array_map(Figures::median(...), $batches);
+    }
+
+    private function batch(int $requests, int $roundTrips): float
+    {
+        $worker = $this->request(0);
+        $before = self::settledCpu($worker);
+        for ($i = 0; $i < $requests; $i++) {
+            Meter::expect($worker, $this->request($roundTrips), 'is the worker that answered');
+        }
+        return (self::settledCpu($worker) - $before) / $requests;
+    }
+
+    /** A worker ends its request after it has answered. */
+    private static function settledCpu(int $worker): float
+    {
+        while (!str_contains(file_get_contents("/proc/{$worker}/stat"), ') S ')) {
+            usleep(100);
+        }
+        return Meter::cpuMicrosecondsOf($worker);
+    }
+
+    /** Makes a FastCGI request, and returns the process id that the script prints. */
+    private function request(int $roundTrips): int
+    {
+        $variables = [
+            'REQUEST_METHOD' => 'GET',
+            'SCRIPT_FILENAME' => dirname(__DIR__, 2) . '/programs/fpm_request.php',
+            'ROUND_TRIPS' => (string) $roundTrips,
+        ];
+        $pairs = '';
+        foreach ($variables as $name => $value) {
+            $pairs .= pack('CN', strlen($name), strlen($value) | (1 << 31)) . $name . $value;
+        }
+        $record = static fn(int $type, string $body): string => pack('CCnnxx', 1, $type, 1, strlen($body)) . $body;
+        [$begin, $parameters, $input, $asResponder] = [1, 4, 5, pack('nx6', 1)];
+
+        $stream = stream_socket_client("unix://{$this->socket}");
+        fwrite(
+            $stream,
+            $record($begin, $asResponder) . $record($parameters, $pairs) . $record($parameters, '')
+                . $record($input, ''),
+        );
+        return (int) explode('pid=', stream_get_contents($stream))[1];
+    }
+}

@@ -1,0 +1,273 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Bench\Harness;
+
+use Bench\Workload\Clients;
+use Bench\Workload\Copy;
+use Bench\Workload\Core;
+use Bench\Workload\Overlap;
+use Bench\Workload\Scale;
+use Bench\Workload\SlowServer;
+use Closure;
+
+/** What is measured, at what size, and against which targets. */
+final class Rows
+{
+    private const IDLE_CONNECTIONS = 9000;
+    private const HOOKED = [Setup::OURS, Setup::SWOOLE, Setup::SWOW];
+    private const WITH_CHANNELS = [...self::HOOKED, Setup::AMP, Setup::USERLAND];
+    private const WITH_TASKS = [...self::WITH_CHANNELS, Setup::REVOLT];
+
+    /** @param positive-int $scale Multiplies the number of tasks, items or busy connections. */
+    public function __construct(
+        private readonly Sampler $sampler,
+        private readonly int $scale,
+    ) {}
+
+    /** @return array<string, Row> */
+    public function all(): array
+    {
+        return [...$this->core(), ...$this->servers(), ...$this->clients(), ...$this->growth(), ...$this->others()];
+    }
+
+    /** @return array<string, Row> */
+    private function core(): array
+    {
+        [$scale, $floor] = [$this->scale, [Setup::FLOOR]];
+        $unit = [Setup::FLOOR => $this->worker(Setup::plainPhp(), [Core::class, 'bareFiber'], roundTrips: 1_000_000)];
+        $run = fn(array $contenders, string $method, int ...$arguments): array => [
+            ...$unit,
+            ...$this->workers($contenders, [Core::class, $method], ...$arguments),
+        ];
+        $targets = static fn(float $units, float $lead): array => [
+            new Target($units, $floor),
+            new Target(1 / $lead, Setup::PEERS),
+        ];
+        return [
+            'yield' => new Row(
+                $run(self::WITH_TASKS, 'yields', tasks: 100 * $scale, each: 5000),
+                $targets(units: 0.7, lead: 2.5),
+                ['cpu' => 'Yield'],
+            ),
+            'spawn' => new Row(
+                $run(self::WITH_TASKS, 'spawns', tasks: 200_000 * $scale),
+                $targets(units: 3, lead: 1.3),
+                ['cpu' => 'Spawn and finish'],
+            ),
+            'waves' => new Row(
+                $run(self::WITH_TASKS, 'waves', tasks: 100 * $scale, waves: 500),
+                $targets(units: 4.5, lead: 4),
+                ['cpu' => 'Task that yields once, in waves'],
+            ),
+            'channel' => new Row(
+                $run(self::WITH_CHANNELS, 'roundTrips', roundTrips: 200_000 * $scale),
+                $targets(units: 2, lead: 1.5),
+                ['cpu' => 'Channel round trip'],
+            ),
+            'buffered' => new Row(
+                $run(self::WITH_CHANNELS, 'bufferedItems', items: 1_000_000 * $scale, capacity: 128),
+                $targets(units: 0.7, lead: 1.5),
+                ['cpu' => 'Buffered channel item'],
+            ),
+            'timers' => new Row(
+                $run(
+                    [...self::WITH_TASKS, Setup::AMP_UV, Setup::REVOLT_UV],
+                    'timers',
+                    tasks: 10_000 * $scale,
+                    each: 20,
+                ),
+                [...$targets(units: 14, lead: 2), new Target(0, metric: 'early')],
+                ['cpu' => 'Timer'],
+            ),
+            'parked' => new Row(
+                $this->workers(self::WITH_TASKS, [Core::class, 'parked'], tasks: 10_000 * $scale),
+                [
+                    new Target(9, metric: 'resident'),
+                    new Target(1, Setup::PEERS, metric: 'resident'),
+                    new Target(4.5, metric: 'heap'),
+                    new Target(1, Setup::PEERS, metric: 'heap'),
+                    new Target(0.2, [Setup::OURS], metric: 'kept', baselineIn: ['metric' => 'resident']),
+                ],
+                ['resident' => 'Parked task, resident', 'heap' => 'Parked task, PHP heap'],
+            ),
+        ];
+    }
+
+    /** @return array<string, Row> */
+    private function servers(): array
+    {
+        $userland = [Setup::USERLAND];
+        $idle = self::IDLE_CONNECTIONS;
+        return [
+            'echo' => $this->serverRow('Echo', 'echo', 0, new Target(1, $userland)),
+            'echo-idle' => $this->serverRow('Echo beside idle connections', 'echo', $idle, new Target(
+                1.1,
+                $userland,
+                baselineIn: ['row' => 'echo'],
+            )),
+            'http' => $this->serverRow('HTTP', 'http', 0),
+            'http-idle' => $this->serverRow('HTTP beside idle connections', 'http', $idle),
+        ];
+    }
+
+    /** @param 'echo'|'http' $protocol */
+    private function serverRow(string $heading, string $protocol, int $idle, Target ...$targets): Row
+    {
+        $serve = fn(?Setup $setup): Closure => fn(): array => $this->sampler->server(
+            $setup,
+            $protocol,
+            100 * $this->scale,
+            $idle,
+        );
+        foreach ([Setup::OURS, Setup::OURS_BLOCKING] as $ours) {
+            array_push($targets, new Target(1, Setup::PEERS, $ours), new Target(1.1, [Setup::FLOOR], $ours));
+        }
+        $entries = array_map($serve, [
+            Setup::FLOOR => null,
+            ...self::present([Setup::OURS, Setup::OURS_BLOCKING, ...Setup::PEERS]),
+        ]);
+        return new Row($entries, $targets, ['cpu' => $heading]);
+    }
+
+    /** @return array<string, Row> */
+    private function clients(): array
+    {
+        $ahead = new Target(1, Setup::PEERS);
+        $curl = fn(Setup $setup): Closure => fn(): array => $this->sampler->worker(
+            $setup,
+            [Clients::class, 'curl'],
+            [
+                'url' => str_replace('tcp:', 'http:', $this->sampler->slowServer()['tcp']),
+                'tasks' => 500 * $this->scale,
+            ],
+        );
+        $overlap = fn(string $family): Closure => fn(): array => $this->sampler->worker(
+            Setup::extensionOnly(),
+            [Overlap::class, 'compare'],
+            ['family' => $family, 'server' => $this->sampler->slowServer(), 'calls' => 8 * $this->scale],
+        );
+        $likeOne = static fn(string $family): Target => new Target(1.1, [$family], $family, 'wall', [
+            'metric' => 'one',
+        ]);
+        return [
+            'curl' => new Row(
+                array_map($curl, self::present(self::HOOKED)),
+                [$ahead, new Target(1.4 * SlowServer::DELAY * 1000, metric: 'wall')],
+                ['cpu' => 'curl_exec', 'wall' => 'All the curl_exec calls'],
+            ),
+            'redis' => new Row(
+                $this->workers(self::HOOKED, [Clients::class, 'redis'], tasks: 100 * $this->scale, each: 400),
+                [$ahead],
+                ['cpu' => 'Redis GET'],
+            ),
+            'pdo' => new Row(
+                $this->workers(
+                    self::HOOKED,
+                    [Clients::class, 'pooledQueries'],
+                    tasks: 50 * $this->scale,
+                    each: 400,
+                    connections: 10,
+                ),
+                [$ahead],
+                ['cpu' => 'PDO query through a pool'],
+            ),
+            'overlap' => new Row(
+                array_combine(Overlap::FAMILIES, array_map($overlap, Overlap::FAMILIES)),
+                array_map($likeOne, Overlap::FAMILIES),
+            ),
+        ];
+    }
+
+    /** @return array<string, Row> These are about size already, so the scale leaves them alone. */
+    private function growth(): array
+    {
+        $ours = Setup::extensionOnly();
+        $doubling = fn(Setup $setup, array $workload): Row => new Row([
+            '10,000 tasks' => $this->worker($setup, $workload, tasks: 10_000),
+            '100,000 tasks' => $this->worker($setup, $workload, tasks: 100_000),
+        ], [new Target(2, ['10,000 tasks'], '100,000 tasks')]);
+        $waits = [Scale::class, 'channelWaits'];
+        return [
+            'growth-spawn' => $doubling(Setup::of(Setup::OURS), [Core::class, 'spawns']),
+            'growth-sleep' => $doubling($ours, [Scale::class, 'sleeps']),
+            'growth-cancel' => $doubling($ours, [Scale::class, 'cancels']),
+            'growth-channel' => $doubling($ours, $waits),
+            'capacity' => new Row(['25,000 tasks' => $this->worker($ours, $waits, tasks: 25_000)], [new Target(
+                128,
+                entry: '25,000 tasks',
+                metric: 'peak-heap',
+            )]),
+            'million' => new Row(['1,000,000 tasks' => $this->worker(
+                Setup::of(Setup::OURS),
+                [Core::class, 'parked'],
+                tasks: 1_000_000,
+            )], [new Target(9, entry: '1,000,000 tasks', metric: 'resident')]),
+        ];
+    }
+
+    /** @return array<string, Row> */
+    private function others(): array
+    {
+        [$ours, $megabytes] = [Setup::extensionOnly(), 1024 * $this->scale];
+        $map = fn(int $items): Closure => $this->worker(
+            $ours,
+            [Scale::class, 'map'],
+            items: $items * $this->scale,
+            limit: 100,
+        );
+        $unused = fn(int $requests, int $roundTrips): Row => new Row([
+            'php-fpm' => fn(): array => Fpm::compare($this->sampler->folder, $requests, $roundTrips),
+        ], [new Target(1.02, ['php-fpm'], 'php-fpm', baselineIn: ['metric' => 'plain'])]);
+        $rows = [
+            'map' => new Row(['a tenth of the items' => $map(100_000), Setup::OURS => $map(1_000_000)], [new Target(
+                1.02,
+                ['a tenth of the items'],
+                metric: 'peak-resident',
+            )]),
+            'pipe' => new Row([
+                Setup::OURS => $this->worker($ours, [Copy::class, 'pipe'], megabytes: $megabytes),
+                'fread and fwrite' => $this->worker(Setup::plainPhp(), [Copy::class, 'loop'], megabytes: $megabytes),
+            ], [new Target(0.5, ['fread and fwrite'])]),
+        ];
+        return (
+            getenv('BENCH_FPM')
+                ? [...$rows, 'unused-io' => $unused(1, 5000), 'unused-request' => $unused(100, 0)]
+                : $rows
+        );
+    }
+
+    /**
+     * @param array{class-string, string} $workload
+     * @return Closure(): array<string, float>
+     */
+    private function worker(Setup $setup, array $workload, int ...$arguments): Closure
+    {
+        return fn(): array => $this->sampler->worker($setup, $workload, $arguments);
+    }
+
+    /**
+     * @param list<string> $contenders
+     * @param array{class-string, string} $workload
+     * @return array<string, Closure(): array<string, float>>
+     */
+    private function workers(array $contenders, array $workload, int ...$arguments): array
+    {
+        return array_map(fn(Setup $setup): Closure => $this->worker(
+            $setup,
+            $workload,
+            ...$arguments,
+        ), self::present($contenders));
+    }
+
+    /**
+     * @param list<string> $contenders
+     * @return array<string, Setup>
+     */
+    private static function present(array $contenders): array
+    {
+        $setups = array_combine($contenders, array_map(Setup::of(...), $contenders));
+        return array_filter($setups, static fn(Setup $setup): bool => $setup->isPresent());
+    }
+}
