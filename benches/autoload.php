@@ -2,6 +2,10 @@
 
 declare(strict_types=1);
 
+foreach (['FastCgiRequest', 'databases', 'libraries', 'tls'] as $helper) {
+    require_once __DIR__ . "/../tests/support/{$helper}.php";
+}
+
 spl_autoload_register(static function (string $class): void {
     $roots = [
         'Bench\\' => __DIR__,

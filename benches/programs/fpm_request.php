@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 // A request that never uses the scheduler: that many socket writes and reads, and the worker's process id.
 
-$roundTrips = (int) $_SERVER['ROUND_TRIPS'];
+$roundTrips = (int) $_GET['round_trips'];
 if ($roundTrips > 0) {
     [$left, $right] = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);
     for ($i = 0; $i < $roundTrips; $i++) {
@@ -12,4 +12,4 @@ if ($roundTrips > 0) {
         fread($right, 1);
     }
 }
-echo 'pid=', getmypid();
+echo getmypid();

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Bench\Harness;
 
 use Bench\Workload\Meter;
+use FastCgiRequest;
 use RuntimeException;
 
 /** A php-fpm with one worker, for what the loaded extension costs requests that never use it. */
@@ -65,27 +66,10 @@ final class Fpm
         return Meter::cpuMicrosecondsOf($worker);
     }
 
-    /** Makes a FastCGI request, and returns the process id that the script prints. */
+    /** Returns the process id that the script prints. */
     private function request(int $roundTrips): int
     {
-        $variables = [
-            'REQUEST_METHOD' => 'GET',
-            'SCRIPT_FILENAME' => dirname(__DIR__, 2) . '/programs/fpm_request.php',
-            'ROUND_TRIPS' => (string) $roundTrips,
-        ];
-        $pairs = '';
-        foreach ($variables as $name => $value) {
-            $pairs .= pack('CN', strlen($name), strlen($value) | (1 << 31)) . $name . $value;
-        }
-        $record = static fn(int $type, string $body): string => pack('CCnnxx', 1, $type, 1, strlen($body)) . $body;
-        [$begin, $parameters, $input, $asResponder] = [1, 4, 5, pack('nx6', 1)];
-
-        $stream = stream_socket_client("unix://{$this->socket}");
-        fwrite(
-            $stream,
-            $record($begin, $asResponder) . $record($parameters, $pairs) . $record($parameters, '')
-                . $record($input, ''),
-        );
-        return (int) explode('pid=', stream_get_contents($stream))[1];
+        $script = dirname(__DIR__, 2) . '/programs/fpm_request.php';
+        return (int) (new FastCgiRequest("unix://{$this->socket}", $script, ['round_trips' => $roundTrips]))->body();
     }
 }

@@ -30,7 +30,7 @@ final class Clients
     public static function redis(Tasks $contender, int $tasks, int $each): array
     {
         return self::time($contender, $tasks, $each, static function () use ($each): int {
-            [$redis, $sum] = [Databases::redis(), 0];
+            [$redis, $sum] = [connectRedis(), 0];
             $redis->set('one', '1');
             for ($i = 0; $i < $each; $i++) {
                 $sum += (int) $redis->get('one');
@@ -42,7 +42,7 @@ final class Clients
     /** @return array<string, float> */
     public static function pooledQueries(Pools $contender, int $tasks, int $each, int $connections): array
     {
-        $lend = $contender->lender(static fn(): PDO => Databases::pdo('mysql'), $connections);
+        $lend = $contender->lender(static fn(): PDO => connectPdo('mysql'), $connections);
         $query = static fn(PDO $pdo): int => (int) $pdo->query('SELECT 1')->fetchColumn();
         return self::time($contender, $tasks, $each, static function () use ($lend, $query, $each): int {
             $sum = 0;

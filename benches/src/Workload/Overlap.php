@@ -6,8 +6,8 @@ namespace Bench\Workload;
 
 use Closure;
 use GuzzleHttp\Client as Guzzle;
-use mysqli;
 use Predis\Client as Predis;
+use Redis;
 use Scheduler;
 
 /** Several slow calls of one family at once, against one such call in plain PHP. */
@@ -82,7 +82,7 @@ final class Overlap
     /** @return null|Closure(): bool One call, on a connection that is already open. */
     private static function database(string $family): ?Closure
     {
-        [$host, $name, $delay] = [Databases::HOST, Databases::NAME, SlowServer::DELAY];
+        $delay = SlowServer::DELAY;
         [$mysql, $pgsql] = ["SELECT SLEEP({$delay})", "SELECT pg_sleep({$delay})"];
         $on = static fn(object $connection, Closure $call): Closure => static fn(): bool => $call($connection);
         return match ($family) {
@@ -91,19 +91,10 @@ final class Overlap
                 static fn($redis) => $redis->rawCommand('BLPOP', 'none', $delay) === [],
             ),
             'predis' => $on(self::predis(), static fn($predis) => $predis->blpop('none', $delay) === null),
-            'mysqli' => $on(
-                new mysqli($host, $name, $name, $name, Databases::port('mysql')),
-                static fn($mysqli) => $mysqli->query($mysql)->num_rows === 1,
-            ),
-            'pgsql' => $on(
-                pg_connect(
-                    "host={$host} user={$name} password={$name} dbname={$name} port=" . Databases::port('pgsql'),
-                    PGSQL_CONNECT_FORCE_NEW,
-                ),
-                static fn($connection) => pg_num_rows(pg_query($connection, $pgsql)) === 1,
-            ),
-            'pdo-mysql' => $on(Databases::pdo('mysql'), static fn($pdo) => $pdo->query($mysql)->rowCount() === 1),
-            'pdo-pgsql' => $on(Databases::pdo('pgsql'), static fn($pdo) => $pdo->query($pgsql)->rowCount() === 1),
+            'mysqli' => $on(connectMysqli(), static fn($mysqli) => $mysqli->query($mysql)->num_rows === 1),
+            'pgsql' => $on(connectPgsql(), static fn($connection) => pg_num_rows(pg_query($connection, $pgsql)) === 1),
+            'pdo-mysql' => $on(connectPdo('mysql'), static fn($pdo) => $pdo->query($mysql)->rowCount() === 1),
+            'pdo-pgsql' => $on(connectPdo('pgsql'), static fn($pdo) => $pdo->query($pgsql)->rowCount() === 1),
             default => null,
         };
     }
@@ -128,25 +119,24 @@ final class Overlap
     /** @return Closure(): bool */
     private static function guzzle(string $url): Closure
     {
-        require_once 'GuzzleHttp/autoload.php';
+        loadLibrary('GuzzleHttp');
         $guzzle = new Guzzle(['proxy' => '']);
         return static fn(): bool => (string) $guzzle->get($url)->getBody() === SlowServer::BODY;
     }
 
     /** Redis notices that a BLPOP has timed out only at its next tick. */
-    private static function punctualRedis(): \Redis
+    private static function punctualRedis(): Redis
     {
-        $redis = Databases::redis();
+        $redis = connectRedis();
         $redis->config('SET', 'hz', '500');
         return $redis;
     }
 
     private static function predis(): Predis
     {
-        require_once 'Predis/Autoloader.php';
-        \Predis\Autoloader::register();
+        loadLibrary('Predis');
         self::punctualRedis();
-        $predis = new Predis(['host' => Databases::HOST, 'port' => Databases::port('redis')]);
+        $predis = new Predis(['host' => '127.0.0.1', 'port' => databasePort('redis')]);
         $predis->connect();
         return $predis;
     }

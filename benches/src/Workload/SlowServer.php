@@ -17,7 +17,6 @@ final class SlowServer
     /** Prints its addresses by transport, then serves until it is killed. */
     public static function serve(string $folder): void
     {
-        require_once dirname(__DIR__, 3) . '/tests/support/tls.php';
         $context = stream_context_create([
             'socket' => ['backlog' => 8192, 'tcp_nodelay' => true],
             'ssl' => ['local_cert' => selfSignedCertificate()],
