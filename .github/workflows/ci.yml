@@ -1,0 +1,62 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    name: PHP ${{ matrix.php }} ${{ matrix.threads }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        php: ['8.2', '8.3', '8.4', '8.5']
+        threads: [nts]
+        include:
+          - { php: '8.2', threads: nts, lint: true }
+          - { php: '8.4', threads: zts }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: shivammathur/setup-php@v2
+        with:
+          php-version: ${{ matrix.php }}
+          extensions: curl, mysqli, pcntl, pdo_mysql, pdo_pgsql, pgsql, posix, redis, sockets
+          coverage: none
+        env:
+          phpts: ${{ matrix.threads }}
+      - name: Build as users do
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends clang libclang-dev
+          phpize
+          ./configure
+          make
+          sudo make install
+          php -d extension=fiber_scheduler --ri fiber_scheduler
+      - name: Test that build
+        run: scripts/test ${{ !matrix.lint && '--no-lint' || '' }}
+        env:
+          FIBER_SCHEDULER_SO: modules/fiber_scheduler.so
+      - uses: actions/upload-artifact@v4
+        with:
+          name: fiber_scheduler-php${{ matrix.php }}-${{ matrix.threads }}-linux-x86_64
+          path: modules/fiber_scheduler.so
+          if-no-files-found: error
+
+  docker:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker build --tag php-fiber-scheduler .
+      - run: docker run --rm php-fiber-scheduler php -r '(new Scheduler())->all([fn () => usleep(1000)]);'
