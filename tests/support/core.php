@@ -124,6 +124,33 @@ function parksUntilCancelled(string $name): Closure
     };
 }
 
+/** A task body that parks until cancelled and then throws a Failure. */
+function failsInCleanUp(string $message): Closure
+{
+    return static function () use ($message): void {
+        outcome(static fn() => Scheduler::current()->sleep(INF));
+
+        throw new Failure($message);
+    };
+}
+
+/** Seconds since a reading of now(), to the millisecond. */
+function since(float $start): float
+{
+    return round((new Scheduler())->now() - $start, 3);
+}
+
+/** Whether a million repetitions need no more resident memory than ten thousand, within 4 bytes each. */
+function staysFlat(callable $repeat): bool
+{
+    $peakKilobytes = static fn(): int => (int) explode('VmHWM:', file_get_contents('/proc/self/status'))[1];
+    $repeat(10_000);
+    $before = $peakKilobytes();
+    $repeat(1_000_000);
+
+    return ($peakKilobytes() - $before) < 4_000;
+}
+
 /** A task body that sleeps and then returns the result, or throws it if it is an exception. */
 function after(float $seconds, mixed $result): Closure
 {
@@ -244,6 +271,16 @@ function tcpPair(): array
     return nonBlocking($client, stream_socket_accept($listener));
 }
 
+/** @return list<resource> The reading and the writing end of a non-blocking pipe. Needs posix. */
+function fifoPair(): array
+{
+    $path = temporaryFile();
+    unlink($path);
+    posix_mkfifo($path, 0o600);
+
+    return [fopen($path, 'rn'), fopen($path, 'wn')];
+}
+
 /** Writes until the kernel takes no more, and returns the byte count. */
 function fillSendBuffer(mixed $stream): int
 {
@@ -285,7 +322,7 @@ function readAll(Scheduler $scheduler, mixed $stream, int $length = PHP_INT_MAX)
  * @param list<string> $arguments
  * @return array{resource, resource} The process and its output.
  */
-function startPhp(array $arguments, array $stdin = ['file', '/dev/null', 'r']): array
+function startPhp(array $arguments, mixed $stdin = ['file', '/dev/null', 'r']): array
 {
     $command = implode(' ', [
         'exec',
@@ -299,7 +336,7 @@ function startPhp(array $arguments, array $stdin = ['file', '/dev/null', 'r']): 
 }
 
 /** Runs code in another PHP, with these helpers, and prints its output and exit status. */
-function showPhpRun(string $code, array $stdin = ['file', '/dev/null', 'r']): void
+function showPhpRun(string $code, mixed $stdin = ['file', '/dev/null', 'r']): void
 {
     $script = temporaryFile('<?php require ' . var_export(__FILE__, true) . ";\n{$code}");
     [$process, $output] = startPhp([$script], $stdin);
