@@ -8,5 +8,4 @@ all build-modules: modules/fiber_scheduler.so
 modules/fiber_scheduler.so: $(RUST_INPUTS) Makefile
 	PHP="$(PHP_EXECUTABLE)" PHP_CONFIG="$(PHP_CONFIG)" $(CARGO) build --release --locked \
 		--manifest-path $(srcdir)/Cargo.toml --target-dir $(CARGO_OUTPUT)
-	mkdir -p modules
 	cp $(CARGO_OUTPUT)/release/libfiber_scheduler.so $@

@@ -15,6 +15,7 @@ if test "$PHP_FIBER_SCHEDULER" != "no"; then
   AS_IF([test -z "$CARGO"],
     [AC_MSG_ERROR([cargo was not found. Install Rust: see https://rustup.rs])])
 
+  PHP_ADD_BUILD_DIR([modules])
   PHP_SUBST([CARGO])
   PHP_SUBST([PHP_CONFIG])
   PHP_ADD_MAKEFILE_FRAGMENT([$abs_srcdir/Makefile.frag], [$abs_srcdir], [$abs_builddir])
