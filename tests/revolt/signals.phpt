@@ -1,0 +1,47 @@
+--TEST--
+Revolt driver: a signal reaches each of its callbacks, also when it comes during one
+--EXTENSIONS--
+pcntl
+posix
+--SKIPIF--
+<?php require __DIR__ . '/revolt.inc'; skipWithoutRevolt();
+--FILE--
+<?php
+use Revolt\EventLoop;
+
+require __DIR__ . '/revolt.inc';
+loadRevolt();
+
+$scheduler = new Scheduler();
+$raise = function () {
+    posix_kill(getmypid(), SIGUSR1);
+};
+
+EventLoop::onSignal(SIGUSR1, function (string $id, int $signal) {
+    show('once', $signal === SIGUSR1);
+    EventLoop::cancel($id);
+});
+EventLoop::onSignal(SIGUSR1, function (string $id) use ($scheduler, $raise) {
+    static $calls = 0;
+    show('begins', ++$calls);
+    if ($calls === 3) {
+        EventLoop::cancel($id);
+        return;
+    }
+    $raise();
+    $scheduler->sleep(0.01);
+    show('ends', $calls);
+});
+EventLoop::defer($raise);
+EventLoop::run();
+
+EventLoop::onSignal(SIGKILL, says('never'));
+attempt('a signal that cannot be caught', EventLoop::run(...));
+--EXPECT--
+once: true
+begins: 1
+ends: 1
+begins: 2
+ends: 2
+begins: 3
+a signal that cannot be caught: throws UncaughtThrowable
