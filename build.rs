@@ -1,0 +1,50 @@
+//! Generates bindings from the chosen PHP's own headers, because engine structs differ by version and build.
+
+use std::{env, error::Error, path::PathBuf, process::Command};
+
+use ext_php_rs_build::{ApiVersion, PHPInfo, emit_check_cfg, emit_php_cfg_flags, emit_rerun_if_env_changed, find_php};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    emit_rerun_if_env_changed();
+    emit_check_cfg();
+    let php = PHPInfo::get(&find_php()?)?;
+    let version = ApiVersion::try_from(php.zend_version()?)?;
+    if version < ApiVersion::Php82 {
+        return Err(format!("fiber_scheduler needs PHP 8.2 or later, not {}", php.version()?).into());
+    }
+    emit_php_cfg_flags(version);
+    if php.thread_safety()? {
+        println!("cargo:rustc-cfg=php_zts");
+    }
+
+    let php_config = env::var_os("PHP_CONFIG").unwrap_or_else(|| "php-config".into());
+    let includes = String::from_utf8(Command::new(php_config).arg("--includes").output()?.stdout)?;
+    let flags: Vec<&str> = includes.split_whitespace().chain(["-D_GNU_SOURCE"]).collect();
+
+    println!("cargo:rerun-if-changed=src/zend/shim");
+    cc::Build::new()
+        .files(["src/zend/shim/engine.c", "src/zend/shim/clients.c"])
+        .flags(&flags)
+        .flag("-Wno-unused-parameter")
+        .try_compile("shim")?;
+
+    bindgen::Builder::default()
+        .header("src/zend/shim/shim.h")
+        .clang_args(&flags)
+        .allowlist_item("_?(fs|zend|php|ZEND|PHP|IS|GC|E|EG|CG)_.*")
+        .allowlist_item("(executor|compiler|core|output|basic|file)_globals|sapi_module|std_object_handlers")
+        .allowlist_item("spl_ce_.*|gc_possible_root|rc_dtor_func|zval_.*|instanceof_function_slow|object_init_ex")
+        .allowlist_item("module_registry|display_ini_entries|array_set_zval_key|gc_collect_cycles|_php_stream_.*")
+        .blocklist_function("zend_(ce_)?vm_.*|zend_(mm|ast|multibyte)_.*")
+        .override_abi(bindgen::Abi::C, "zend_vm_opcode_handler_t")
+        .prepend_enum_name(false)
+        .derive_debug(false)
+        .layout_tests(false)
+        .generate_comments(false)
+        .generate()?
+        .write_to_file(PathBuf::from(env::var("OUT_DIR")?).join("php.rs"))?;
+
+    // Patched import slots and pool threads point into this library, so it must outlive PHP's dlclose.
+    println!("cargo:rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    Ok(())
+}

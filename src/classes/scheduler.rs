@@ -1,0 +1,194 @@
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+
+use super::{at_least, seconds, task::TASK};
+use crate::{
+    handler,
+    reactor::{
+        descriptor::{READABLE, WRITABLE},
+        signals,
+    },
+    runtime::{
+        Job, Options, Runtime,
+        fan_out::FanOut,
+        handle::Handle,
+        map::Results,
+        scheduler::{DEFAULT_GRACE, Scheduler},
+        span,
+    },
+    zend::{
+        Array, Call, Obj, Result, Value,
+        class::{Entry, Handler, Method, Registered, Type, register_class},
+        error,
+        iterator::Items,
+        stream::{self, Endpoint},
+    },
+};
+
+pub fn register() -> Registered {
+    let with_timeout = |method: Method| method.may_take("timeout", Type::Double, "null");
+    let stream_wait = |name, handler: Handler| {
+        with_timeout(Method::new(name, handler).takes("stream", Type::Resource)).returns(Type::Bool)
+    };
+    let fan_out = |name, handler: Handler| with_timeout(Method::new(name, handler).takes("tasks", Type::Iterable));
+    let with_body = |method: Method| method.takes("fn", Type::Callable).returns(Type::Mixed);
+    let methods = vec![
+        Method::new("__construct", handler!(construct))
+            .may_take("onError", Type::Callable, "null")
+            .may_take("hooks", Type::Bool, "true")
+            .may_take("grace", Type::Double, "1.0")
+            .may_take("background", Type::Bool, "false"),
+        Method::new("current", handler!(current)).on_class().may_return(Type::object("Scheduler")),
+        Method::new("spawn", handler!(spawn))
+            .takes("task", Type::Callable)
+            .may_take("onError", Type::Callable, "null")
+            .may_take("name", Type::String, "null")
+            .returns(TASK),
+        with_timeout(Method::new("run", handler!(run))).returns(Type::Void),
+        Method::new("sleep", handler!(sleep)).takes("seconds", Type::Double).returns(Type::Void),
+        Method::new("yield", handler!(|_: &Call| Runtime::enter()?.yield_now())).returns(Type::Void),
+        stream_wait("waitReadable", handler!(|call| wait_ready(call, READABLE))),
+        stream_wait("waitWritable", handler!(|call| wait_ready(call, WRITABLE))),
+        Method::new("now", handler!(|_: &Call| Ok(Runtime::get().now_in_seconds()))).returns(Type::Double),
+        fan_out("all", handler!(all)).may_take("limit", Type::Long, "null").returns(Type::Array),
+        fan_out("settle", handler!(settle)).may_take("limit", Type::Long, "null").returns(Type::Array),
+        fan_out("any", handler!(any)).returns(Type::Mixed),
+        Method::new("map", handler!(map))
+            .takes("items", Type::Iterable)
+            .takes("fn", Type::Callable)
+            .takes("limit", Type::Long)
+            .returns(Type::object("Traversable")),
+        with_body(Method::new("timeout", handler!(timeout)).takes("seconds", Type::Double)),
+        with_body(Method::new("shield", handler!(shield))),
+        with_body(Method::new("scope", handler!(scope))),
+        Method::new("waitSignal", handler!(wait_signal)).takes_many("signals", Type::Long).returns(Type::Long),
+        Method::new("pipe", handler!(pipe))
+            .takes("from", Type::Resource)
+            .takes("to", Type::Resource)
+            .may_take("length", Type::Long, "null")
+            .returns(Type::Long),
+        Method::new("tasks", handler!(tasks)).returns(Type::Array),
+        Method::new("stats", handler!(stats)).returns(Type::Array),
+        Method::new("dump", handler!(dump)).on_class().returns(Type::String),
+        with_body(Method::new("trace", handler!(trace)).on_class().takes("path", Type::String)),
+        with_body(Method::new("simulate", handler!(simulate)).on_class()).may_take("seed", Type::Long, "null"),
+    ];
+    register_class::<Scheduler>("Scheduler", methods)
+}
+
+fn construct(call: &Call) -> Result<()> {
+    let (on_error, has_hooks) = (call.optional(0, Call::callable)?, call.or(1, Call::bool, true)?);
+    let (grace, is_background) = (call.or(2, seconds, DEFAULT_GRACE)?, call.or(3, Call::bool, false)?);
+    let this = call.this::<Scheduler>().construct()?;
+    this.on_error.replace(on_error);
+    this.has_hooks.set(has_hooks);
+    this.grace.set(grace);
+    this.is_background.set(is_background);
+    Ok(())
+}
+
+fn current(_: &Call) -> Result<Option<Obj<Scheduler>>> {
+    Ok(Runtime::existing().and_then(Runtime::current_scheduler))
+}
+
+fn spawn(call: &Call) -> Result<Option<Obj<Handle>>> {
+    let (job, on_error, name) =
+        (Job::Call(call.callable(0)?), call.optional(1, Call::callable)?, call.optional(2, Call::string)?);
+    let options = Options { on_error, name: name.into(), needs_handle: !call.is_result_unused(), ..Options::default() };
+    Runtime::enter()?.spawn(call.this(), job, options)
+}
+
+fn run(call: &Call) -> Result<()> {
+    call.this::<Scheduler>().run(Runtime::enter()?, call.optional(0, seconds)?)
+}
+
+fn sleep(call: &Call) -> Result<()> {
+    Runtime::enter()?.sleep(span(seconds(call, 0)?))
+}
+
+fn wait_ready(call: &Call, events: u32) -> Result<bool> {
+    let (runtime, endpoint) = (Runtime::enter()?, Endpoint::from_argument(call, 0)?);
+    runtime.wait_ready(&endpoint, events, runtime.deadline(call.optional(1, seconds)?.and_then(span)))
+}
+
+fn items(call: &Call) -> Result<Items> {
+    Items::new(call.value(0)).ok_or_else(|| call.wrong_type(0, "Traversable|array"))
+}
+
+fn fan_out(call: &Call) -> Result<FanOut> {
+    let (tasks, timeout, limit) = (items(call)?, call.optional(1, seconds)?, call.optional(2, at_least::<1>)?);
+    Ok(FanOut { tasks, timeout, limit: limit.unwrap_or(usize::MAX) })
+}
+
+fn all(call: &Call) -> Result<Value> {
+    Runtime::enter()?.all(call.this(), fan_out(call)?)
+}
+
+fn settle(call: &Call) -> Result<Value> {
+    Runtime::enter()?.settle(call.this(), fan_out(call)?)
+}
+
+fn any(call: &Call) -> Result<Value> {
+    Runtime::enter()?.any(call.this(), fan_out(call)?)
+}
+
+fn map(call: &Call) -> Result<Obj<Results>> {
+    Ok(Obj::new(Results::new(call.this(), items(call)?, call.callable(1)?, at_least::<1>(call, 2)?)))
+}
+
+fn timeout(call: &Call) -> Result<Value> {
+    let (runtime, seconds, body) = (Runtime::enter()?, seconds(call, 0)?, call.callable(1)?);
+    runtime.in_task(call.this(), move || runtime.timeout(seconds, &body))
+}
+
+fn shield(call: &Call) -> Result<Value> {
+    let (runtime, body) = (Runtime::enter()?, call.callable(0)?);
+    runtime.in_task(call.this(), move || runtime.shielded(|| body.call(&[])))
+}
+
+fn scope(call: &Call) -> Result<Value> {
+    let (runtime, this, body) = (Runtime::enter()?, call.this::<Scheduler>().clone(), call.callable(0)?);
+    runtime.in_task(call.this(), move || runtime.scope(&this, &body))
+}
+
+fn wait_signal(call: &Call) -> Result<i64> {
+    let signal = |index| match call.int(index)? {
+        signal if signals::can_catch(signal) => Ok(signal as i32),
+        _ => Err(call.value_error(index, "must be a signal that can be caught")),
+    };
+    let wanted = (0..call.count()).map(signal).collect::<Result<Vec<_>>>()?;
+    if wanted.is_empty() {
+        return Err(error::raise(Entry::value_error(), "Scheduler::waitSignal() needs at least one signal"));
+    }
+    Runtime::enter()?.wait_signal(&wanted).map(i64::from)
+}
+
+fn pipe(call: &Call) -> Result<usize> {
+    let (source, sink) = (Endpoint::from_argument(call, 0)?, Endpoint::from_argument(call, 1)?);
+    Runtime::enter()?.pipe(source, sink, call.optional(2, at_least::<0>)?.unwrap_or(usize::MAX))
+}
+
+fn tasks(call: &Call) -> Result<Array> {
+    Ok(call.this::<Scheduler>().tasks(Runtime::get()).into_iter().collect())
+}
+
+fn stats(_: &Call) -> Result<Array> {
+    let mut stats = Array::default();
+    Runtime::get().stats().into_iter().for_each(|(name, count)| stats.set(&name.into(), &count.into()));
+    Ok(stats)
+}
+
+fn dump(_: &Call) -> Result<Value> {
+    Ok(Runtime::existing().map(Runtime::dump).unwrap_or_default().as_str().into())
+}
+
+fn trace(call: &Call) -> Result<Value> {
+    let (path, body) = (call.path(0)?, call.callable(1)?);
+    if !stream::may_open(&path) {
+        return Err(call.value_error(0, "must be within open_basedir"));
+    }
+    Runtime::enter()?.trace(Path::new(OsStr::from_bytes(path.as_bytes().unwrap_or_default())), &body)
+}
+
+fn simulate(call: &Call) -> Result<Value> {
+    Runtime::enter()?.simulate(call.callable(0)?, call.optional(1, Call::int)?.map(i64::cast_unsigned))
+}

@@ -1,0 +1,49 @@
+use super::seconds;
+use crate::{
+    handler,
+    runtime::{Runtime, handle::Handle},
+    zend::{
+        Call, ClassSlot, Obj, Result, Value,
+        class::{Method, Registered, Type, register_class, register_enum},
+    },
+};
+
+pub const TASK: Type = Type::object("Scheduler\\Task");
+
+static STATE: ClassSlot = ClassSlot::new();
+
+pub fn register() -> Registered {
+    register_enum(&STATE, "Scheduler\\TaskState", &["Ready", "Running", "Waiting", "Succeeded", "Failed", "Cancelled"]);
+    let methods = vec![
+        Method::private_constructor(),
+        Method::new("current", handler!(current)).on_class().may_return(TASK),
+        Method::new("await", handler!(join)).may_take("timeout", Type::Double, "null").returns(Type::Mixed),
+        Method::new("cancel", handler!(cancel)).returns(Type::Void),
+        Method::new("isDone", handler!(|call: &Call| Ok(call.this::<Handle>().is_done()))).returns(Type::Bool),
+        Method::new("state", handler!(state)).returns(Type::object("Scheduler\\TaskState")),
+        Method::new("error", handler!(error)).may_return(Type::object("Throwable")),
+        Method::new("name", handler!(|call: &Call| Ok(call.this::<Handle>().name()))).returns(Type::String),
+    ];
+    register_class::<Handle>("Scheduler\\Task", methods)
+}
+
+fn current(_: &Call) -> Result<Option<Obj<Handle>>> {
+    Ok(Runtime::existing().and_then(Runtime::current_task))
+}
+
+fn join(call: &Call) -> Result<Value> {
+    call.this::<Handle>().join(Runtime::enter()?, call.optional(0, seconds)?)
+}
+
+fn cancel(call: &Call) -> Result<()> {
+    call.this::<Handle>().cancel(Runtime::get());
+    Ok(())
+}
+
+fn state(call: &Call) -> Result<Value> {
+    Ok(STATE.entry().case(call.this::<Handle>().state(Runtime::get())))
+}
+
+fn error(call: &Call) -> Result<Option<Value>> {
+    Ok(call.this::<Handle>().observe().and_then(|outcome| outcome.into_result().err()))
+}

@@ -1,0 +1,73 @@
+//! A native scheduler for PHP Fibers. This file is the module's entry and the request's life cycle.
+//!
+//! `docs/architecture.md` explains the parts.
+
+mod classes;
+mod hooks;
+mod native;
+mod reactor;
+mod runtime;
+mod sched;
+mod zend;
+
+use ext_php_rs::{
+    flags::IniEntryPermission,
+    prelude::*,
+    zend::{IniEntryDef, IniEntryDefs, ModuleEntry},
+};
+
+use crate::zend::{intercept, request, unwind};
+
+const SUCCESS: i32 = 0;
+const FAILURE: i32 = -1;
+
+static SETTINGS: IniEntryDefs<3> = IniEntryDefs::new([
+    IniEntryDef::new(hooks::SETTING, c"1", IniEntryPermission::System),
+    IniEntryDef::new(runtime::STALL_SETTING, c"0", IniEntryPermission::All),
+    IniEntryDef::end(),
+]);
+
+#[php_module]
+#[php(startup = start_module)]
+pub fn module(module: ModuleBuilder) -> ModuleBuilder {
+    module.request_shutdown_function(end_request).post_deactivate_function(free_request).info_function(print_info)
+}
+
+fn start_module(_: i32, module_number: i32) -> i32 {
+    if !intercept::start() {
+        zend::error::log(
+            "cannot start: it must be loaded from php.ini, and other extensions must leave it a function slot",
+        );
+        return FAILURE;
+    }
+    IniEntryDef::register(SETTINGS.as_slice(), module_number);
+    if let Err(cause) = classes::register() {
+        zend::error::log(&format!("cannot declare its classes: {cause}"));
+        return FAILURE;
+    }
+    reactor::fork::install();
+    intercept::after_startup(|| {
+        runtime::isolation::install();
+        intercept::on_interrupt(runtime::report_stall);
+        hooks::install();
+    });
+    SUCCESS
+}
+
+extern "C" fn end_request(_: i32, _: i32) -> i32 {
+    unwind::contain_panic(runtime::end_request);
+    SUCCESS
+}
+
+extern "C" fn free_request() -> i32 {
+    unwind::contain_panic(|| {
+        hooks::free();
+        runtime::free();
+    });
+    SUCCESS
+}
+
+extern "C" fn print_info(module: *mut ModuleEntry) {
+    let about = [("fiber_scheduler support", "enabled".into()), ("Version", env!("CARGO_PKG_VERSION").into())];
+    request::print_info(module, &about.into_iter().chain(hooks::describe()).collect::<Vec<_>>());
+}

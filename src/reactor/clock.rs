@@ -1,0 +1,21 @@
+//! The real clock.
+
+use rustix::time::{ClockId, Timespec, clock_gettime};
+
+use crate::sched::Nanos;
+
+pub const SECOND: Nanos = 1_000_000_000;
+pub const MILLISECOND: Nanos = 1_000_000;
+
+/// Real times start here. The range below is left to the virtual clock, so both share one queue of timers.
+pub const ORIGIN: Nanos = 1 << 62;
+
+#[inline]
+pub fn now() -> Nanos {
+    let time = clock_gettime(ClockId::Monotonic);
+    ORIGIN + time.tv_sec as Nanos * SECOND + time.tv_nsec as Nanos
+}
+
+pub fn timespec(span: Nanos) -> Timespec {
+    Timespec { tv_sec: (span / SECOND) as i64, tv_nsec: (span % SECOND) as i64 }
+}

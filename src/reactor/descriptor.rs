@@ -1,0 +1,76 @@
+//! Asking the kernel about descriptors that others own.
+
+use std::{
+    io,
+    net::SocketAddr,
+    os::fd::{BorrowedFd, RawFd},
+    ptr,
+};
+
+use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
+
+use super::clock;
+use crate::sched::Nanos;
+
+pub const READABLE: u32 = libc::POLLIN as u32;
+pub const WRITABLE: u32 = libc::POLLOUT as u32;
+pub const URGENT: u32 = libc::POLLPRI as u32;
+/// Reported whatever was asked for.
+pub const BROKEN: u32 = (libc::POLLERR | libc::POLLHUP) as u32;
+
+/// For one system call, which fails cleanly if the descriptor has been closed.
+pub fn borrow<'a>(fd: RawFd) -> BorrowedFd<'a> {
+    // SAFETY: the number is only passed to the kernel, and -1 is replaced by another that is never open.
+    unsafe { BorrowedFd::borrow_raw(if fd < 0 { RawFd::MAX } else { fd }) }
+}
+
+pub fn request(fd: RawFd, interest: u32) -> libc::pollfd {
+    libc::pollfd { fd, events: interest as i16, revents: 0 }
+}
+
+/// Blocks the whole thread for at most `span`, or until a signal. Returns whether any descriptor is ready.
+pub fn block(requests: &mut [libc::pollfd], span: Option<Nanos>) -> bool {
+    let span = span.map(clock::timespec).map(|span| libc::timespec { tv_sec: span.tv_sec, tv_nsec: span.tv_nsec });
+    let span = span.as_ref().map_or(ptr::null(), ptr::from_ref);
+    // SAFETY: the slice and the span outlive the call.
+    unsafe { libc::ppoll(requests.as_mut_ptr(), requests.len() as libc::nfds_t, span, ptr::null()) > 0 }
+}
+
+pub fn is_ready(fd: RawFd, interest: u32) -> bool {
+    block(&mut [request(fd, interest)], Some(0))
+}
+
+pub fn is_blocking(fd: RawFd) -> bool {
+    fcntl_getfl(borrow(fd)).is_ok_and(|flags| !flags.contains(OFlags::NONBLOCK))
+}
+
+/// Runs `body` with the descriptor in non-blocking mode.
+pub fn without_blocking<T>(fd: RawFd, body: impl FnOnce() -> T) -> T {
+    let before = fcntl_getfl(borrow(fd)).ok().filter(|flags| !flags.contains(OFlags::NONBLOCK));
+    before.inspect(|&flags| _ = fcntl_setfl(borrow(fd), flags | OFlags::NONBLOCK));
+    let output = body();
+    before.inspect(|&flags| _ = fcntl_setfl(borrow(fd), flags));
+    output
+}
+
+/// The peer's address, or where a listener listens, or else the number.
+pub fn describe(fd: RawFd) -> String {
+    let peer = rustix::net::getpeername(borrow(fd)).ok().flatten();
+    let address = peer.or_else(|| rustix::net::getsockname(borrow(fd)).ok());
+    match address.and_then(|address| SocketAddr::try_from(address).ok()) {
+        Some(address) => format!("descriptor {fd} ({address})"),
+        None => format!("descriptor {fd}"),
+    }
+}
+
+/// The error's text, with the limit behind it and its remedy.
+pub fn explain(error: &io::Error) -> String {
+    let remedy = match error.raw_os_error() {
+        Some(libc::EMFILE) => ". Raise the limit on open files (ulimit -n), or run fewer tasks at once",
+        Some(libc::ENFILE) => ". Raise fs.file-max",
+        Some(libc::ENOSPC) => ". Raise fs.epoll.max_user_watches",
+        Some(libc::EAGAIN) => ". Raise the limit on processes and threads (ulimit -u)",
+        _ => "",
+    };
+    format!("{error}{remedy}")
+}

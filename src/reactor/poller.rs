@@ -1,0 +1,252 @@
+//! Waiting on many descriptors.
+//!
+//! Registrations are level-triggered and outlive the wait that made them, so a task that waits on one socket again
+//! and again costs no system call beside the poll. One is narrowed only when it fires with nobody waiting.
+
+use std::{
+    io,
+    os::fd::{AsRawFd, OwnedFd, RawFd},
+    time::Duration,
+};
+
+use mio::{Events, Interest, Poll, Token, event::Event, unix::SourceFd};
+use rustix::{
+    event::epoll::{self, EventData, EventFlags},
+    io::Errno,
+    time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime},
+};
+
+use super::{
+    clock,
+    descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE, borrow},
+    fork,
+};
+use crate::sched::{Core, ListId, Nanos, Wake};
+
+const TIMER: Token = Token(usize::MAX - 1);
+
+/// Proof that a descriptor number still means the file that was registered.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub enum Identity {
+    #[default]
+    Unknown,
+    Resource(u64),
+    /// How often the number has been closed.
+    Closes(u32),
+}
+
+#[derive(Clone, Copy)]
+pub enum Until {
+    Now,
+    Deadline(Nanos),
+    Forever,
+}
+
+#[derive(Default)]
+struct Watch {
+    /// Tasks, tagged with the events that they want.
+    waiters: Option<ListId>,
+    armed: u32,
+    /// In the token, to expose a registration that a duplicate of a closed descriptor keeps alive.
+    generation: u32,
+    identity: Identity,
+}
+
+impl Watch {
+    fn token(&self, fd: RawFd) -> EventData {
+        EventData::new_u64(u64::from(self.generation) << 32 | fd as u64)
+    }
+}
+
+struct Poller {
+    poll: Poll,
+    events: Events,
+    /// epoll's own timeout is in whole milliseconds.
+    timer: OwnedFd,
+    timer_deadline: Option<Nanos>,
+    forks: u32,
+}
+
+impl Poller {
+    fn new() -> io::Result<Self> {
+        let poll = Poll::new()?;
+        let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
+        poll.registry().register(&mut SourceFd(&timer.as_raw_fd()), TIMER, Interest::READABLE)?;
+        Ok(Self { poll, events: Events::with_capacity(512), timer, timer_deadline: None, forks: fork::generation() })
+    }
+
+    /// A timer that is set too early only costs a spare wake-up, so it is never moved later.
+    fn wake_by(&mut self, deadline: Nanos) {
+        if self.timer_deadline.is_none_or(|set| deadline < set) {
+            let time =
+                Itimerspec { it_interval: clock::timespec(0), it_value: clock::timespec(deadline - clock::ORIGIN) };
+            timerfd_settime(&self.timer, TimerfdTimerFlags::ABSTIME, &time).expect("a valid time on our own timer");
+            self.timer_deadline = Some(deadline);
+        }
+    }
+}
+
+/// mio registers edge-triggered only, so this goes to its epoll directly.
+fn register(poll: &Poll, fd: RawFd, watch: &Watch, events: u32) -> rustix::io::Result<()> {
+    let (epoll, flags) = (borrow(poll.as_raw_fd()), EventFlags::from_bits_retain(events));
+    let modify = || epoll::modify(epoll, borrow(fd), watch.token(fd), flags);
+    match events {
+        0 => epoll::delete(epoll, borrow(fd)),
+        _ if watch.armed != 0 => modify(),
+        _ => epoll::add(epoll, borrow(fd), watch.token(fd), flags)
+            .or_else(|error| if error == Errno::EXIST { modify() } else { Err(error) }),
+    }
+}
+
+fn bits(event: &Event) -> u32 {
+    let hung_up = event.is_read_closed() && event.is_write_closed();
+    let flags = [
+        (event.is_readable(), READABLE),
+        (event.is_writable(), WRITABLE),
+        (event.is_priority(), URGENT),
+        (event.is_error(), libc::POLLERR as u32),
+        (hung_up, libc::POLLHUP as u32),
+    ];
+    flags.into_iter().filter(|&(is_set, _)| is_set).map(|(_, bit)| bit).sum()
+}
+
+#[derive(Default)]
+pub struct Reactor {
+    /// Made on first use.
+    poller: Option<Poller>,
+    watches: Vec<Watch>,
+}
+
+impl Reactor {
+    /// Whether the next poll will report these events.
+    #[inline]
+    pub fn is_armed(&self, fd: RawFd, identity: Identity, interest: u32) -> bool {
+        let watch = self.watches.get(fd as usize).filter(|_| identity != Identity::Unknown);
+        watch.is_some_and(|watch| watch.identity == identity && watch.armed & interest == interest)
+    }
+
+    /// Gives the list to park in, tagged with `interest`, or `None` for a descriptor that never needs a wait.
+    #[inline]
+    pub fn arm<P, V>(
+        &mut self,
+        core: &mut Core<P, V>,
+        fd: RawFd,
+        identity: Identity,
+        interest: u32,
+    ) -> io::Result<Option<ListId>> {
+        let interest = interest | BROKEN;
+        if self.is_armed(fd, identity, interest) {
+            return Ok(self.watches[fd as usize].waiters);
+        }
+        self.rearm(core, fd, identity, interest)
+    }
+
+    fn rearm<P, V>(
+        &mut self,
+        core: &mut Core<P, V>,
+        fd: RawFd,
+        identity: Identity,
+        interest: u32,
+    ) -> io::Result<Option<ListId>> {
+        let poller = match &mut self.poller {
+            Some(poller) => poller,
+            none => none.insert(Poller::new()?),
+        };
+        if self.watches.len() <= fd as usize {
+            self.watches.resize_with(fd as usize + 1, Watch::default);
+        }
+        let watch = &mut self.watches[fd as usize];
+        let waiters = *watch.waiters.get_or_insert_with(|| core.create_list());
+        let events = if core.is_empty(waiters) { interest } else { interest | watch.armed };
+        if identity == Identity::Unknown || identity != watch.identity {
+            *watch = Watch { waiters: Some(waiters), armed: 0, generation: watch.generation.wrapping_add(1), identity };
+        }
+        let result = register(&poller.poll, fd, watch, events);
+        watch.armed = if result.is_ok() { events } else { 0 };
+        match result {
+            Ok(()) => Ok(Some(waiters)),
+            Err(Errno::PERM | Errno::BADF) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Makes the descriptor's waiters look again.
+    pub fn nudge<P, V>(&self, core: &mut Core<P, V>, fd: RawFd) {
+        if let Some(waiters) = self.watches.get(fd as usize).and_then(|watch| watch.waiters) {
+            core.wake_all(waiters, Wake::Retry);
+        }
+    }
+
+    /// Call before a descriptor closes.
+    pub fn forget<P, V>(&mut self, core: &mut Core<P, V>, fd: RawFd) {
+        // A child shares its parent's epoll, and must leave it alone.
+        let poller = self.poller.as_ref().filter(|poller| poller.forks == fork::generation());
+        if let (Some(poller), Some(watch)) = (poller, self.watches.get_mut(fd as usize))
+            && watch.armed != 0
+        {
+            let _ = register(&poller.poll, fd, watch, 0);
+            watch.armed = 0;
+            self.nudge(core, fd);
+        }
+    }
+
+    /// Drops every registration. The waiters look again, and so make new ones.
+    pub fn reset<P, V>(&mut self, core: &mut Core<P, V>) {
+        self.poller = None;
+        for watch in &mut self.watches {
+            watch.armed = 0;
+            watch.waiters.inspect(|&waiters| core.wake_all(waiters, Wake::Retry));
+        }
+    }
+
+    /// Wakes the tasks whose descriptors are ready. A signal ends the wait early.
+    pub fn poll<P, V>(&mut self, core: &mut Core<P, V>, until: Until) {
+        let Some(poller) = self.poller.as_mut().filter(|_| core.has_external_waits()) else {
+            match until {
+                Until::Now => false,
+                Until::Deadline(deadline) => descriptor::block(&mut [], Some(deadline.saturating_sub(clock::now()))),
+                Until::Forever => descriptor::block(&mut [], None),
+            };
+            return;
+        };
+        if let Until::Deadline(deadline) = until {
+            poller.wake_by(deadline);
+        }
+        let mut is_stale =
+            match poller.poll.poll(&mut poller.events, matches!(until, Until::Now).then_some(Duration::ZERO)) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
+                result => result.is_err(),
+            };
+        for event in &poller.events {
+            if event.token() == TIMER {
+                poller.timer_deadline = None;
+                continue;
+            }
+            let (fd, generation, events) = (event.token().0 as RawFd, (event.token().0 >> 32) as u32, bits(event));
+            let watch = &mut self.watches[fd as usize];
+            let Some(waiters) = watch.waiters.filter(|_| watch.generation == generation && watch.armed != 0) else {
+                is_stale = true;
+                continue;
+            };
+            let (mut wanted, mut is_spare) = (0, true);
+            core.wake_some(waiters, |interest| {
+                let happened = events & (interest | BROKEN);
+                wanted |= interest | BROKEN;
+                is_spare &= happened == 0;
+                (happened != 0).then_some(Wake::Events(happened))
+            });
+            if is_spare {
+                is_stale |= register(&poller.poll, fd, watch, wanted).is_err();
+                watch.armed = wanted;
+            }
+        }
+        if is_stale {
+            self.reset(core);
+        }
+    }
+
+    /// How many descriptors have a waiter.
+    pub fn descriptor_count<P, V>(&self, core: &Core<P, V>) -> usize {
+        self.watches.iter().filter_map(|watch| watch.waiters).filter(|&waiters| !core.is_empty(waiters)).count()
+    }
+}

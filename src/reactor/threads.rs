@@ -1,0 +1,118 @@
+//! A bounded pool of threads for calls that can only block, such as name lookups.
+
+use std::{
+    collections::VecDeque,
+    io, mem,
+    os::fd::{AsRawFd, OwnedFd, RawFd},
+    ptr,
+    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use rustix::event::{EventfdFlags, eventfd};
+
+use super::fork;
+
+const MOST_THREADS: usize = 32;
+const IDLE_LIFE: Duration = Duration::from_secs(5);
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts a thread that takes no signals, which are all meant for PHP.
+pub fn spawn(body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    // SAFETY: both sets are written before they are read. The new thread inherits the mask.
+    unsafe {
+        let (mut all, mut before): (libc::sigset_t, libc::sigset_t) = mem::zeroed();
+        libc::sigfillset(&raw mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut before);
+        let thread = thread::Builder::new().name("fiber_scheduler".into()).spawn(body);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, ptr::null_mut());
+        thread
+    }
+}
+
+#[derive(Default)]
+struct Queue {
+    jobs: VecDeque<Box<dyn FnOnce() + Send>>,
+    threads: usize,
+    idle: usize,
+}
+
+#[derive(Default)]
+struct Pool {
+    queue: Mutex<Queue>,
+    has_job: Condvar,
+}
+
+impl Pool {
+    /// A forked child has none of the threads, and a lock may be held for ever, so it starts a new pool.
+    fn current() -> &'static Self {
+        static POOL: Mutex<Option<(u32, &'static Pool)>> = Mutex::new(None);
+        let mut pool = lock(&POOL);
+        pool.take_if(|(forks, _)| *forks != fork::generation());
+        pool.get_or_insert_with(|| (fork::generation(), Box::leak(Box::default()))).1
+    }
+
+    fn work(&self) {
+        let mut queue = lock(&self.queue);
+        loop {
+            queue.idle += 1;
+            let waited = self.has_job.wait_timeout_while(queue, IDLE_LIFE, |queue| queue.jobs.is_empty());
+            queue = waited.unwrap_or_else(PoisonError::into_inner).0;
+            queue.idle -= 1;
+            let Some(job) = queue.jobs.pop_front() else { break };
+            drop(queue);
+            job();
+            queue = lock(&self.queue);
+        }
+        queue.threads -= 1;
+    }
+}
+
+/// Runs `job` on the pool. Fails only when there is no thread and none can be started.
+pub fn run_detached(job: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let pool = Pool::current();
+    let mut queue = lock(&pool.queue);
+    if queue.jobs.len() >= queue.idle && queue.threads < MOST_THREADS {
+        match spawn(|| pool.work()) {
+            Ok(_) => queue.threads += 1,
+            Err(error) if queue.threads == 0 => return Err(error),
+            Err(_) => {}
+        }
+    }
+    queue.jobs.push_back(Box::new(job));
+    pool.has_job.notify_one();
+    Ok(())
+}
+
+/// A job's result, and a descriptor that becomes readable with it. A job that nobody waits for any more is skipped.
+pub struct Pending<T> {
+    result: Mutex<Option<T>>,
+    bell: OwnedFd,
+}
+
+impl<T: Send + 'static> Pending<T> {
+    pub fn start(job: impl FnOnce() -> T + Send + 'static) -> io::Result<Arc<Self>> {
+        let pending = Arc::new(Self { result: Mutex::new(None), bell: eventfd(0, EventfdFlags::CLOEXEC)? });
+        let waiter: Weak<Self> = Arc::downgrade(&pending);
+        run_detached(move || {
+            let result = (waiter.strong_count() > 0).then(job);
+            if let Some(pending) = waiter.upgrade() {
+                *lock(&pending.result) = result;
+                let _ = rustix::io::write(&pending.bell, &1_u64.to_ne_bytes());
+            }
+        })?;
+        Ok(pending)
+    }
+
+    pub fn bell(&self) -> RawFd {
+        self.bell.as_raw_fd()
+    }
+
+    pub fn take(&self) -> Option<T> {
+        lock(&self.result).take()
+    }
+}

@@ -1,0 +1,219 @@
+//! Choosing what runs next, and switching to it.
+
+use std::cell::RefMut;
+
+use super::{Runtime, State, errors};
+use crate::{
+    reactor::{Until, fork, signals},
+    sched::{self, Nanos, Reason, TaskId, Wake},
+    zend::{
+        Result, error,
+        fiber::{self, Context},
+        request, unwind,
+    },
+};
+
+/// While tasks are ready, descriptors are polled no more often than this, unless a task yields.
+const POLL_INTERVAL: Nanos = 50_000;
+
+/// One run through the tasks that were ready. Timers and descriptors are served between passes.
+#[derive(Default)]
+pub(super) struct Pass {
+    remaining: usize,
+    last_poll: Nanos,
+    pub wants_poll: bool,
+    /// A task that was chosen, and for which the driver must make a stack.
+    stackless: Option<TaskId>,
+    /// The switch count and the time when a run of operations that did not wait was first noticed.
+    pub streak_began: (u64, Nanos),
+}
+
+impl State {
+    pub(super) fn poll(&mut self, until: Until) {
+        self.counts.polls += 1;
+        self.pass.wants_poll = false;
+        self.reactor.poll(&mut self.core, until);
+    }
+
+    #[inline(never)]
+    fn serve_events(&mut self) {
+        let now = self.fire_timers();
+        if self.core.has_external_waits() && (self.pass.wants_poll || now - self.pass.last_poll >= POLL_INTERVAL) {
+            self.pass.last_poll = now;
+            self.poll(Until::Now);
+        }
+    }
+}
+
+impl Runtime {
+    /// In a forked child, the parent's other tasks stop for good and its poller is left alone.
+    #[inline]
+    pub(super) fn notice_fork(&self, state: &mut State) {
+        if state.forks != fork::generation() {
+            self.become_child(state);
+        }
+    }
+
+    #[cold]
+    fn become_child(&self, state: &mut State) {
+        state.forks = fork::generation();
+        let survivors = [self.driver.get(), self.current.get()];
+        state.core.freeze(&survivors);
+        for id in state.core.ids().filter(|id| !survivors.contains(id)).collect::<Vec<_>>() {
+            state.core.payload_mut(id).is_parents = true;
+        }
+        state.reactor.reset(&mut state.core);
+        state.pass.stackless = None;
+        // The thread is not in this process, and the file is the parent's.
+        std::mem::forget((state.watchdog.take(), state.trace.take()));
+        signals::release_all();
+    }
+
+    /// The next task, now marked as running. With none ready it is the driver, which is then still waiting.
+    #[inline(always)]
+    pub(super) fn pick(&self, state: &mut State) -> TaskId {
+        self.notice_fork(state);
+        if state.pass.remaining == 0 {
+            if state.core.ready_count() > 0 && (state.core.timer_count() > 0 || state.core.has_external_waits()) {
+                state.serve_events();
+            }
+            state.pass.remaining = state.core.ready_count();
+        }
+        state.pass.remaining = state.pass.remaining.saturating_sub(1);
+        state.core.pop_ready().map_or(self.driver.get(), |(id, _)| id)
+    }
+
+    #[inline(always)]
+    pub(super) fn make_current(&self, state: &mut State, next: TaskId) {
+        state.counts.switches += 1;
+        if state.trace.is_some() | state.watchdog.is_some() {
+            self.observe_switch(state, next);
+        }
+        self.current.set(next);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn observe_switch(&self, state: &mut State, next: TaskId) {
+        state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(next != self.driver.get()));
+        state.record_switch(self.current.get(), next);
+    }
+
+    /// Makes `next` current, and gives where it goes on. A task that needs a new stack goes by way of the driver.
+    #[inline(always)]
+    pub(super) fn hand_over(&self, state: &mut State, mut next: TaskId) -> Context {
+        let context = state.core.payload_mut(next).context.take().or_else(|| state.workers.take_idle());
+        let context = context.unwrap_or_else(|| {
+            state.pass.stackless = Some(std::mem::replace(&mut next, self.driver.get()));
+            state.core.payload_mut(next).context.take().expect("the driver waits while tasks run")
+        });
+        self.make_current(state, next);
+        context
+    }
+
+    /// Runs others until the parked task `me` is woken.
+    #[inline(always)]
+    pub(super) fn suspend(&self, mut state: RefMut<'_, State>, me: TaskId) -> Wake {
+        let next = self.pick(&mut state);
+        if next == me {
+            state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(true));
+            return state.core.last_wake(me);
+        }
+        drop(state);
+        let (saved, gate) = (self.baseline.leave_task(), self.gate.take());
+        fiber::switch(|here| {
+            let mut state = self.state();
+            state.core.payload_mut(me).context = Some(here);
+            self.hand_over(&mut state, next)
+        });
+        self.gate.set(gate);
+        if let Some(saved) = saved {
+            saved.restore();
+        }
+        self.state().core.last_wake(me)
+    }
+
+    /// Runs the loop until the parked driver is woken.
+    #[inline(never)]
+    pub(super) fn drive(&self) -> Result<Wake> {
+        let driver = self.driver.get();
+        self.is_driving.set(true);
+        let result = unwind::protect(|| self.run_loop()).flatten();
+        self.is_driving.set(false);
+        let mut state = self.state();
+        if result.is_err() {
+            state.core.seize(driver, Wake::Retry);
+            if let Some(chosen) =
+                state.pass.stackless.take().filter(|&id| state.core.state(id) == Some(sched::State::Running))
+            {
+                state.core.requeue(chosen);
+            }
+        }
+        result.map(|()| state.core.last_wake(driver))
+    }
+
+    fn run_loop(&self) -> Result<()> {
+        let driver = self.driver.get();
+        loop {
+            let mut state = self.state();
+            if state.core.state(driver) == Some(sched::State::Running) {
+                return Ok(());
+            }
+            let next = state.pass.stackless.take().unwrap_or_else(|| self.pick(&mut state));
+            let has_stack = state.core.payload(next).context.is_some() || state.workers.idle_count() > 0;
+            let is_idle = state.core.state(driver) == Some(sched::State::Waiting);
+            drop(state);
+            if next != driver {
+                if has_stack || self.supply_stack(next)? {
+                    self.leave_driver(next)?;
+                }
+            } else if is_idle {
+                self.idle()?;
+            }
+        }
+    }
+
+    /// Switches from the driver to a task. Fails if a task ended the request meanwhile.
+    pub(super) fn leave_driver(&self, next: TaskId) -> Result<()> {
+        let ((saved, _handler), gate) = (self.baseline.leave_driver(), self.gate.take());
+        fiber::switch(|here| {
+            let mut state = self.state();
+            state.core.payload_mut(self.driver.get()).context = Some(here);
+            self.hand_over(&mut state, next)
+        });
+        self.gate.set(gate);
+        if let Some(saved) = saved {
+            saved.restore();
+        }
+        self.continue_ending()
+    }
+
+    /// No task is ready: run signal handlers, or find a deadlock, or wait for the outside world.
+    fn idle(&self) -> Result<()> {
+        if request::is_interrupted() {
+            return request::handle_interrupt();
+        }
+        let is_stuck = { self.with_core(|core| core.timer_count() == 0 && !core.has_external_waits()) };
+        if is_stuck && !self.can_signal_wake_a_task()? {
+            return Err(error::raise(errors::DEADLOCK.entry(), &self.describe_deadlock()));
+        }
+        let mut state = self.state();
+        self.notice_fork(&mut state);
+        if state.core.ready_count() == 0 {
+            state.pass_time();
+        }
+        state.pass.last_poll = state.fire_timers();
+        state.pass.remaining = state.core.ready_count();
+        Ok(())
+    }
+
+    /// Workers that sleep until SIGTERM are not deadlocked. Those stuck on a lock or a task are, handler or not.
+    fn can_signal_wake_a_task(&self) -> Result<bool> {
+        let is_open_ended =
+            |reason| matches!(reason, Reason::Sleep | Reason::Deferred(_) | Reason::Receive(_) | Reason::Select);
+        let any = self.with_core(|core| {
+            core.ids().filter_map(|id| core.waiting_for(id)).any(|(reason, _)| is_open_ended(reason))
+        });
+        Ok(any && request::has_async_signal_handler()?)
+    }
+}

@@ -1,0 +1,199 @@
+//! The `Task` object: what users hold, and what remains of a task when it is done.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use super::{List, Options, Runtime, errors, group::Group, scheduler::Scheduler, span, task::Task};
+use crate::{
+    sched::{ListId, Reason, State, TaskId, Wake},
+    zend::{Callable, Class, ClassSlot, Gc, Obj, Result, Value, error, frames::Site},
+};
+
+#[derive(Clone)]
+pub enum Outcome {
+    Succeeded(Value),
+    Failed(Value),
+    /// Holds null until somebody can see the error, for a task that never ran into one.
+    Cancelled(Value),
+}
+
+impl Outcome {
+    #[inline]
+    pub fn value(&self) -> Option<&Value> {
+        if let Self::Succeeded(value) = self { Some(value) } else { None }
+    }
+
+    pub fn into_result(self) -> std::result::Result<Value, Value> {
+        match self {
+            Self::Succeeded(value) => Ok(value),
+            Self::Failed(error) | Self::Cancelled(error) => Err(error),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Handle {
+    pub(super) id: TaskId,
+    serial: u64,
+    pub(super) site: Site,
+    name: Value,
+    pub(super) scheduler: Option<Obj<Scheduler>>,
+    pub(super) on_error: RefCell<Option<Callable>>,
+    pub(super) parent: RefCell<Option<(Obj<Group>, Option<Value>)>>,
+    outcome: RefCell<Option<Outcome>>,
+    /// Whether its failure has reached anyone.
+    pub(super) is_observed: Cell<bool>,
+    waiters: OnceCell<List>,
+}
+
+impl Class for Handle {
+    const DESTRUCT: Option<fn(&Obj<Self>) -> Result<()>> = Some(super::failure::report_if_unobserved);
+
+    fn slot() -> &'static ClassSlot {
+        static SLOT: ClassSlot = ClassSlot::new();
+        &SLOT
+    }
+
+    fn trace(&self, gc: &mut Gc) {
+        gc.object(self.scheduler.as_ref());
+        gc.callable(self.on_error.borrow().as_ref());
+        if let Some((group, key)) = &*self.parent.borrow() {
+            gc.object(Some(group));
+            key.as_ref().inspect(|key| gc.value(key));
+        }
+        if let Some(Outcome::Succeeded(value) | Outcome::Failed(value) | Outcome::Cancelled(value)) =
+            &*self.outcome.borrow()
+        {
+            gc.value(value);
+        }
+    }
+}
+
+impl Task {
+    pub(super) fn name(&self) -> String {
+        match (&self.handle, self.serial) {
+            (_, 0) => "main".into(),
+            (Some(handle), _) => handle.name_text(),
+            (None, serial) => default_name(serial),
+        }
+    }
+}
+
+fn default_name(serial: u64) -> String {
+    format!("task-{serial}")
+}
+
+impl Handle {
+    pub(super) fn new(id: TaskId, task: &Task, options: Options) -> Self {
+        Self {
+            id,
+            serial: task.serial,
+            site: task.site.clone(),
+            name: options.name,
+            scheduler: task.scheduler.clone(),
+            on_error: RefCell::new(options.on_error),
+            parent: RefCell::new(options.parent),
+            outcome: RefCell::default(),
+            is_observed: Cell::default(),
+            waiters: OnceCell::new(),
+        }
+    }
+
+    pub fn name(&self) -> Value {
+        if self.name.is_null() { Value::from(default_name(self.serial).as_str()) } else { self.name.clone() }
+    }
+
+    pub(super) fn name_text(&self) -> String {
+        self.name.as_text().map_or_else(|| default_name(self.serial), Into::into)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.outcome.borrow().is_some()
+    }
+
+    pub(super) fn peek(&self) -> Option<Outcome> {
+        self.outcome.borrow().clone()
+    }
+
+    /// The outcome, whose failure is now the caller's to deal with.
+    pub fn observe(&self) -> Option<Outcome> {
+        if matches!(self.peek()?, Outcome::Cancelled(error) if error.is_null()) {
+            self.set_outcome(Outcome::Cancelled(errors::cancellation()));
+        }
+        self.is_observed.set(true);
+        self.peek()
+    }
+
+    /// The error that cancelled it in the middle of a wait, whose trace shows where that was.
+    pub(super) fn interruption(&self) -> Option<Value> {
+        if let Outcome::Cancelled(error) = self.peek()? { Some(error).filter(|error| !error.is_null()) } else { None }
+    }
+
+    pub(super) fn set_outcome(&self, outcome: Outcome) {
+        drop(self.outcome.replace(Some(outcome)));
+    }
+
+    /// The name of its `TaskState` case.
+    pub fn state(&self, runtime: &Runtime) -> &'static str {
+        let state = runtime.state().core.state(self.id);
+        match (&*self.outcome.borrow(), state) {
+            (Some(Outcome::Succeeded(_)), _) => "Succeeded",
+            (Some(Outcome::Failed(_)), _) => "Failed",
+            (Some(Outcome::Cancelled(_)), _) | (None, None) => "Cancelled",
+            (None, Some(State::Ready)) => "Ready",
+            (None, Some(State::Running)) => "Running",
+            (None, Some(State::Waiting | State::Frozen)) => "Waiting",
+        }
+    }
+
+    pub fn cancel(&self, runtime: &Runtime) {
+        if !self.is_done() {
+            runtime.state().core.cancel(self.id);
+        }
+    }
+
+    /// Waits for the result.
+    pub fn join(&self, runtime: &Runtime, timeout: Option<f64>) -> Result<Value> {
+        runtime.checkpoint()?;
+        let deadline = runtime.deadline(timeout.and_then(span));
+        loop {
+            if let Some(outcome) = self.observe() {
+                return outcome.into_result().map_err(error::throw);
+            }
+            if self.id == runtime.current.get() {
+                return Err(errors::misuse("A task cannot await itself"));
+            }
+            let wake =
+                runtime.wait_in(Reason::Task(self.id), deadline, self.waiters.get_or_init(List::default).id())?;
+            if wake == Wake::TimedOut && !self.is_done() {
+                return Err(error::throw(errors::timeout(timeout.unwrap_or_default(), None)));
+            }
+        }
+    }
+
+    /// The members of its group, and those who wait for them all to end.
+    pub(super) fn group_lists(&self) -> Option<(ListId, ListId)> {
+        self.parent.borrow().as_ref().map(|(group, _)| (group.members.id(), group.joiners.id()))
+    }
+}
+
+impl Runtime {
+    /// Gives the outcome to those who wait for it, and a failure to whoever is responsible for it.
+    pub(super) fn publish(&self, handle: Obj<Handle>, outcome: Outcome) -> Result<()> {
+        let has_failed = matches!(outcome, Outcome::Failed(_));
+        handle.set_outcome(outcome);
+        if let Some(waiters) = handle.waiters.get() {
+            while self.state().core.grant(waiters.id()).is_some() {}
+        }
+        if let Some((group, key)) = handle.parent.take() {
+            group.collect(self, key, &handle);
+        }
+        if !has_failed {
+            drop(handle.on_error.take());
+            return Ok(());
+        }
+        self.state().counts.failures += 1;
+        // Reporting now, and not from the destructor, lets the handler wait.
+        let is_due = handle.on_error.borrow().is_some() || handle.is_last_reference();
+        if is_due { super::failure::report_if_unobserved(&handle) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,207 @@
+//! Waiting for descriptors, streams and signals.
+
+use std::os::fd::RawFd;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Runtime, errors};
+use crate::{
+    reactor::{
+        Identity,
+        descriptor::{self, READABLE},
+        signals::{self, Subscription},
+    },
+    sched::{ListId, Nanos, Reason, Wake},
+    zend::{
+        Result,
+        class::Entry,
+        error, request,
+        stream::{Change, Descriptor, Endpoint},
+    },
+};
+
+/// A descriptor, and the events that are wanted from it.
+#[derive(Clone, Copy)]
+pub struct Interest {
+    pub fd: RawFd,
+    pub identity: Identity,
+    pub events: u32,
+}
+
+impl Interest {
+    pub fn reason(self) -> Reason {
+        if self.events & READABLE != 0 { Reason::Readable(self.fd) } else { Reason::Writable(self.fd) }
+    }
+
+    /// `None` for what is always ready. Throws for what cannot be waited on.
+    #[inline]
+    pub fn of(endpoint: &Endpoint, events: u32) -> Result<Option<Self>> {
+        let (fd, identity) = match (endpoint.descriptor()?, endpoint.as_stream()) {
+            (_, Some(stream)) if events & READABLE != 0 && stream.buffered() > 0 => return Ok(None),
+            (Descriptor::InMemory, _) => return Ok(None),
+            (Descriptor::Own(fd), Some(stream)) => (fd, Identity::Resource(stream.number())),
+            (Descriptor::Own(fd) | Descriptor::Lent(fd), _) => (fd, Identity::Unknown),
+            (Descriptor::Missing, _) => {
+                let problem =
+                    "Cannot wait on this stream, because it has no descriptor. A user's wrapper needs stream_cast()";
+                return Err(error::raise(Entry::value_error(), problem));
+            }
+        };
+        Ok(Some(Self { fd, identity, events }))
+    }
+}
+
+/// The descriptor and the waiters of each stream that has any, by the stream's address.
+#[derive(Default)]
+pub(super) struct WatchedStreams(FxHashMap<usize, (RawFd, ListId)>);
+
+fn stream_changed(address: usize, change: Change) {
+    let Some(runtime) = Runtime::existing() else { return };
+    let state = &mut *runtime.state();
+    let Some(&(fd, waiters)) = state.streams.0.get(&address) else { return };
+    match change {
+        Change::Read => state.core.wake_some(waiters, |events| (events & READABLE != 0).then_some(Wake::Retry)),
+        Change::Closing => {
+            state.core.wake_all(waiters, Wake::Closed);
+            state.core.destroy_list(waiters);
+            state.streams.0.remove(&address);
+            state.reactor.forget(&mut state.core, fd);
+        }
+    }
+}
+
+pub fn socket_is_closing(socket: &Endpoint) {
+    stream_changed(socket.address(), Change::Closing);
+}
+
+impl Runtime {
+    pub fn is_armed(&self, interest: Interest) -> bool {
+        self.state().reactor.is_armed(interest.fd, interest.identity, interest.events)
+    }
+
+    /// Call before a descriptor closes. It may be closing under the runtime's own hands, which needs no notice.
+    pub fn forget_descriptor(&self, fd: RawFd) {
+        if let Ok(mut state) = self.state.try_borrow_mut() {
+            let state = &mut *state;
+            state.reactor.forget(&mut state.core, fd);
+        }
+    }
+
+    /// Parks until a descriptor may be ready, or one of `also` is woken. [`Wake::Retry`] means: look again.
+    #[inline]
+    pub fn wait_descriptors(
+        &self,
+        reason: Reason,
+        interests: &[Interest],
+        deadline: Option<Nanos>,
+        also: &[(ListId, u32)],
+    ) -> Result<Wake> {
+        let mut lists: SmallVec<[(ListId, u32); 3]> = SmallVec::from_slice(also);
+        for interest in interests {
+            let armed = {
+                let state = &mut *self.state();
+                self.notice_fork(state);
+                state.reactor.arm(&mut state.core, interest.fd, interest.identity, interest.events)
+            };
+            match armed {
+                Ok(Some(list)) => lists.push((list, interest.events)),
+                Ok(None) => return Ok(Wake::Events(interest.events)),
+                Err(error) => return Err(errors::system("wait for a descriptor", &error)),
+            }
+        }
+        self.wait(reason, deadline, &lists)
+    }
+
+    /// Like [`Runtime::wait_descriptors`], and also ends when one of the streams is read from or closed.
+    #[inline]
+    pub fn wait_endpoints(
+        &self,
+        reason: Reason,
+        watched: &[(&Endpoint, Interest)],
+        deadline: Option<Nanos>,
+    ) -> Result<Wake> {
+        let watch = |(endpoint, interest): &(&Endpoint, Interest)| {
+            endpoint.watch(stream_changed);
+            let state = &mut *self.state();
+            let entry =
+                state.streams.0.entry(endpoint.address()).or_insert_with(|| (interest.fd, state.core.create_list()));
+            (entry.1, interest.events)
+        };
+        let lists: SmallVec<[_; 2]> = watched.iter().map(watch).collect();
+        let interests: SmallVec<[_; 2]> =
+            watched.iter().map(|&(_, interest)| interest).filter(|it| it.events != 0).collect();
+        let wake = self.wait_descriptors(reason, &interests, deadline, &lists);
+        let state = &mut *self.state();
+        for (endpoint, _) in watched.iter().filter(|(endpoint, _)| endpoint.is_open()) {
+            if let Some(&(_, waiters)) =
+                state.streams.0.get(&endpoint.address()).filter(|entry| state.core.is_empty(entry.1))
+            {
+                state.core.destroy_list(waiters);
+                state.streams.0.remove(&endpoint.address());
+                endpoint.unwatch();
+            }
+        }
+        wake
+    }
+
+    /// Returns false if the deadline comes first.
+    pub fn wait_ready(&self, endpoint: &Endpoint, events: u32, deadline: Option<Nanos>) -> Result<bool> {
+        self.checkpoint()?;
+        let mut wake = Wake::Retry;
+        loop {
+            if !endpoint.is_open() {
+                return Err(errors::closed("The stream was closed while the task waited for it"));
+            }
+            if let Wake::Events(_) = wake {
+                return Ok(true);
+            }
+            let Some(interest) = Interest::of(endpoint, events)? else { return Ok(true) };
+            // A reader that has waited here before will probably wait again, and the poll tells if not.
+            let is_late = wake == Wake::TimedOut;
+            if (is_late || events != READABLE || !self.is_armed(interest)) && descriptor::is_ready(interest.fd, events)
+            {
+                return Ok(true);
+            }
+            wake = match () {
+                () if is_late => return Ok(false),
+                () if self.must_block() => self.block_on(interest, deadline),
+                () => self.wait_endpoints(interest.reason(), &[(endpoint, interest)], deadline)?,
+            };
+        }
+    }
+
+    #[cold]
+    fn block_on(&self, interest: Interest, deadline: Option<Nanos>) -> Wake {
+        let start = std::time::Instant::now();
+        let span = deadline.map(|deadline| deadline.saturating_sub(self.now()));
+        if descriptor::block(&mut [descriptor::request(interest.fd, interest.events)], span) {
+            return Wake::Events(interest.events);
+        }
+        if span.is_some_and(|span| start.elapsed().as_nanos() >= span.into()) { Wake::TimedOut } else { Wake::Retry }
+    }
+
+    pub fn wait_signal(&self, wanted: &[i32]) -> Result<i32> {
+        self.ensure_can_park()?;
+        self.notice_fork(&mut self.state());
+        let failed = |error| errors::system("wait for a signal", &error);
+        let fd = signals::bell().map_err(failed)?;
+        let subscribe = |&signal: &i32| Subscription::new(signal, request::has_signal_handler).map_err(failed);
+        let subscriptions = wanted.iter().map(subscribe).collect::<Result<Vec<_>>>()?;
+        loop {
+            if signals::silence(fd) {
+                let state = &mut *self.state();
+                state.reactor.nudge(&mut state.core, fd);
+            }
+            if let Some(signal) = subscriptions.iter().find_map(Subscription::arrived) {
+                return Ok(signal);
+            }
+            self.wait_descriptors(
+                Reason::Signal,
+                &[Interest { fd, identity: Identity::Unknown, events: READABLE }],
+                None,
+                &[],
+            )?;
+        }
+    }
+}

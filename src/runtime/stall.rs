@@ -1,0 +1,92 @@
+//! `fiber_scheduler.stall_ms`: a thread notices that one task has held the loop, and has the VM say where.
+
+use std::{
+    ffi::CStr,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread::JoinHandle,
+    time::{Duration, Instant},
+};
+
+use super::Runtime;
+use crate::{
+    reactor::{descriptor::explain, fork, threads},
+    zend::{error, frames::Site, request},
+};
+
+pub const STALL_SETTING: &CStr = c"fiber_scheduler.stall_ms";
+
+#[derive(Default)]
+struct Pulse {
+    /// Changes at every wait, and is odd while a task runs.
+    beat: AtomicU64,
+    /// The beat that went on for too long.
+    stalled: AtomicU64,
+}
+
+pub(super) struct Watchdog {
+    pulse: Arc<Pulse>,
+    limit_ms: u64,
+    forks: u32,
+    thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Watchdog {
+    pub fn start() -> Option<Self> {
+        let limit_ms = u64::try_from(request::int_setting(STALL_SETTING)).ok().filter(|&limit| limit > 0)?;
+        let (pulse, (stop, stopped), vm) = (Arc::<Pulse>::default(), mpsc::channel(), request::Interrupter::new());
+        let (watched, limit) = (pulse.clone(), Duration::from_millis(limit_ms));
+        let thread = threads::spawn(move || {
+            let (mut last, mut since) = (0, Instant::now());
+            while stopped.recv_timeout(limit / 8) == Err(RecvTimeoutError::Timeout) {
+                let beat = watched.beat.load(Relaxed);
+                if beat != last {
+                    (last, since) = (beat, Instant::now());
+                } else if beat % 2 == 1 && since.elapsed() >= limit && watched.stalled.fetch_max(beat, Relaxed) < beat {
+                    vm.interrupt();
+                }
+            }
+        });
+        let thread =
+            thread.inspect_err(|cause| error::log(&format!("stall_ms has no effect: {}", explain(cause)))).ok()?;
+        Some(Self { pulse, limit_ms, forks: fork::generation(), thread: Some((stop, thread)) })
+    }
+
+    pub fn beat(&self, is_task: bool) {
+        let beat = self.pulse.beat.load(Relaxed);
+        self.pulse.beat.store((beat | 1) + 1 + u64::from(is_task), Relaxed);
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        match self.thread.take() {
+            Some((stop, thread)) if self.forks == fork::generation() => {
+                drop(stop);
+                let _ = thread.join();
+            }
+            parents => std::mem::forget(parents),
+        }
+    }
+}
+
+/// Runs on every VM interrupt.
+pub fn report_stall() {
+    let Some(runtime) = Runtime::existing() else { return };
+    let state = runtime.state();
+    let Some(Watchdog { pulse, limit_ms, .. }) = &state.watchdog else { return };
+    let beat = pulse.beat.load(Relaxed);
+    // Marking it as one later reports each stall once.
+    if beat % 2 == 1 && pulse.stalled.compare_exchange(beat, beat + 1, Relaxed, Relaxed).is_ok() {
+        let message = format!(
+            "{} has held the loop for over {limit_ms} ms, at {}",
+            state.describe_task(runtime.current.get()),
+            Site::interrupted()
+        );
+        drop(state);
+        error::log(&message);
+    }
+}

@@ -1,0 +1,211 @@
+//! The one cancellable wait, and the frames that cancel it.
+
+use super::{Runtime, errors};
+use crate::{
+    reactor::clock::{self, MILLISECOND},
+    sched::{FrameId, ListId, Nanos, Reason, Wake},
+    zend::{Callable, Result, Thrown, Value, error, fiber, request, unwind},
+};
+
+/// A queue of waiting tasks that goes away with its owner.
+pub struct List(ListId);
+
+impl Default for List {
+    fn default() -> Self {
+        Self(Runtime::get().state().core.create_list())
+    }
+}
+
+impl Drop for List {
+    fn drop(&mut self) {
+        Runtime::existing().inspect(|runtime| runtime.state().core.destroy_list(self.0));
+    }
+}
+
+impl List {
+    #[inline]
+    pub fn id(&self) -> ListId {
+        self.0
+    }
+
+    #[inline]
+    pub fn wake_all(&self, runtime: &Runtime, wake: Wake) {
+        runtime.state().core.wake_all(self.0, wake);
+    }
+
+    #[inline]
+    pub fn is_empty(&self, runtime: &Runtime) -> bool {
+        runtime.state().core.is_empty(self.0)
+    }
+}
+
+/// How many operations may complete at once before the clock is read.
+const STREAK_CHECK: u32 = 256;
+
+impl Runtime {
+    #[inline]
+    pub fn can_park(&self) -> bool {
+        !(fiber::is_switch_forbidden() | (self.pins.get() > 0) | (self.is_driving.get() & !self.is_in_task()))
+    }
+
+    /// Whether a wait for time or I/O has to hold up the whole process.
+    #[inline]
+    pub fn must_block(&self) -> bool {
+        !self.can_park() && !self.is_unwinding_task()
+    }
+
+    #[inline]
+    pub fn ensure_can_park(&self) -> Result<()> {
+        if self.can_park() { Ok(()) } else { Err(self.refuse_to_park()) }
+    }
+
+    #[cold]
+    fn refuse_to_park(&self) -> Thrown {
+        if self.is_unwinding_task() {
+            return unwind::throw_exit(!request::has_failed());
+        }
+        errors::misuse(
+            "Cannot wait for another task here, because PHP cannot switch Fibers inside a destructor, a signal handler, \
+             an output handler or a class declaration. Spawn a task that does the waiting",
+        )
+    }
+
+    /// Runs `body` with every wait blocking.
+    pub fn pinned<T>(&self, body: impl FnOnce() -> T) -> T {
+        self.pins.update(|pins| pins + 1);
+        let output = body();
+        self.pins.update(|pins| pins - 1);
+        output
+    }
+
+    /// Parks in `lists` until woken or until `deadline`. Cancellation arrives as an exception.
+    #[inline(always)]
+    pub fn wait(&self, reason: Reason, deadline: Option<Nanos>, lists: &[(ListId, u32)]) -> Result<Wake> {
+        self.ensure_can_park()?;
+        let me = self.current.get();
+        let mut state = self.state();
+        if state.core.cancellation_due(me) {
+            drop(state);
+            return Err(self.deliver_cancellation());
+        }
+        state.release_idle_turns(me);
+        if reason == Reason::Yield {
+            state.pass.wants_poll = true;
+            state.core.requeue(me);
+        } else {
+            state.core.park(me, reason, deadline, lists);
+        }
+        let wake = if me == self.driver.get() {
+            drop(state);
+            self.drive()?
+        } else {
+            self.suspend(state, me)
+        };
+        match wake {
+            Wake::Unwind => Err(self.resume_unwinding()),
+            // What was handed over must not be lost, so the cancellation is left for the next wait.
+            Wake::Granted(_) => Ok(wake),
+            _ if self.state().core.cancellation_due(me) => Err(self.deliver_cancellation()),
+            Wake::Cancelled => Ok(Wake::Retry),
+            _ => Ok(wake),
+        }
+    }
+
+    /// [`Runtime::wait`] on one list, out of line.
+    #[inline(never)]
+    pub fn wait_in(&self, reason: Reason, deadline: Option<Nanos>, list: ListId) -> Result<Wake> {
+        self.wait(reason, deadline, &[(list, 0)])
+    }
+
+    /// Waits with a value for whoever wakes us to take, or with room for one. Gives back what is there afterwards.
+    #[inline(always)]
+    pub fn exchange(
+        &self,
+        reason: Reason,
+        lists: &[(ListId, u32)],
+        offer: Option<Value>,
+    ) -> Result<(Wake, Option<Value>)> {
+        self.ensure_can_park()?;
+        let me = self.current.get();
+        *self.state().core.mail(me) = offer;
+        let wake = self.wait(reason, None, lists);
+        let mail = self.state().core.mail(me).take();
+        Ok((wake?, mail))
+    }
+
+    #[inline]
+    pub fn yield_now(&self) -> Result<()> {
+        if self.must_block() { Ok(()) } else { self.wait(Reason::Yield, None, &[]).map(drop) }
+    }
+
+    /// Call before an operation that may complete at once, so that a loop of them cannot starve other tasks.
+    #[inline]
+    pub fn checkpoint(&self) -> Result<()> {
+        self.streak.update(|streak| streak.wrapping_add(1));
+        if self.streak.get().is_multiple_of(STREAK_CHECK) { self.yield_if_greedy() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn yield_if_greedy(&self) -> Result<()> {
+        // A simulation must not depend on the real clock.
+        let now = if self.is_simulated() { None } else { Some(clock::now()) };
+        let since = {
+            let mut state = self.state();
+            let switches = state.counts.switches;
+            if state.pass.streak_began.0 != switches {
+                state.pass.streak_began = (switches, now.unwrap_or(0));
+                return Ok(());
+            }
+            state.pass.streak_began.1
+        };
+        if now.is_some_and(|now| now - since < MILLISECOND) || !self.can_park() {
+            return Ok(());
+        }
+        self.state().pass.streak_began.1 = now.unwrap_or(0);
+        self.yield_now()
+    }
+
+    #[cold]
+    fn deliver_cancellation(&self) -> Thrown {
+        let me = self.current.get();
+        let grace = self.state().core.payload(me).grace();
+        let grace_ends = self.deadline(grace);
+        let mut state = self.state();
+        state.core.deliver_cancellation(me, grace_ends);
+        let task = state.core.payload_mut(me);
+        task.cancellations = task.cancellations.wrapping_add(1);
+        drop(state);
+        error::throw(errors::cancellation())
+    }
+
+    /// Changes whenever a cancellation is thrown in the running task.
+    pub fn cancellations(&self) -> u32 {
+        self.state().core.payload(self.current.get()).cancellations
+    }
+
+    /// Runs `body` so that the deadline, or triggering the frame, cancels it. Also says whether that was delivered.
+    pub fn cancellable<T>(&self, deadline: Option<Nanos>, body: impl FnOnce(FrameId) -> T) -> (T, bool) {
+        let frame = self.state().core.push_frame(self.current.get(), deadline);
+        let output = body(frame);
+        (output, self.state().core.pop_frame(frame))
+    }
+
+    pub fn shielded<T>(&self, body: impl FnOnce() -> T) -> T {
+        let frame = self.state().core.push_shield(self.current.get());
+        let output = body();
+        self.state().core.pop_frame(frame);
+        output
+    }
+
+    pub fn timeout(&self, seconds: f64, body: &Callable) -> Result<Value> {
+        let (result, has_expired) = self.cancellable(self.deadline(super::span(seconds)), |_| body.call(&[]));
+        if !has_expired {
+            return result;
+        }
+        // Any other error is news, and passes through.
+        Err(error::throw(match unwind::attempt(result)?.err() {
+            Some(error) if !errors::is_cancellation(&error) => error,
+            cancellation => errors::timeout(seconds, cancellation),
+        }))
+    }
+}

@@ -1,0 +1,175 @@
+//! The stacks that tasks run on: making them, reusing them and giving them back.
+
+use super::{Runtime, ending::Cause, handle::Outcome};
+use crate::{
+    sched::TaskId,
+    zend::{
+        Result, Value,
+        class::Entry,
+        error,
+        fiber::{Context, IdleWorker, Work, Worker},
+        unwind,
+    },
+};
+
+const MOST_IDLE: usize = 256;
+/// From this many stacks on, mappings are worth saving.
+const CROWD: usize = 2048;
+
+#[derive(Default)]
+pub(super) struct Workers {
+    idle: Vec<IdleWorker>,
+    /// Stopped by a bailout, and only good for freeing.
+    broken: Vec<IdleWorker>,
+    count: usize,
+    /// How many stacks fit, once the kernel has refused to merge their mappings.
+    ceiling: Option<usize>,
+}
+
+impl Workers {
+    #[inline]
+    pub fn take_idle(&mut self) -> Option<Context> {
+        self.idle.pop().map(IdleWorker::into_context)
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    #[inline]
+    pub fn idle_count(&self) -> usize {
+        self.idle.len()
+    }
+
+    /// In a crowd nothing is freed, because every hole would split a merged mapping in two.
+    #[inline]
+    fn has_surplus(&self) -> bool {
+        self.idle.len() >= MOST_IDLE && (self.count - self.idle.len() <= CROWD || self.ceiling.is_some())
+    }
+
+    /// In order of address, so that holes grow and do not multiply.
+    #[cold]
+    fn take_surplus(&mut self) -> Vec<IdleWorker> {
+        let mut surplus: Vec<_> = self.idle.drain(..self.idle.len() - MOST_IDLE / 2).collect();
+        surplus.sort_by_cached_key(IdleWorker::address);
+        self.idle.shrink_to(MOST_IDLE);
+        self.count -= surplus.len();
+        surplus
+    }
+
+    pub fn take_all(&mut self) -> Vec<IdleWorker> {
+        let mut all: Vec<_> = self.idle.drain(..).chain(self.broken.drain(..)).collect();
+        all.sort_by_cached_key(IdleWorker::address);
+        self.count -= all.len();
+        all
+    }
+}
+
+/// Each stack takes two mappings. An eighth is left for PHP's allocator, whose failure cannot be caught.
+fn stacks_that_fit() -> usize {
+    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok().and_then(|text| text.trim().parse().ok());
+    limit.unwrap_or(65_530_usize) * 7 / 16
+}
+
+impl Runtime {
+    /// Makes a stack for `task`. If that fails, so does the task, and the result is false.
+    pub(super) fn supply_stack(&self, task: TaskId) -> Result<bool> {
+        let (count, ceiling) = { (self.state.borrow().workers.count, self.state.borrow().workers.ceiling) };
+        let cause = if ceiling.is_some_and(|ceiling| count >= ceiling) {
+            None
+        } else {
+            match unwind::attempt(IdleWorker::new::<Self>())? {
+                Ok(worker) => {
+                    let is_refused = count >= CROWD && ceiling.is_none() && !worker.merge_mapping();
+                    let workers = &mut self.state().workers;
+                    workers.ceiling = if is_refused { Some(stacks_that_fit()) } else { ceiling };
+                    workers.count += 1;
+                    workers.idle.push(worker);
+                    return Ok(true);
+                }
+                Err(cause) => Some(cause),
+            }
+        };
+        let message = format!(
+            "Cannot start a task: there is no room for a stack beside the {count} in use. Run fewer tasks at once, raise \
+             vm.max_map_count or the address space limit (ulimit -v), or lower fiber.stack_size"
+        );
+        let failure = error::caused_by(error::create(Entry::runtime_exception(), &message), cause.into());
+        self.conclude(task, Outcome::Failed(failure), None).map(|()| false)
+    }
+
+    /// Runs the current task to its end on this worker.
+    #[inline(always)]
+    fn run_task(&self, worker: &Worker) -> Result<()> {
+        let id = self.current.get();
+        let (job, is_cancelled) = self.with_core(|core| (core.payload_mut(id).job.take(), core.is_cancelled(id)));
+        let job = job.expect("a task starts once");
+        self.baseline.start_task();
+        let result = if is_cancelled {
+            drop(job);
+            Ok(None)
+        } else {
+            job.run(worker).map(Some)
+        };
+        let outcome = self.outcome_of(id, result)?;
+        self.conclude(id, outcome, Some(worker))
+    }
+}
+
+impl Work for Runtime {
+    fn run(worker: &Worker) -> ! {
+        let runtime = Self::get();
+        loop {
+            if runtime.run_task(worker).is_err() {
+                Self::bailed_out(worker);
+            }
+            let mut state = runtime.state();
+            let next = if state.ending.is_in_progress() { runtime.driver.get() } else { runtime.pick(&mut state) };
+            if state.core.payload(next).context.is_none() {
+                runtime.make_current(&mut state, next);
+                continue;
+            }
+            let surplus = state.workers.has_surplus().then(|| state.workers.take_surplus());
+            drop(state);
+            drop(surplus);
+            worker.retire(|idle| {
+                let mut state = runtime.state();
+                let context = runtime.hand_over(&mut state, next);
+                state.workers.idle.push(idle);
+                context
+            });
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn bailed_out(worker: &Worker) -> ! {
+        let runtime = Self::get();
+        unwind::take_bailout();
+        crate::zend::ambient::abandon_calls();
+        worker.abandon_fiber();
+        runtime.gate.set(0);
+        runtime.stop_all(Cause::Bailout, &[runtime.driver.get()]);
+        worker.retire(|broken| {
+            let mut state = runtime.state();
+            state.workers.broken.push(broken);
+            runtime.hand_over(&mut state, runtime.driver.get())
+        });
+        unreachable!("a broken worker is never resumed")
+    }
+}
+
+impl super::Job {
+    #[inline(always)]
+    fn run(self, worker: &Worker) -> Result<Value> {
+        match self {
+            Self::Call(callable) => {
+                drop(worker.show_callable(callable.as_value().clone()));
+                let result = callable.call_unprotected(&[]);
+                drop(worker.show_callable(Value::NULL));
+                result
+            }
+            Self::Native(body) => body(),
+        }
+    }
+}

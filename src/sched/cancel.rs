@@ -1,0 +1,163 @@
+//! Cancellation. Each task has a stack of frames: its own at the bottom, then one for each enclosing timeout,
+//! group or shield. A frame goes from armed to pending when triggered, to grace when its error is thrown at a
+//! wait, and to expired when the grace period ends. A shield hides the frames beneath it.
+
+use super::{
+    Core, ListId, Nanos, State, TaskId, Wake,
+    timers::{Alarm, TimerId, Timers},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct FrameId {
+    task: TaskId,
+    depth: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Shield,
+    Armed,
+    /// Holds the order of triggering, so that the earliest deadline is the one reported.
+    Pending(u32),
+    Grace,
+    Expired,
+    /// An outer frame's error is passing through, and this frame must not claim it.
+    Superseded,
+    /// Closed before a frame above it, as happens when a user's Fiber is suspended inside one.
+    Closed,
+}
+
+struct Frame {
+    phase: Phase,
+    timer: Option<TimerId>,
+}
+
+pub(super) struct Frames {
+    stack: smallvec::SmallVec<[Frame; 2]>,
+    triggers: u32,
+}
+
+impl Default for Frames {
+    fn default() -> Self {
+        Self { stack: smallvec::smallvec![Frame { phase: Phase::Armed, timer: None }], triggers: 0 }
+    }
+}
+
+impl Frames {
+    /// The depth of the frame whose error the next wait throws.
+    fn due(&self) -> Option<usize> {
+        let visible = self.stack.iter().enumerate().rev().take_while(|(_, frame)| frame.phase != Phase::Shield);
+        let ranked = visible.filter_map(|(depth, frame)| match frame.phase {
+            Phase::Expired => Some((0, depth)),
+            Phase::Pending(order) => Some((order, depth)),
+            _ => None,
+        });
+        ranked.min().map(|(_, depth)| depth)
+    }
+
+    pub fn disarm(&mut self, timers: &mut Timers) {
+        self.stack.iter_mut().for_each(|frame| timers.clear(&mut frame.timer));
+    }
+}
+
+impl<P, V> Core<P, V> {
+    /// Opens a frame that is triggered at `deadline` or by [`Core::trigger`].
+    pub fn push_frame(&mut self, task: TaskId, deadline: Option<Nanos>) -> FrameId {
+        self.push(task, Phase::Armed, deadline)
+    }
+
+    pub fn push_shield(&mut self, task: TaskId) -> FrameId {
+        self.push(task, Phase::Shield, None)
+    }
+
+    fn push(&mut self, task: TaskId, phase: Phase, deadline: Option<Nanos>) -> FrameId {
+        let stack = &mut self.tasks[task].frames.get_or_insert_default().stack;
+        let id = FrameId { task, depth: stack.len() as u32 };
+        stack.push(Frame { phase, timer: deadline.map(|at| self.timers.insert(at, Alarm::Frame(id))) });
+        id
+    }
+
+    /// Closes a frame. Returns whether its own error was thrown.
+    pub fn pop_frame(&mut self, id: FrameId) -> bool {
+        let Some(frames) = self.tasks.get_mut(id.task).and_then(|task| task.frames.as_mut()) else { return false };
+        let frame = &mut frames.stack[id.depth as usize];
+        self.timers.clear(&mut frame.timer);
+        let phase = std::mem::replace(&mut frame.phase, Phase::Closed);
+        while frames.stack.last().is_some_and(|frame| frame.phase == Phase::Closed) {
+            frames.stack.pop();
+        }
+        matches!(phase, Phase::Grace | Phase::Expired)
+    }
+
+    /// Cancels a whole task. Has no effect a second time, or on a task that is gone.
+    pub fn cancel(&mut self, task: TaskId) {
+        self.trigger(FrameId { task, depth: 0 });
+    }
+
+    pub fn cancel_members(&mut self, group: ListId) {
+        let mut next = self.lists.head(group);
+        while let Some(link) = next.map(|id| self.lists.link(id)) {
+            next = link.next;
+            self.cancel(link.task);
+        }
+    }
+
+    /// Cancels the code that runs inside a frame.
+    pub fn trigger(&mut self, id: FrameId) {
+        let Some(task) = self.tasks.get_mut(id.task) else { return };
+        let frames = task.frames.get_or_insert_default();
+        let Some(frame) = frames.stack.get_mut(id.depth as usize).filter(|frame| frame.phase == Phase::Armed) else {
+            return;
+        };
+        frames.triggers = frames.triggers.saturating_add(1);
+        frame.phase = Phase::Pending(frames.triggers);
+        self.timers.clear(&mut frame.timer);
+        self.interrupt(id.task);
+    }
+
+    pub(super) fn frame_timer_fired(&mut self, id: FrameId) {
+        let frames = self.tasks[id.task].frames.as_mut().expect("a frame outlives its timer");
+        let frame = &mut frames.stack[id.depth as usize];
+        frame.timer = None;
+        if frame.phase == Phase::Grace {
+            frame.phase = Phase::Expired;
+            self.interrupt(id.task);
+        } else {
+            self.trigger(id);
+        }
+    }
+
+    fn interrupt(&mut self, task: TaskId) {
+        if self.tasks[task].state == State::Waiting && self.cancellation_due(task) {
+            self.wake(task, Wake::Cancelled);
+        }
+    }
+
+    /// Whether the task's next wait must throw.
+    #[inline]
+    pub fn cancellation_due(&self, task: TaskId) -> bool {
+        self.tasks[task].frames.as_ref().is_some_and(|frames| frames.due().is_some())
+    }
+
+    /// Records that the due cancellation is being thrown. Clean-up may wait until `grace_ends`.
+    pub fn deliver_cancellation(&mut self, task: TaskId, grace_ends: Option<Nanos>) {
+        let Some(frames) = &mut self.tasks[task].frames else { return };
+        let Some(depth) = frames.due() else { return };
+        for inner in frames.stack[depth + 1..].iter_mut().filter(|inner| inner.phase != Phase::Closed) {
+            inner.phase = Phase::Superseded;
+            self.timers.clear(&mut inner.timer);
+        }
+        let frame = &mut frames.stack[depth];
+        if frame.phase != Phase::Expired {
+            frame.phase = Phase::Grace;
+            let alarm = Alarm::Frame(FrameId { task, depth: depth as u32 });
+            frame.timer = grace_ends.map(|at| self.timers.insert(at, alarm));
+        }
+    }
+
+    /// Whether the task as a whole has been cancelled, delivered or not.
+    #[inline]
+    pub fn is_cancelled(&self, task: TaskId) -> bool {
+        self.tasks[task].frames.as_ref().is_some_and(|frames| frames.stack[0].phase != Phase::Armed)
+    }
+}

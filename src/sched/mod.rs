@@ -1,0 +1,24 @@
+//! Who runs next: tasks, waits, timers, cancellation and queues.
+//!
+//! Safe Rust with no PHP, syscalls or clock reads. Time comes in as an argument and decisions go out as data.
+//! Nothing here drops a task's payload or a value in transit, because for PHP values that could run user code.
+//!
+//! Every wait is [`Core::park`]: a task joins some lists, perhaps sets a timer, and is woken exactly once.
+//! Whatever wakes it undoes all of that in one place.
+#![forbid(unsafe_code)]
+
+mod cancel;
+mod channel;
+mod lists;
+mod semaphore;
+mod tasks;
+mod timers;
+mod wait;
+
+pub use cancel::FrameId;
+pub use channel::{Channel, Received, Unsent};
+pub use lists::ListId;
+pub use semaphore::Semaphore;
+pub use tasks::{Core, State, TaskId};
+pub use timers::Nanos;
+pub use wait::{Reason, Wake};

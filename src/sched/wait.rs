@@ -1,0 +1,154 @@
+//! The one way to wait, and the one way to be woken.
+
+use super::{Core, ListId, Nanos, State, TaskId, timers::Alarm};
+
+/// What a task waits for. Numbers name a descriptor or an object, for reports.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Reason {
+    Yield,
+    Sleep,
+    Task(TaskId),
+    Run,
+    Children,
+    Send(u32),
+    Receive(u32),
+    Select,
+    Deferred(u32),
+    Semaphore(u32),
+    Pool(u32),
+    Turn,
+    Autoload,
+    Readable(i32),
+    Writable(i32),
+    Descriptors,
+    Signal,
+    Lookup,
+}
+
+impl Reason {
+    /// Whether something outside the process can end the wait.
+    fn is_external(self) -> bool {
+        matches!(self, Self::Readable(_) | Self::Writable(_) | Self::Descriptors | Self::Signal | Self::Lookup)
+    }
+}
+
+/// How a wait ended.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Wake {
+    /// The task was handed what it waited for, through the list that it joined with this tag.
+    /// This beats a later cancellation, or the thing would be lost.
+    Granted(u32),
+    /// A descriptor reported these events.
+    Events(u32),
+    /// Something changed: look again.
+    Retry,
+    TimedOut,
+    Closed,
+    Cancelled,
+    /// The task must unwind without waiting again.
+    Unwind,
+}
+
+impl<P, V> Core<P, V> {
+    /// Parks the running task in each of `lists` until it is woken or `deadline` passes.
+    #[inline]
+    pub fn park(&mut self, id: TaskId, reason: Reason, deadline: Option<Nanos>, lists: &[(ListId, u32)]) {
+        let task = &mut self.tasks[id];
+        debug_assert_eq!(task.state, State::Running);
+        task.state = State::Waiting;
+        task.reason = reason;
+        for &(list, tag) in lists {
+            self.lists.join(&mut task.waits, id, list, tag);
+        }
+        if let Some(deadline) = deadline {
+            task.timer = Some(self.timers.insert(deadline, Alarm::Wait(id)));
+        }
+        self.external_waits += usize::from(reason.is_external());
+    }
+
+    /// Ends a task's wait. Does nothing, and returns false, if it is not waiting.
+    #[inline]
+    pub fn wake(&mut self, id: TaskId, wake: Wake) -> bool {
+        let Some(task) = self.tasks.get_mut(id).filter(|task| task.state == State::Waiting) else { return false };
+        self.lists.leave(&mut task.waits);
+        self.timers.clear(&mut task.timer);
+        self.external_waits -= usize::from(task.reason.is_external());
+        task.state = State::Ready;
+        task.wake = wake;
+        self.ready.push_back(id);
+        true
+    }
+
+    /// Wakes the longest waiter in `list` with [`Wake::Granted`].
+    #[inline]
+    pub fn grant(&mut self, list: ListId) -> Option<TaskId> {
+        let link = self.lists.link(self.lists.head(list)?);
+        let (id, tag) = (link.task, link.tag);
+        self.wake(id, Wake::Granted(tag));
+        Some(id)
+    }
+
+    #[inline]
+    pub fn wake_all(&mut self, list: ListId, wake: Wake) {
+        while let Some(head) = self.lists.head(list) {
+            self.wake(self.lists.link(head).task, wake);
+        }
+    }
+
+    /// Wakes the waiters in `list` for whose tag `choose` gives a wake.
+    pub fn wake_some(&mut self, list: ListId, mut choose: impl FnMut(u32) -> Option<Wake>) {
+        // Collected first: waking a task removes all its links, which may include the next one here.
+        let chosen: smallvec::SmallVec<[_; 4]> =
+            self.members(list).filter_map(|(id, tag)| Some((id, choose(tag)?))).collect();
+        for (id, wake) in chosen {
+            self.wake(id, wake);
+        }
+    }
+
+    pub fn fire_timers(&mut self, now: Nanos) {
+        self.fire_timers_from(0, now);
+    }
+
+    /// Leaves deadlines before `from` alone, so that two clocks can share the queue by using separate ranges.
+    pub fn fire_timers_from(&mut self, from: Nanos, now: Nanos) {
+        while let Some(alarm) = self.timers.pop_due(from, now) {
+            match alarm {
+                Alarm::Wait(id) => {
+                    self.tasks[id].timer = None;
+                    self.wake(id, Wake::TimedOut);
+                }
+                Alarm::Frame(frame) => self.frame_timer_fired(frame),
+            }
+        }
+    }
+
+    /// How the task's last wait ended.
+    #[inline]
+    pub fn last_wake(&self, id: TaskId) -> Wake {
+        self.tasks[id].wake
+    }
+
+    /// What a waiting task waits for, and until when.
+    pub fn waiting_for(&self, id: TaskId) -> Option<(Reason, Option<Nanos>)> {
+        let task = self.tasks.get(id).filter(|task| task.state == State::Waiting)?;
+        Some((task.reason, task.timer.map(|timer| timer.deadline)))
+    }
+
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        self.next_deadline_from(0)
+    }
+
+    pub fn next_deadline_from(&self, from: Nanos) -> Option<Nanos> {
+        self.timers.first_from(from).map(|timer| timer.deadline)
+    }
+
+    #[inline]
+    pub fn timer_count(&self) -> usize {
+        self.timers.len()
+    }
+
+    #[inline]
+    pub fn has_external_waits(&self) -> bool {
+        self.external_waits > 0
+    }
+}

@@ -1,0 +1,289 @@
+//! Engine globals that belong to one flow of control, and that a Fiber switch does not save.
+//!
+//! At every switch the globals are at the baseline: the driver's output buffers and error handler, and nothing else.
+//! A task that has moved away from it takes its state along. A task that has not pays only for the comparison.
+
+use std::{cell::Cell, mem, ptr};
+
+use super::{Result, Value, fiber, guards, output, sys::*};
+
+#[derive(Default)]
+pub struct Baseline {
+    output_level: Cell<i32>,
+    /// Borrowed from the driver's saved state, which lasts while tasks run.
+    handler: Cell<(u32, usize)>,
+    handled_levels: Cell<i32>,
+    reporting: Cell<i32>,
+}
+
+macro_rules! plain_globals {
+    ($($field:ident: $type:ty = $globals:ident.$name:ident,)*) => {
+        /// Globals for which zero means "not in use".
+        struct Plain { $($field: $type,)* }
+
+        impl Plain {
+            fn swap(&mut self) {
+                // SAFETY: each pair has the same size, and plain data.
+                unsafe { $(
+                    assert_eq!(size_of::<$type>(), size_of_val(&(*$globals()).$name));
+                    ptr::swap((&raw mut (*$globals()).$name).cast::<$type>(), &raw mut self.$field);
+                )* }
+            }
+        }
+    };
+}
+
+plain_globals! {
+    exception: usize = eg.exception,
+    previous_exception: usize = eg.prev_exception,
+    opline_before_exception: usize = eg.opline_before_exception,
+    error_handling: u32 = eg.error_handling,
+    exception_class: usize = eg.exception_class,
+    fake_scope: usize = eg.fake_scope,
+    autoloading: *mut HashTable = eg.in_autoload,
+    serialize_lock: u32 = bg.serialize_lock,
+    serializing: [usize; 2] = bg.serialize,
+    unserializing: [usize; 2] = bg.unserialize,
+    comparator: zend_fcall_info = bg.user_compare_fci,
+    comparator_cache: zend_fcall_info_cache = bg.user_compare_fci_cache,
+    opening_url: usize = fg.user_stream_current_filename,
+    awaiting_process: i32 = fg.pclose_wait,
+}
+
+struct LastError(i32, i32, *mut zend_string, *mut zend_string);
+
+impl LastError {
+    fn take() -> Self {
+        let mut error = Self(0, 0, ptr::null_mut(), ptr::null_mut());
+        error.swap();
+        error
+    }
+
+    fn swap(&mut self) {
+        // SAFETY: exchanges owned values.
+        unsafe {
+            ptr::swap(&raw mut (*pg()).last_error_type, &raw mut self.0);
+            ptr::swap(&raw mut (*pg()).last_error_lineno, &raw mut self.1);
+            ptr::swap(&raw mut (*pg()).last_error_message, &raw mut self.2);
+            ptr::swap(&raw mut (*pg()).last_error_file, &raw mut self.3);
+        }
+    }
+}
+
+impl Drop for LastError {
+    fn drop(&mut self) {
+        // SAFETY: the strings are ours.
+        unsafe { [self.2, self.3].into_iter().filter(|text| !text.is_null()).for_each(|text| fs_string_release(text)) };
+    }
+}
+
+/// The error handler, and those that `restore_error_handler()` would bring back.
+struct Handlers {
+    current: zval,
+    levels: i32,
+    earlier: zend_stack,
+    earlier_levels: zend_stack,
+}
+
+impl Handlers {
+    /// Leaves `shared` as the only handler.
+    fn replace_with(shared: (u32, usize), levels: i32) -> Self {
+        let empty = |size: usize| zend_stack { size: size as i32, top: 0, max: 0, elements: ptr::null_mut() };
+        // SAFETY: `shared` is the bits of a live zval, and the clone counts the new reference.
+        let current = unsafe {
+            let mut bits: zval = mem::zeroed();
+            (bits.u1.type_info, bits.value.lval) = (shared.0, shared.1 as i64);
+            mem::forget(Value::borrowed(&raw const bits).clone());
+            bits
+        };
+        let (earlier, earlier_levels) = (empty(size_of::<zval>()), empty(size_of::<i32>()));
+        let mut handlers = Self { current, levels, earlier, earlier_levels };
+        handlers.swap();
+        handlers
+    }
+
+    fn swap(&mut self) {
+        // SAFETY: exchanges owned values.
+        unsafe {
+            ptr::swap(&raw mut (*eg()).user_error_handler, &raw mut self.current);
+            ptr::swap(&raw mut (*eg()).user_error_handler_error_reporting, &raw mut self.levels);
+            ptr::swap(&raw mut (*eg()).user_error_handlers, &raw mut self.earlier);
+            ptr::swap(&raw mut (*eg()).user_error_handlers_error_reporting, &raw mut self.earlier_levels);
+        }
+    }
+}
+
+impl Drop for Handlers {
+    fn drop(&mut self) {
+        // SAFETY: all of it is ours.
+        unsafe {
+            zval_ptr_dtor(&raw mut self.current);
+            (0..self.earlier.top as usize)
+                .for_each(|index| zval_ptr_dtor(self.earlier.elements.cast::<zval>().add(index)));
+            zend_stack_destroy(&raw mut self.earlier);
+            zend_stack_destroy(&raw mut self.earlier_levels);
+        }
+    }
+}
+
+/// What one flow of control had, while others run.
+pub struct Saved {
+    plain: Plain,
+    last_error: LastError,
+    handlers: Option<Handlers>,
+    buffers: output::Detached,
+    marks: guards::Lifted,
+    fibers: fiber::Sheltered,
+}
+
+#[inline]
+fn current_handler() -> (u32, usize) {
+    // SAFETY: reads a global. An undefined zval's payload means nothing.
+    unsafe {
+        let handler = &raw const (*eg()).user_error_handler;
+        if (*handler).u1.type_info == 0 { (0, 0) } else { ((*handler).u1.type_info, (*handler).value.lval as usize) }
+    }
+}
+
+impl Baseline {
+    /// The level of the driver's own output buffers.
+    pub fn output_level(&self) -> i32 {
+        self.output_level.get()
+    }
+
+    #[inline]
+    fn has_own_handlers(&self) -> bool {
+        // SAFETY: reads globals.
+        unsafe {
+            ((*eg()).user_error_handlers.top != 0)
+                | (current_handler() != self.handler.get())
+                | ((*eg()).user_error_handler_error_reporting != self.handled_levels.get())
+        }
+    }
+
+    /// Whether a task has state that outlives the call that made it.
+    #[inline]
+    pub fn has_leftovers(&self) -> bool {
+        // SAFETY: reads a global.
+        let has_error = unsafe { !(*pg()).last_error_message.is_null() };
+        has_error | (output::level() != self.output_level.get()) | self.has_own_handlers()
+    }
+
+    #[inline]
+    fn is_mid_call() -> bool {
+        // SAFETY: reads globals. They are combined without branches, since all are nearly always zero.
+        unsafe {
+            let pointers = (*eg()).exception.addr()
+                | (*eg()).prev_exception.addr()
+                | (*eg()).fake_scope.addr()
+                | (*fg()).user_stream_current_filename.addr()
+                | (*bg()).user_compare_fci.size;
+            let counts = (*eg()).error_handling
+                | (*bg()).serialize_lock
+                | (*bg()).serialize.level
+                | (*bg()).unserialize.level
+                | (*fg()).pclose_wait as u32
+                | (*eg()).in_autoload.as_ref().map_or(0, |classes| classes.nNumOfElements);
+            pointers | counts as usize != 0
+        }
+    }
+
+    /// Returns the globals to the baseline before a task parks.
+    #[inline]
+    pub fn leave_task(&self) -> Option<Box<Saved>> {
+        let differs = self.has_leftovers() | Self::is_mid_call() | fiber::is_in_user_fiber() || guards::may_be_set();
+        differs.then(|| self.save_task())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn save_task(&self) -> Box<Saved> {
+        Box::new(self.save())
+    }
+
+    fn save(&self) -> Saved {
+        // Something such as fastcgi_finish_request() may have ended the driver's buffers.
+        self.output_level.set(self.output_level.get().min(output::level()));
+        let marks = guards::lift();
+        // SAFETY: every field is plain data.
+        let mut plain: Plain = unsafe { mem::zeroed() };
+        plain.swap();
+        Saved {
+            plain,
+            last_error: LastError::take(),
+            handlers: self
+                .has_own_handlers()
+                .then(|| Handlers::replace_with(self.handler.get(), self.handled_levels.get())),
+            buffers: output::detach(self.output_level.get()),
+            marks,
+            fibers: fiber::shelter_user_fibers(),
+        }
+    }
+
+    /// Makes the driver's present buffers and handler the baseline, and sets the rest of its state aside.
+    #[inline]
+    pub fn leave_driver(&self) -> (Option<Box<Saved>>, Value) {
+        // SAFETY: reads globals.
+        let (reporting, handler) = unsafe {
+            self.handled_levels.set((*eg()).user_error_handler_error_reporting);
+            ((*eg()).error_reporting, Value::copied(&raw const (*eg()).user_error_handler))
+        };
+        self.output_level.set(output::level());
+        self.handler.set(current_handler());
+        // An `@` around the driver's wait must not silence tasks.
+        let is_silenced = reporting & (E_WARNING | E_NOTICE | E_DEPRECATED) as i32 == 0;
+        // SAFETY: reads a setting.
+        self.reporting.set(if is_silenced { unsafe { fs_configured_error_reporting() } } else { reporting });
+        (self.leave_task(), handler)
+    }
+
+    #[inline]
+    pub fn start_task(&self) {
+        // SAFETY: writes an integer global.
+        unsafe { (*eg()).error_reporting = self.reporting.get() };
+    }
+
+    /// Flushes a finished task's buffers, and forgets its handlers and last error. This can run PHP code.
+    pub fn clear_leftovers(&self) -> Result<()> {
+        output::end_above(self.output_level.get())?;
+        self.output_level.set(output::level());
+        drop(LastError::take());
+        self.reset_handlers();
+        Ok(())
+    }
+
+    pub fn reset_handlers(&self) {
+        drop(Handlers::replace_with(self.handler.get(), self.handled_levels.get()));
+    }
+}
+
+impl Saved {
+    #[cold]
+    #[inline(never)]
+    #[expect(clippy::boxed_local, reason = "keeps the contents out of the parked task's frame")]
+    pub fn restore(self: Box<Self>) {
+        let Self { mut plain, mut last_error, handlers, buffers, marks, fibers } = *self;
+        plain.swap();
+        if !plain.autoloading.is_null() {
+            // SAFETY: another task made this table, and has finished with it.
+            unsafe { fs_table_free(plain.autoloading) };
+        }
+        // A task that ended the request leaves its error for the shutdown functions.
+        // SAFETY: reads a global.
+        if unsafe { (*pg()).last_error_message.is_null() } {
+            last_error.swap();
+        }
+        buffers.restore();
+        marks.restore();
+        fibers.restore();
+        if let Some(mut handlers) = handlers {
+            handlers.swap();
+        }
+    }
+}
+
+/// Forgets the state of calls that a bailout cut short.
+pub fn abandon_calls() {
+    // SAFETY: every field is plain data. What they pointed to goes with the request's heap.
+    unsafe { mem::zeroed::<Plain>() }.swap();
+}

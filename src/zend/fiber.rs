@@ -1,0 +1,254 @@
+//! Stacks that run tasks, and the switch between them.
+//!
+//! A worker is an engine context of our own kind with a `Fiber` object beside it. The object always says "running",
+//! so PHP refuses to resume it, its destructor does nothing, and the collector leaves its frames alone.
+
+use std::{
+    cell::Cell,
+    ffi::c_void,
+    mem,
+    ptr::{self, NonNull},
+};
+
+use super::{Result, Thrown, Value, frames, sys::*, unwind};
+
+/// Its address marks our contexts and Fibers.
+static KIND: u8 = 0;
+
+fn kind() -> *mut c_void {
+    ptr::from_ref(&KIND).cast_mut().cast()
+}
+
+/// The right to continue a stopped flow of control, once.
+pub struct Context {
+    engine: NonNull<zend_fiber_context>,
+    top_frame: *mut zend_execute_data,
+}
+
+impl Context {
+    pub fn backtrace(&self) -> Vec<String> {
+        // SAFETY: a stopped stack keeps its frames.
+        unsafe { frames::describe(self.top_frame) }
+    }
+}
+
+/// Stops here and continues elsewhere. `choose` must keep our context for whoever comes back, and gives the next.
+#[inline(always)]
+pub fn switch(choose: impl FnOnce(Context) -> Context) {
+    // SAFETY: a `Context` exists only for a stopped flow, and is used up here.
+    unsafe {
+        let top_frame = (*eg()).current_execute_data;
+        if let Some(fiber) = NonNull::new((*eg()).active_fiber) {
+            // ReflectionFiber reads this.
+            (*fiber.as_ptr()).execute_data = top_frame;
+        }
+        let next = choose(Context { engine: NonNull::new_unchecked((*eg()).current_fiber_context), top_frame });
+        let mut transfer = zend_fiber_transfer { context: next.engine.as_ptr(), value: mem::zeroed(), flags: 0 };
+        zend_fiber_switch_context(&raw mut transfer);
+    }
+}
+
+/// Whether PHP is somewhere that other PHP code must not interrupt.
+#[inline]
+pub fn is_switch_forbidden() -> bool {
+    // SAFETY: reads globals. A fatal error can leave the compiler's pointer set.
+    unsafe {
+        let is_compiling = !(*cg()).active_op_array.is_null() && !(*cg()).unclean_shutdown;
+        zend_fiber_switch_blocked() | !(*og()).running.is_null() | is_compiling
+    }
+}
+
+#[inline]
+pub fn is_in_user_fiber() -> bool {
+    // SAFETY: there is always a current context.
+    unsafe { (*(*eg()).current_fiber_context).kind == zend_ce_fiber.cast() }
+}
+
+/// Whether `Fiber::suspend()` would act on a task's own Fiber.
+pub fn is_task_fiber_active() -> bool {
+    // SAFETY: the active Fiber is alive.
+    unsafe {
+        (*eg()).active_fiber.as_ref().is_some_and(|fiber| fiber.context.kind == kind()) && !zend_fiber_switch_blocked()
+    }
+}
+
+/// Users' Fibers inside a parked task. They look suspended, and their destructor would resume them at the wrong place.
+pub(super) struct Sheltered(Vec<*mut zend_object>);
+
+pub(super) fn shelter_user_fibers() -> Sheltered {
+    let mut fibers = Vec::new();
+    // SAFETY: a context of the Fiber kind lies inside its object, and while it runs it has a caller.
+    unsafe {
+        let mut context = (*eg()).current_fiber_context;
+        while !context.is_null() && (*context).kind == zend_ce_fiber.cast() {
+            let fiber = context.byte_sub(mem::offset_of!(zend_fiber, context)).cast::<zend_fiber>();
+            if (*fiber).std.gc.u.type_info & IS_OBJ_DESTRUCTOR_CALLED == 0 {
+                (*fiber).std.gc.u.type_info |= IS_OBJ_DESTRUCTOR_CALLED;
+                fibers.push(fiber.cast());
+            }
+            context = (*fiber).caller;
+        }
+    }
+    Sheltered(fibers)
+}
+
+impl Sheltered {
+    pub fn restore(self) {
+        // SAFETY: a running Fiber is held by the call that resumed it. After a fatal error no destructor may run.
+        unsafe {
+            if !fs_had_fatal_error() {
+                self.0.into_iter().for_each(|fiber| (*fiber).gc.u.type_info &= !IS_OBJ_DESTRUCTOR_CALLED);
+            }
+        }
+    }
+}
+
+/// What a worker does. Neither function returns: each ends by switching away.
+pub trait Work {
+    fn run(worker: &Worker) -> !;
+    fn bailed_out(worker: &Worker) -> !;
+}
+
+#[repr(C)]
+pub struct Worker {
+    context: std::cell::UnsafeCell<zend_fiber_context>,
+    fiber: Cell<*mut zend_fiber>,
+    bottom: Cell<*mut zend_execute_data>,
+    vm_stack: Cell<zend_vm_stack>,
+}
+
+/// Owns a worker that has no task. Dropping it frees the stack, and runs no PHP code.
+pub struct IdleWorker(NonNull<Worker>);
+
+unsafe extern "C" fn enter<W: Work>(_: *mut zend_fiber_transfer) {
+    // SAFETY: the context is the first field of its worker, which lives until this stack is freed.
+    let worker = unsafe { &*(*eg()).current_fiber_context.cast::<Worker>() };
+    let _ = unwind::protect(|| {
+        // SAFETY: this context is running.
+        worker.bottom.set(unsafe { fs_vm_stack_enter(worker.context.get()) });
+        worker.install_fiber();
+        W::run(worker)
+    });
+    W::bailed_out(worker)
+}
+
+impl IdleWorker {
+    pub fn new<W: Work>() -> Result<Self> {
+        // SAFETY: a worker is valid when zeroed, and its address never changes.
+        unsafe {
+            let worker = Box::into_raw(Box::new(mem::zeroed::<Worker>()));
+            if unwind::protect(|| fs_context_init((*worker).context.get(), kind(), Some(enter::<W>))).unwrap_or(false) {
+                return Ok(Self(NonNull::new_unchecked(worker)));
+            }
+            drop(Box::from_raw(worker));
+        }
+        Err(Thrown)
+    }
+
+    pub fn address(&self) -> usize {
+        // SAFETY: the context has a stack.
+        unsafe { fs_context_lowest_address(self.0.as_ref().context.get()).addr() }
+    }
+
+    /// Swaps the guard page for a marker in the page table, so that neighbouring stacks share one mapping.
+    /// Returns false where the kernel cannot, which is before Linux 6.13.
+    pub fn merge_mapping(&self) -> bool {
+        const MADV_GUARD_INSTALL: i32 = 102;
+        // SAFETY: the pages below the stack are its guard. They become writable only once the marker is in place.
+        unsafe {
+            let size = ZEND_FIBER_GUARD_PAGES as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let guard = fs_context_lowest_address(self.0.as_ref().context.get()).sub(size).cast();
+            libc::madvise(guard, size, MADV_GUARD_INSTALL) == 0
+                && libc::mprotect(guard, size, libc::PROT_READ | libc::PROT_WRITE) == 0
+        }
+    }
+
+    /// The worker owns itself until it retires again.
+    #[inline]
+    pub fn into_context(self) -> Context {
+        Context { engine: mem::ManuallyDrop::new(self).0.cast(), top_frame: ptr::null_mut() }
+    }
+}
+
+impl Drop for IdleWorker {
+    fn drop(&mut self) {
+        // SAFETY: the stack is stopped where its frames own nothing, and nobody else refers to its Fiber.
+        unsafe {
+            let worker = Box::from_raw(self.0.as_ptr());
+            zend_fiber_destroy_context(worker.context.get());
+            fs_vm_stack_free(worker.vm_stack.get());
+            drop(NonNull::new(worker.fiber.get()).map(|fiber| Value::adopt_object(fiber.as_ptr().cast())));
+        }
+    }
+}
+
+impl Worker {
+    fn install_fiber(&self) {
+        // SAFETY: a new Fiber is zeroed, and the worker keeps its one reference.
+        unsafe {
+            let object = mem::ManuallyDrop::new(Value::filled(|out| _ = object_init_ex(out, zend_ce_fiber)));
+            let fiber = object.as_object().expect("Fiber is a concrete class").cast::<zend_fiber>();
+            (*fiber).context.kind = kind();
+            (*fiber).context.status = ZEND_FIBER_STATUS_RUNNING;
+            ((*fiber).stack_bottom, (*fiber).execute_data) = (self.bottom.get(), self.bottom.get());
+            Value::NULL.write_to(&raw mut (*fiber).fci.function_name);
+            Value::NULL.write_to(&raw mut (*fiber).result);
+            self.fiber.set(fiber);
+            (*eg()).active_fiber = fiber;
+        }
+    }
+
+    /// Sets what `ReflectionFiber::getCallable()` shows, and returns what it showed.
+    #[inline]
+    pub fn show_callable(&self, callable: Value) -> Value {
+        // SAFETY: the slot always holds an owned value.
+        unsafe { ptr::replace((&raw mut (*self.fiber.get()).fci.function_name).cast(), callable) }
+    }
+
+    /// Whether PHP code could tell if the next task had the same Fiber.
+    #[inline]
+    pub fn is_fiber_known(&self) -> bool {
+        // SAFETY: the worker keeps its Fiber alive.
+        let header = unsafe { (*self.fiber.get()).std.gc };
+        // SAFETY: the union has one member.
+        header.refcount > 1 || unsafe { header.u.type_info } & IS_OBJ_WEAKLY_REFERENCED != 0
+    }
+
+    /// Terminates the Fiber with a result, or as having thrown, and takes a new one. This can run PHP code.
+    #[cold]
+    pub fn replace_fiber(&self, result: Option<&Value>) {
+        let old = self.fiber.get();
+        self.install_fiber();
+        drop(Self::terminate(old, result));
+    }
+
+    fn terminate(fiber: *mut zend_fiber, result: Option<&Value>) -> Value {
+        // SAFETY: the callers give up the worker's reference to its live Fiber, whose result is null.
+        unsafe {
+            (*fiber).context.status = ZEND_FIBER_STATUS_DEAD;
+            ((*fiber).stack_bottom, (*fiber).execute_data) = (ptr::null_mut(), ptr::null_mut());
+            match result {
+                Some(result) => result.clone().write_to(&raw mut (*fiber).result),
+                None => (*fiber).flags |= ZEND_FIBER_FLAG_THREW as u8,
+            }
+            Value::adopt_object(fiber.cast())
+        }
+    }
+
+    /// After a bailout. The Fiber is left to the end of the request, like the frames that held it.
+    pub fn abandon_fiber(&self) {
+        if !self.fiber.get().is_null() {
+            mem::forget(Self::terminate(self.fiber.replace(ptr::null_mut()), None));
+        }
+        // SAFETY: writes a global.
+        unsafe { (*eg()).active_fiber = ptr::null_mut() };
+    }
+
+    /// Like [`switch`], for a worker between tasks.
+    #[inline]
+    pub fn retire(&self, choose: impl FnOnce(IdleWorker) -> Context) {
+        // SAFETY: reads a global.
+        self.vm_stack.set(unsafe { (*eg()).vm_stack });
+        switch(|_| choose(IdleWorker(NonNull::from(self))));
+    }
+}

@@ -1,0 +1,136 @@
+//! Reading the PHP call stack.
+
+use std::fmt;
+
+use super::{Value, sys::*};
+
+/// A line of PHP code.
+#[derive(Clone, Default)]
+pub struct Site {
+    file: Value,
+    line: u32,
+}
+
+impl Site {
+    /// The innermost line of user code that is running.
+    #[inline]
+    pub fn here() -> Self {
+        // SAFETY: the running stack is alive.
+        unsafe { running().find(|&frame| is_user_frame(frame)).map_or_else(Self::default, |frame| Self::of(frame)) }
+    }
+
+    /// Like [`Site::here`], for an interrupt, which PHP handles one instruction after a call returns.
+    pub fn interrupted() -> Self {
+        let mut site = Self::here();
+        // SAFETY: the running stack is alive, and the previous instruction is checked to be in the function.
+        unsafe {
+            let frame = (*eg()).current_execute_data;
+            if is_user_frame(frame) {
+                let (code, previous) = (&(*(*frame).func).op_array, (*frame).opline.wrapping_sub(1));
+                if (code.opcodes.cast_const()..code.opcodes.add(code.last as usize)).contains(&previous)
+                    && [ZEND_DO_ICALL, ZEND_DO_FCALL, ZEND_DO_FCALL_BY_NAME].contains(&(*previous).opcode.into())
+                {
+                    site.line = (*previous).lineno;
+                }
+            }
+        }
+        site
+    }
+
+    #[inline]
+    unsafe fn of(frame: *mut zend_execute_data) -> Self {
+        // SAFETY: the callers pass a live user frame.
+        unsafe {
+            let code = &(*(*frame).func).op_array;
+            let line = (*frame).opline.as_ref().map_or(code.line_start, |opline| opline.lineno);
+            Self { file: Value::from_string(code.filename), line }
+        }
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.file.as_text() {
+            Some(file) => write!(out, "{file}:{}", self.line),
+            None => out.write_str("[internal]"),
+        }
+    }
+}
+
+/// # Safety
+/// `frame` must be null or alive.
+#[inline]
+pub(super) unsafe fn is_user_frame(frame: *mut zend_execute_data) -> bool {
+    // SAFETY: the caller's promise. A generator's placeholder frame has no function.
+    unsafe {
+        !frame.is_null() && !(*frame).func.is_null() && u32::from((*(*frame).func).type_) != ZEND_INTERNAL_FUNCTION
+    }
+}
+
+/// # Safety
+/// `top` and its callers must stay alive during the iteration.
+#[inline]
+unsafe fn from(top: *mut zend_execute_data) -> impl Iterator<Item = *mut zend_execute_data> {
+    let present = |frame: *mut zend_execute_data| (!frame.is_null()).then_some(frame);
+    // SAFETY: the caller's promise.
+    std::iter::successors(present(top), move |&frame| present(unsafe { (*frame).prev_execute_data }))
+}
+
+/// # Safety
+/// No frame may return during the iteration.
+#[inline]
+pub(super) unsafe fn running() -> impl Iterator<Item = *mut zend_execute_data> {
+    // SAFETY: the caller's promise.
+    unsafe { from((*eg()).current_execute_data) }
+}
+
+/// One line for each call, innermost first, without arguments.
+///
+/// # Safety
+/// `top` must be null, or the top of a running or suspended stack.
+pub(super) unsafe fn describe(top: *mut zend_execute_data) -> Vec<String> {
+    // SAFETY: no PHP code runs meanwhile.
+    unsafe {
+        let named =
+            from(top).filter(|&frame| (*frame).func.as_ref().is_some_and(|f| !f.common.function_name.is_null()));
+        let lines = named.map(|frame| {
+            let function = &(*(*frame).func).common;
+            let class = function.scope.as_ref().map_or_else(String::new, |class| text(class.name) + "::");
+            // An anonymous class's name goes on after a NUL.
+            let class = class.split_once('\0').map_or(class.clone(), |(name, _)| format!("{name}::"));
+            let caller =
+                from(frame).skip(1).find(|&frame| !(*frame).func.is_null()).filter(|&frame| is_user_frame(frame));
+            format!(
+                "{}: {class}{}()",
+                caller.map_or_else(Site::default, |frame| Site::of(frame)),
+                text(function.function_name)
+            )
+        });
+        lines.collect()
+    }
+}
+
+pub fn describe_running() -> Vec<String> {
+    // SAFETY: the running stack is alive.
+    unsafe { describe((*eg()).current_execute_data) }
+}
+
+/// Whether the running instruction links a class, which other code must not see half done.
+pub fn is_declaring_class() -> bool {
+    // SAFETY: a running user frame has an opline.
+    unsafe {
+        let frame = (*eg()).current_execute_data;
+        is_user_frame(frame)
+            && [ZEND_DECLARE_CLASS, ZEND_DECLARE_CLASS_DELAYED, ZEND_DECLARE_ANON_CLASS]
+                .contains(&(*(*frame).opline).opcode.into())
+    }
+}
+
+/// The innermost `$this` on the running stack for whose class name `accept` is true.
+pub fn calling_object(accept: impl Fn(&[u8]) -> bool) -> Option<Value> {
+    // SAFETY: the running stack is alive, and holds its objects.
+    unsafe {
+        let objects = running().filter_map(|frame| Value::borrowed(&raw const (*frame).This).as_object());
+        objects.take(4).find(|&object| accept(bytes((*(*object).ce).name))).map(|object| Value::from_object(object))
+    }
+}

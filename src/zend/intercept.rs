@@ -1,0 +1,263 @@
+//! Standing in front of PHP's own functions and engine callbacks. All of it is installed during start-up.
+
+use std::{
+    ffi::c_void,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use super::{
+    Call, Result, Value,
+    class::{Entry, Handler},
+    sys::*,
+    unwind,
+};
+
+/// Our index in every function's `reserved` array. Closures and subclasses copy that array along with the handler.
+static SLOT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Returns false if it is too late, as in `dl()`, or if other extensions have taken every slot.
+pub fn start() -> bool {
+    // SAFETY: called when the module starts.
+    let slot = unsafe { if (*eg()).active { -1 } else { zend_get_resource_handle(c"fiber_scheduler".as_ptr()) } };
+    usize::try_from(slot).inspect(|&slot| SLOT.store(slot, Relaxed)).is_ok()
+}
+
+/// Runs in place of a PHP function.
+pub trait Interceptor: 'static {
+    /// While false, the original runs directly.
+    fn is_active(&self) -> bool;
+    fn intercept(&'static self, call: &Call, original: &Original) -> Result<()>;
+}
+
+struct Record<I> {
+    handler: Handler,
+    interceptor: I,
+}
+
+/// The function that was intercepted, and the slot for its result.
+pub struct Original {
+    handler: Handler,
+    frame: *mut zend_execute_data,
+    out: *mut zval,
+}
+
+impl Original {
+    /// Fails if it throws or bails out.
+    #[inline]
+    pub fn call(&self) -> Result<()> {
+        // SAFETY: the handler gets the frame that PHP built for it.
+        unwind::protect(|| unsafe { (self.handler)(self.frame, self.out) })?;
+        unwind::check()
+    }
+
+    pub fn result(&self) -> Value {
+        // SAFETY: the slot always holds a valid zval.
+        unsafe { Value::copied(self.out) }
+    }
+
+    pub fn set_result(&self, value: impl Into<Value>) {
+        // SAFETY: the slot owns what it holds.
+        drop(unsafe { self.out.cast::<Value>().replace(value.into()) });
+    }
+}
+
+unsafe extern "C" fn dispatch<I: Interceptor>(frame: *mut zend_execute_data, out: *mut zval) {
+    // SAFETY: `Function::intercept` stored a leaked record of this type beside this handler.
+    unsafe {
+        let record = &*(*(*frame).func).internal_function.reserved[SLOT.load(Relaxed)].cast::<Record<I>>();
+        if !record.interceptor.is_active() {
+            return (record.handler)(frame, out);
+        }
+        unwind::boundary(|| {
+            record.interceptor.intercept(&Call::new(frame), &Original { handler: record.handler, frame, out })
+        });
+    }
+}
+
+/// A function or method of PHP or of an extension.
+#[derive(Clone, Copy)]
+pub struct Function(*mut zend_internal_function);
+
+impl Function {
+    pub fn all() -> Vec<Self> {
+        // SAFETY: during start-up the table holds only internal functions.
+        unsafe { pointers((*cg()).function_table).map(Self).collect() }
+    }
+
+    pub fn find(name: &str) -> Option<Self> {
+        // SAFETY: as above.
+        unsafe {
+            Some(Self(
+                zend_hash_str_find((*cg()).function_table, name.as_ptr().cast(), name.len()).as_ref()?.value.ptr.cast(),
+            ))
+        }
+    }
+
+    /// The methods of a class, and the copies that its built-in subclasses have of them.
+    pub fn methods(base: Entry) -> Vec<Self> {
+        // SAFETY: during start-up every class is internal.
+        unsafe {
+            let classes = pointers::<zend_class_entry>((*cg()).class_table).filter(|&class| base.is_base_of(class));
+            classes.flat_map(|class| pointers(&raw const (*class).function_table)).map(Self).collect()
+        }
+    }
+
+    /// # Safety
+    /// `function` must be internal, and must outlive the result.
+    pub(super) unsafe fn from_ptr(function: *mut zend_function) -> Self {
+        Self(function.cast())
+    }
+
+    /// In lower case.
+    pub fn name(self) -> String {
+        // SAFETY: the function is alive.
+        unsafe { text((*self.0).function_name) }.to_ascii_lowercase()
+    }
+
+    /// The extension's name, in lower case.
+    pub fn extension(self) -> String {
+        // SAFETY: modules outlive their functions.
+        let name = unsafe { (*self.0).module.as_ref().map(|module| std::ffi::CStr::from_ptr(module.name)) };
+        name.unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+    }
+
+    /// Whether it has a by-value parameter with no declared type, which is how PHP's functions take resources.
+    pub fn may_take_resource(self) -> bool {
+        // SAFETY: there are `num_args` descriptions.
+        unsafe { (0..(*self.0).num_args as usize).any(|index| fs_is_untyped((*self.0).arg_info.add(index))) }
+    }
+
+    /// Does nothing to a function that is abstract or already intercepted.
+    pub fn intercept<I: Interceptor>(self, interceptor: I) {
+        // SAFETY: no other thread can be calling the function yet.
+        unsafe {
+            let slot = &raw mut (*self.0).reserved[SLOT.load(Relaxed)];
+            if let Some(handler) = (*self.0).handler
+                && (*slot).is_null()
+            {
+                *slot = Box::into_raw(Box::new(Record { handler, interceptor })).cast::<c_void>();
+                (*self.0).handler = Some(dispatch::<I>);
+            }
+        }
+    }
+}
+
+/// An interceptor that needs no data.
+pub struct Around {
+    pub when: fn() -> bool,
+    pub run: fn(&Call, &Original) -> Result<()>,
+}
+
+impl Interceptor for Around {
+    #[inline]
+    fn is_active(&self) -> bool {
+        (self.when)()
+    }
+
+    fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
+        (self.run)(call, original)
+    }
+}
+
+/// Runs `run` once every extension has started, and before opcache compiles anything.
+pub fn after_startup(run: fn()) {
+    type Callback = Option<unsafe extern "C" fn() -> zend_result>;
+    static CHAIN: OnceLock<(fn(), Callback)> = OnceLock::new();
+
+    unsafe extern "C" fn started() -> zend_result {
+        let Some(&(run, next)) = CHAIN.get() else { return 0 };
+        unwind::contain_panic(run);
+        // SAFETY: the callback that ours replaced.
+        next.map_or(0, |next| unsafe { next() })
+    }
+
+    // SAFETY: called during start-up.
+    unsafe {
+        if CHAIN.set((run, zend_post_startup_cb)).is_ok() {
+            zend_post_startup_cb = Some(started);
+        }
+    }
+}
+
+/// `around` gets a function that runs the autoloaders, and one that says whether the class exists by now.
+pub type AroundAutoload = fn(&dyn Fn() -> Result<()>, &dyn Fn() -> bool) -> Result<()>;
+
+pub fn around_autoload(around: AroundAutoload) {
+    type Loader = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
+    static CHAIN: OnceLock<(AroundAutoload, Loader)> = OnceLock::new();
+
+    unsafe extern "C" fn autoload(name: *mut zend_string, key: *mut zend_string) -> *mut zend_class_entry {
+        let class = std::cell::Cell::new(std::ptr::null_mut());
+        let Some(&(around, next)) = CHAIN.get() else { return class.get() };
+        // SAFETY: the loader that ours replaced, with its own arguments.
+        let load = || unwind::protect(|| class.set(unsafe { next(name, key) }));
+        let exists = || {
+            // SAFETY: the table holds classes.
+            let found = unsafe { zend_hash_find((*eg()).class_table, key).as_ref().map(|found| found.value.ce) };
+            // SAFETY: as above.
+            found
+                .filter(|&found| unsafe { (*found).ce_flags } & ZEND_ACC_LINKED != 0)
+                .map(|found| class.set(found))
+                .is_some()
+        };
+        unwind::boundary(|| around(&load, &exists));
+        class.get()
+    }
+
+    // SAFETY: called during start-up.
+    unsafe {
+        if let Some(next) = zend_autoload
+            && CHAIN.set((around, next)).is_ok()
+        {
+            zend_autoload = Some(autoload);
+        }
+    }
+}
+
+pub type AroundCallback = fn(&mut dyn FnMut()) -> Result<()>;
+
+pub fn around_cycle_collection(around: AroundCallback) {
+    static CHAIN: OnceLock<(AroundCallback, unsafe extern "C" fn() -> i32)> = OnceLock::new();
+
+    unsafe extern "C" fn collect() -> i32 {
+        let mut count = 0;
+        if let Some(&(around, next)) = CHAIN.get() {
+            // SAFETY: the collector that ours replaced.
+            unwind::boundary(|| around(&mut || count = unsafe { next() }));
+        }
+        count
+    }
+
+    // SAFETY: called during start-up.
+    unsafe {
+        if let Some(next) = gc_collect_cycles
+            && CHAIN.set((around, next)).is_ok()
+        {
+            gc_collect_cycles = Some(collect);
+        }
+    }
+}
+
+/// Runs `run` whenever the VM is interrupted.
+pub fn on_interrupt(run: fn()) {
+    type Callback = Option<unsafe extern "C" fn(*mut zend_execute_data)>;
+    static CHAIN: OnceLock<(fn(), Callback)> = OnceLock::new();
+
+    unsafe extern "C" fn interrupted(frame: *mut zend_execute_data) {
+        if let Some(&(run, next)) = CHAIN.get() {
+            unwind::contain_panic(run);
+            // SAFETY: the callback that ours replaced.
+            next.inspect(|next| unsafe { next(frame) });
+        }
+    }
+
+    // SAFETY: called during start-up.
+    unsafe {
+        if CHAIN.set((run, zend_interrupt_function)).is_ok() {
+            zend_interrupt_function = Some(interrupted);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The engine boundary: values, objects, arguments, fibers, streams and per-task engine state.
+//!
+//! The contract for everything here:
+//! - It is used on a PHP thread, during start-up or a request. No type here is `Send`.
+//! - Dropping a [`Value`] or an [`Obj`] can run PHP code, and allocating one can bail out.
+//!   Neither may happen while a `RefCell` is borrowed. Cloning is always harmless.
+//! - Engine globals are reached through raw pointers, never through references that outlive a statement.
+//! - `Err(Thrown)` means that an exception, `exit()` or a bailout is on its way, and must be passed on.
+
+pub mod ambient;
+mod array;
+mod call;
+pub mod class;
+pub mod error;
+pub mod fiber;
+pub mod frames;
+mod guards;
+pub mod intercept;
+pub mod iterator;
+mod object;
+pub mod output;
+pub mod request;
+pub mod stream;
+pub mod sys;
+pub mod unwind;
+mod value;
+
+pub use array::Array;
+pub use call::{Call, Callable, call_function};
+pub use object::{Class, ClassSlot, Gc, Obj};
+pub use unwind::{Result, Thrown};
+pub use value::Value;

@@ -1,0 +1,132 @@
+//! The request as a whole: settings, interrupts and how it ends.
+
+use std::{
+    ffi::CStr,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+};
+
+use super::{Result, Value, call_function, error, sys::*, unwind};
+
+pub fn int_setting(name: &CStr) -> i64 {
+    // SAFETY: reads a registered setting.
+    unsafe { zend_ini_long(name.as_ptr(), name.count_bytes(), Default::default()) }
+}
+
+pub fn bool_setting(name: &CStr) -> bool {
+    // SAFETY: the table holds settings, whose values are null or strings.
+    unsafe {
+        let entry = zend_hash_str_find((*eg()).ini_directives, name.as_ptr(), name.count_bytes()).as_ref();
+        let value = entry.and_then(|entry| (*entry.value.ptr.cast::<zend_ini_entry>()).value.as_mut());
+        value.is_some_and(|value| zend_ini_parse_bool(value))
+    }
+}
+
+/// Prints the extension's section of `phpinfo()`.
+pub fn print_info(module: *mut ext_php_rs::zend::ModuleEntry, rows: &[(&str, String)]) {
+    // SAFETY: each row is two C strings.
+    unsafe {
+        php_info_print_table_start();
+        for (name, value) in rows {
+            php_info_print_table_row(2, error::c_string(name).as_ptr(), error::c_string(value).as_ptr());
+        }
+        php_info_print_table_end();
+        display_ini_entries(module.cast());
+    }
+}
+
+/// Whether the request has had a fatal error or any other bailout.
+#[inline]
+pub fn has_failed() -> bool {
+    // SAFETY: reads globals.
+    unsafe { fs_had_fatal_error() }
+}
+
+#[inline]
+pub fn is_shutting_down() -> bool {
+    // SAFETY: reads a global.
+    u32::from(unsafe { (*eg()).flags }) & EG_FLAGS_IN_SHUTDOWN != 0
+}
+
+/// Lets another thread interrupt the VM. It must not outlive the request.
+pub struct Interrupter(&'static AtomicBool);
+
+impl Interrupter {
+    pub fn new() -> Self {
+        // SAFETY: the flag is an atomic byte that lives as long as this thread's engine.
+        Self(unsafe { AtomicBool::from_ptr((&raw mut (*eg()).vm_interrupt).cast()) })
+    }
+
+    pub fn interrupt(&self) {
+        self.0.store(true, SeqCst);
+    }
+}
+
+pub fn is_interrupted() -> bool {
+    Interrupter::new().0.load(SeqCst)
+}
+
+/// Runs what the VM would on an interrupt: the time limit, and pcntl's asynchronous handlers.
+pub fn handle_interrupt() -> Result<()> {
+    if is_interrupted() {
+        // SAFETY: called where PHP code may run.
+        unwind::protect(|| unsafe { fs_handle_interrupt() })?;
+    }
+    unwind::check()
+}
+
+/// Whether a signal can run PHP code while the process waits.
+pub fn has_async_signal_handler() -> Result<bool> {
+    if !call_function("pcntl_async_signals", &[])?.is_some_and(|enabled| enabled.is_truthy()) {
+        return Ok(false);
+    }
+    for signal in 1..=31_i64 {
+        if call_function("pcntl_signal_get_handler", &[signal.into()])?
+            .is_some_and(|handler| handler.as_int().is_none())
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether `installed` leads to a handler, and not to the default action.
+pub fn has_signal_handler(signal: i32, installed: &libc::sigaction) -> bool {
+    // SAFETY: both types describe C's `struct sigaction`.
+    unsafe { fs_has_signal_handler(signal, std::ptr::from_ref(installed).cast()) }
+}
+
+pub fn shutdown_function_count() -> u32 {
+    // SAFETY: the table is null or alive.
+    unsafe { (*bg()).user_shutdown_function_names.as_ref().map_or(0, |functions| functions.nNumOfElements) }
+}
+
+/// `run` must be the same function every time.
+pub fn register_shutdown_function(run: fn() -> Result<()>) -> Result<()> {
+    static RUN: OnceLock<fn() -> Result<()>> = OnceLock::new();
+    RUN.get_or_init(|| run);
+    let handler = crate::handler!(|_| RUN.get().map_or(Ok(()), |run| run()));
+    // SAFETY: writes a new Closure.
+    let closure =
+        unsafe { Value::filled(|out| fs_native_closure(out, c"Scheduler\\shutdown".as_ptr(), Some(handler))) };
+    call_function("register_shutdown_function", &[closure]).map(drop)
+}
+
+/// Runs `body` with a frame on the stack, without which PHP treats any exception as uncaught.
+pub fn with_frame<T>(body: impl FnOnce() -> T) -> Result<T> {
+    // SAFETY: a zeroed frame is the engine's own form of a dummy, and it is unlinked before it goes.
+    unsafe {
+        let mut frame: zend_execute_data = std::mem::zeroed();
+        let outer = (&raw mut (*eg()).current_execute_data).replace(&raw mut frame);
+        let output = unwind::protect(body);
+        (*eg()).current_execute_data = outer;
+        output
+    }
+}
+
+pub fn is_logging() -> bool {
+    // SAFETY: reads a global.
+    unsafe { (*pg()).in_error_log }
+}

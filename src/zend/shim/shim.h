@@ -1,0 +1,76 @@
+/* What Rust cannot reach directly: macros, inline functions, setjmp, and calls whose arguments differ by build. */
+
+#include "php.h"
+
+#include "SAPI.h"
+#include "ext/spl/spl_exceptions.h"
+#include "ext/standard/basic_functions.h"
+#include "ext/standard/file.h"
+#include "ext/standard/info.h"
+#include "php_network.h"
+#include "zend_closures.h"
+#include "zend_enum.h"
+#include "zend_exceptions.h"
+#include "zend_extensions.h"
+#include "zend_fibers.h"
+#include "zend_interfaces.h"
+
+zend_executor_globals *fs_executor_globals(void);
+zend_compiler_globals *fs_compiler_globals(void);
+php_core_globals *fs_core_globals(void);
+zend_output_globals *fs_output_globals(void);
+php_basic_globals *fs_basic_globals(void);
+php_file_globals *fs_file_globals(void);
+
+/* Returns false if `body` bailed out. */
+bool fs_try(void (*body)(void *), void *data);
+void fs_bailout(void);
+bool fs_had_fatal_error(void);
+void fs_handle_interrupt(void);
+bool fs_has_signal_handler(int signal, const struct sigaction *installed);
+
+void *fs_alloc(size_t size);
+void fs_free(void *memory);
+void *fs_object_alloc(size_t size, zend_class_entry *class);
+void fs_set_create_object(zend_class_entry *class, zend_object *(*create)(zend_class_entry *));
+void fs_untype_resources(zend_class_entry *class);
+bool fs_is_untyped(const zend_internal_arg_info *parameter);
+void fs_string(zval *out, const char *bytes, size_t length);
+void fs_string_release(zend_string *string);
+void fs_array(zval *out);
+void fs_assign_reference(zval *reference, zval *value);
+void fs_table_free(HashTable *table);
+void fs_native_closure(zval *out, const char *name, zif_handler handler);
+void fs_gc_add(zend_get_gc_buffer *buffer, zval *value);
+void fs_gc_use(zend_get_gc_buffer *buffer, zval **table, int *count);
+
+bool fs_context_init(zend_fiber_context *context, void *kind, zend_fiber_coroutine entry);
+char *fs_context_lowest_address(const zend_fiber_context *context);
+/* Gives the running context a VM stack, and returns its bottom frame. */
+zend_execute_data *fs_vm_stack_enter(zend_fiber_context *context);
+void fs_vm_stack_free(zend_vm_stack stack);
+int fs_configured_error_reporting(void);
+
+php_stream *fs_stream(zval *value);
+ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size);
+ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);
+void fs_stream_unread(php_stream *stream, const char *bytes, size_t size);
+
+/* Other extensions' objects. Each function expects the class that its name says. */
+int fs_socket_descriptor(zend_object *socket);
+zval *fs_socket_stream(zend_object *socket);
+void *fs_pdo_connection(zend_object *pdo);
+void *fs_pdo_statement_connection(zend_object *statement);
+zend_object *fs_pdo_statement_owner(zend_object *statement);
+bool fs_pdo_in_transaction(void *connection);
+void fs_pdo_roll_back(void *connection);
+const char *fs_pdo_persistent_id(void *connection);
+void *fs_pdo_pgsql_connection(void *connection);
+bool fs_knows_mysqli(void);
+void *fs_mysqli_connection(zend_object *link);
+void *fs_mysqli_statement_connection(zend_object *statement);
+void *fs_mysqli_result_connection(zend_object *result);
+bool fs_mysqli_is_engaged(void *connection);
+bool fs_mysqli_awaits_reply(void *connection);
+void fs_mysqli_roll_back(void *connection);
+php_stream *fs_mysqli_stream(void *connection);

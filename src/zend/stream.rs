@@ -1,0 +1,360 @@
+//! Streams and `Socket` objects. PHP code can close one at any time, so each use checks again.
+
+use std::{
+    cell::RefCell,
+    ffi::{CStr, c_char},
+    os::fd::RawFd,
+    ptr::{self, NonNull},
+};
+
+use super::{Call, Result, Value, class::Entry, sys::*, unwind};
+
+#[derive(Clone)]
+pub struct Stream(Value);
+
+/// What the kernel knows a stream as.
+#[derive(Clone, Copy)]
+pub enum Descriptor {
+    /// It is the same file for as long as the stream is open.
+    Own(RawFd),
+    /// A user's wrapper named it, and may name another next time.
+    Lent(RawFd),
+    InMemory,
+    Missing,
+}
+
+impl Stream {
+    /// Gives `None` for anything but an open stream.
+    #[inline]
+    pub fn new(value: &Value) -> Option<Self> {
+        Some(Self(value.clone())).filter(Self::is_open)
+    }
+
+    #[inline]
+    fn inner(&self) -> Option<*mut php_stream> {
+        // SAFETY: the shim checks the type of the value and of the resource.
+        NonNull::new(unsafe { fs_stream(self.0.as_ptr()) }).map(NonNull::as_ptr)
+    }
+
+    /// Reads from the stream if it is open.
+    #[inline]
+    fn peek<T: Default>(&self, read: impl FnOnce(&php_stream) -> T) -> T {
+        // SAFETY: an open stream is alive, and `read` runs no PHP code.
+        self.inner().map_or_else(T::default, |stream| read(unsafe { &*stream }))
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.inner().is_some()
+    }
+
+    pub fn address(&self) -> usize {
+        self.inner().map_or(0, <*mut php_stream>::addr)
+    }
+
+    /// The resource's number, which no other resource of this request has.
+    pub fn number(&self) -> u64 {
+        // SAFETY: our reference keeps the resource, open or not.
+        self.0.as_resource().map_or(0, |resource| unsafe { (*resource).handle } as u64)
+    }
+
+    #[inline]
+    pub fn buffered(&self) -> usize {
+        self.peek(|stream| (stream.writepos - stream.readpos) as usize)
+    }
+
+    fn label(&self) -> &'static [u8] {
+        // SAFETY: labels are static C strings.
+        self.peek(|stream| unsafe { CStr::from_ptr((*stream.ops).label).to_bytes() })
+    }
+
+    pub fn is_socket(&self) -> bool {
+        self.label().ends_with(b"_socket") || self.label().ends_with(b"_socket/ssl")
+    }
+
+    pub fn is_plain_file(&self) -> bool {
+        self.label() == b"STDIO"
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        matches!(self.label(), b"MEMORY" | b"TEMP" | b"RFC2397" | b"Input" | b"Output")
+    }
+
+    pub fn is_user_wrapper(&self) -> bool {
+        self.label().starts_with(b"user-space")
+    }
+
+    /// Whether this is a socket that the program connected to an address, and not one that it accepted or paired.
+    pub fn is_client(&self) -> bool {
+        self.is_socket() && self.peek(|stream| !stream.orig_path.is_null() || stream.is_persistent() != 0)
+    }
+
+    fn socket(&self) -> Option<*mut php_netstream_data_t> {
+        // SAFETY: every socket stream's data begins with this struct.
+        self.inner().filter(|_| self.is_socket()).map(|stream| unsafe { (*stream).abstract_.cast() })
+    }
+
+    pub fn socket_descriptor(&self) -> Option<RawFd> {
+        // SAFETY: the stream is open.
+        self.socket().map(|socket| unsafe { (*socket).socket })
+    }
+
+    pub fn is_blocking_socket(&self) -> bool {
+        // SAFETY: the stream is open.
+        self.socket().is_some_and(|socket| unsafe { (*socket).is_blocked } as u8 != 0)
+    }
+
+    /// Changes PHP's own record of the mode, and not the descriptor's.
+    pub fn mark_blocking(&self, is_blocking: bool) {
+        // SAFETY: the stream is open.
+        self.socket().inspect(|&socket| unsafe { (*socket).is_blocked = is_blocking as _ });
+    }
+
+    /// Whether the bytes on the descriptor are the stream's own, with no filter or encryption between.
+    pub fn is_raw(&self) -> bool {
+        let is_filtered = self.peek(|stream| !stream.readfilters.head.is_null() || !stream.writefilters.head.is_null());
+        !is_filtered && (self.is_socket() || self.is_plain_file()) && self.cast(PHP_STREAM_AS_FD, ptr::null_mut())
+    }
+
+    fn cast(&self, kind: u32, out: *mut RawFd) -> bool {
+        // SAFETY: the stream is open. PHP's own wrapper for this call would refuse filtered streams.
+        self.inner().is_some_and(|stream| unsafe {
+            (*(*stream).ops).cast.is_some_and(|cast| cast(stream, kind as i32, out.cast()) == 0)
+        })
+    }
+
+    /// This also moves what OpenSSL has decrypted into PHP's buffer.
+    #[inline]
+    pub fn descriptor(&self) -> Result<Descriptor> {
+        if self.is_in_memory() {
+            return Ok(Descriptor::InMemory);
+        }
+        let (mut fd, is_lent) = (-1, self.is_user_wrapper());
+        let is_cast = self.hold(|| self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd))?;
+        Ok(match (is_cast && fd >= 0, is_lent) {
+            (true, false) => Descriptor::Own(fd),
+            (true, true) => Descriptor::Lent(fd),
+            (false, _) => Descriptor::Missing,
+        })
+    }
+
+    /// Runs stream code that may call a user's wrapper or filter, and keeps `fclose()` from freeing it meanwhile.
+    #[inline]
+    fn hold<T>(&self, body: impl FnOnce() -> T) -> Result<T> {
+        let was_held = self.peek(|stream| stream.flags & PHP_STREAM_FLAG_NO_FCLOSE);
+        // SAFETY: the stream is open.
+        self.inner().inspect(|&stream| unsafe { (*stream).flags |= PHP_STREAM_FLAG_NO_FCLOSE });
+        let output = unwind::protect(body);
+        // SAFETY: the stream is open.
+        self.inner().inspect(|&stream| unsafe { (*stream).flags &= !PHP_STREAM_FLAG_NO_FCLOSE | was_held });
+        output.and_then(|output| unwind::check().map(|()| output))
+    }
+
+    /// Runs one read or write in non-blocking mode. Gives `None` if it fails.
+    fn transfer(&self, operation: impl FnOnce(*mut php_stream) -> isize) -> Result<Option<usize>> {
+        let Some(stream) = self.inner() else { return Ok(None) };
+        // SAFETY: the stream is checked to be open. The call returns the previous mode.
+        let set_blocking = |mode| {
+            self.inner().map(|stream| unsafe {
+                _php_stream_set_option(stream, PHP_STREAM_OPTION_BLOCKING as i32, mode, ptr::null_mut())
+            })
+        };
+        let was_blocking = (self.is_socket() || self.is_plain_file()) && set_blocking(0) == Some(1);
+        let count = self.hold(|| operation(stream));
+        if was_blocking {
+            set_blocking(1);
+        }
+        count.map(|count| usize::try_from(count).ok())
+    }
+
+    pub fn read_now(&self, buffer: &mut [u8]) -> Result<Option<usize>> {
+        // SAFETY: the stream is open, and the buffer is ours.
+        self.transfer(|stream| unsafe { fs_stream_read(stream, buffer.as_mut_ptr().cast(), buffer.len()) })
+    }
+
+    pub fn write_now(&self, bytes: &[u8]) -> Result<Option<usize>> {
+        // SAFETY: the stream is open, and the bytes are ours.
+        self.transfer(|stream| unsafe { fs_stream_write(stream, bytes.as_ptr().cast(), bytes.len()) })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.peek(|stream| stream.eof() != 0) && self.buffered() == 0
+    }
+
+    /// Records bytes that went through the descriptor without PHP's knowledge.
+    pub fn advance(&self, count: usize, has_ended: bool) {
+        // SAFETY: the stream is open.
+        self.inner().inspect(|&stream| unsafe {
+            (*stream).position += count as zend_off_t;
+            if (*stream).readpos == (*stream).writepos {
+                ((*stream).readpos, (*stream).writepos) = (0, 0);
+            }
+            if has_ended {
+                (*stream).set_eof(1);
+            }
+        });
+    }
+
+    /// Makes `bytes` the next to be read.
+    pub fn unread(&self, bytes: &[u8]) {
+        // SAFETY: the stream is open, and the shim copies the bytes.
+        self.inner()
+            .filter(|_| !bytes.is_empty())
+            .inspect(|&stream| unsafe { fs_stream_unread(stream, bytes.as_ptr().cast(), bytes.len()) });
+    }
+
+    pub fn discard_buffer(&self) {
+        // SAFETY: the stream is open.
+        self.inner().inspect(|&stream| unsafe { (*stream).readpos = (*stream).writepos });
+    }
+}
+
+/// Something that happened to a watched stream.
+#[derive(Clone, Copy)]
+pub enum Change {
+    Closing,
+    /// Bytes may have moved from the kernel into PHP's buffer.
+    Read,
+}
+
+/// A stream type's functions, two of which report to us first.
+#[repr(C)]
+struct WatchedOps {
+    ops: php_stream_ops,
+    original: *const php_stream_ops,
+    notify: fn(usize, Change),
+}
+
+thread_local! {
+    static WATCHED_OPS: RefCell<Vec<&'static WatchedOps>> = const { RefCell::new(Vec::new()) };
+}
+
+unsafe extern "C" fn watched_close(stream: *mut php_stream, close_handle: i32) -> i32 {
+    // SAFETY: only a `WatchedOps` names this function.
+    unsafe {
+        let watched = &*(*stream).ops.cast::<WatchedOps>();
+        (*stream).ops = watched.original;
+        unwind::contain_panic(|| (watched.notify)(stream.addr(), Change::Closing));
+        (*watched.original).close.map_or(0, |close| close(stream, close_handle))
+    }
+}
+
+unsafe extern "C" fn watched_read(stream: *mut php_stream, buffer: *mut c_char, size: usize) -> isize {
+    // SAFETY: only a `WatchedOps` names this function.
+    unsafe {
+        let watched = &*(*stream).ops.cast::<WatchedOps>();
+        let count = (*watched.original).read.map_or(-1, |read| read(stream, buffer, size));
+        if count > 0 {
+            unwind::contain_panic(|| (watched.notify)(stream.addr(), Change::Read));
+        }
+        count
+    }
+}
+
+impl Stream {
+    /// Reports changes, with the stream's address, until [`Stream::unwatch`].
+    /// It is not for good, because PHP tells some stream types apart by the address of their functions.
+    fn watch(&self, notify: fn(usize, Change)) {
+        let Some(stream) = self.inner() else { return };
+        // SAFETY: the stream is open, and both tables live as long as the process.
+        WATCHED_OPS.with_borrow_mut(|known| unsafe {
+            let original = (*stream).ops;
+            let found = known.iter().find(|watched| watched.original == original || ptr::eq(&watched.ops, original));
+            let watched = found.copied().unwrap_or_else(|| {
+                let ops = php_stream_ops { close: Some(watched_close), read: Some(watched_read), ..*original };
+                known.push(Box::leak(Box::new(WatchedOps { ops, original, notify })));
+                known[known.len() - 1]
+            });
+            (*stream).ops = ptr::from_ref(watched).cast();
+        });
+    }
+
+    fn unwatch(&self) {
+        let Some(stream) = self.inner() else { return };
+        // SAFETY: the stream is open.
+        WATCHED_OPS.with_borrow(|known| unsafe {
+            if let Some(watched) = known.iter().find(|watched| ptr::eq(&watched.ops, (*stream).ops)) {
+                (*stream).ops = watched.original;
+            }
+        });
+    }
+}
+
+/// Anything that can be waited on.
+#[derive(Clone)]
+pub enum Endpoint {
+    Stream(Stream),
+    Socket(Value),
+}
+
+impl Endpoint {
+    /// Gives `None` for anything but an open stream or `Socket`.
+    #[inline]
+    pub fn new(value: &Value) -> Option<Self> {
+        let Some(socket) = value.as_object() else { return Stream::new(value).map(Self::Stream) };
+        Entry::find("socket").filter(|&class| value.is_a(class))?;
+        // SAFETY: the object is a Socket.
+        let twin = unsafe { Value::copied(fs_socket_stream(socket)) };
+        if twin.is_null() { Some(Self::Socket(value.clone())).filter(Self::is_open) } else { Self::new(&twin) }
+    }
+
+    #[inline]
+    pub fn from_argument(call: &Call, index: usize) -> Result<Self> {
+        let value = call.value(index);
+        Self::new(&value).ok_or_else(|| {
+            if value.as_resource().is_some() || value.type_name() == "Socket" {
+                call.type_error(index, "must be an open stream or Socket, closed or other resource given")
+            } else {
+                call.wrong_type(index, "resource|Socket")
+            }
+        })
+    }
+
+    #[inline]
+    pub fn as_stream(&self) -> Option<&Stream> {
+        if let Self::Stream(stream) = self { Some(stream) } else { None }
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        match self {
+            Self::Stream(stream) => stream.is_open(),
+            Self::Socket(_) => matches!(self.descriptor(), Ok(Descriptor::Lent(_))),
+        }
+    }
+
+    /// Tells it from all others that are open.
+    pub fn address(&self) -> usize {
+        match self {
+            Self::Stream(stream) => stream.address(),
+            Self::Socket(socket) => socket.as_object().map_or(0, <*mut zend_object>::addr),
+        }
+    }
+
+    #[inline]
+    pub fn descriptor(&self) -> Result<Descriptor> {
+        match self {
+            Self::Stream(stream) => stream.descriptor(),
+            Self::Socket(socket) => {
+                // SAFETY: the object is a Socket.
+                let fd = socket.as_object().map_or(-1, |socket| unsafe { fs_socket_descriptor(socket) });
+                Ok(if fd < 0 { Descriptor::Missing } else { Descriptor::Lent(fd) })
+            }
+        }
+    }
+
+    /// A `Socket` reports nothing by itself: `socket_close()` must be intercepted.
+    pub fn watch(&self, notify: fn(usize, Change)) {
+        self.as_stream().inspect(|stream| stream.watch(notify));
+    }
+
+    pub fn unwatch(&self) {
+        self.as_stream().inspect(|stream| stream.unwatch());
+    }
+}
+
+/// Applies `open_basedir`, with PHP's usual warning.
+pub fn may_open(path: &Value) -> bool {
+    // SAFETY: PHP's strings end with a NUL.
+    path.as_bytes().is_some_and(|path| unsafe { php_check_open_basedir(path.as_ptr().cast()) } == 0)
+}
