@@ -22,8 +22,15 @@ final class Scheduler
      * @param null|callable(Throwable, Task<mixed>): void $onError Gets failures that nobody observed. The default logs them.
      * @param bool $hooks Whether PHP's own blocking calls park only their task.
      * @param float $grace How long, in all, a cancelled task's clean-up may wait.
+     * @param bool $background For tasks that serve the whole request: they inherit no TaskLocal values, and are not
+     *     logged as unfinished when it ends.
      */
-    public function __construct(?callable $onError = null, bool $hooks = true, float $grace = 1.0) {}
+    public function __construct(
+        ?callable $onError = null,
+        bool $hooks = true,
+        float $grace = 1.0,
+        bool $background = false,
+    ) {}
 
     /** The scheduler of the running task, or null outside tasks. */
     public static function current(): ?Scheduler {}
@@ -193,6 +200,7 @@ final class Scheduler
 
     /**
      * Runs $fn as a task on a virtual clock, which jumps whenever every task waits on a timer.
+     * Only $fn and the tasks that it spawns are on that clock, and the call waits for those of its scheduler.
      *
      * @template T
      * @param callable(): T $fn

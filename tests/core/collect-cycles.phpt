@@ -23,12 +23,12 @@ $holders = [
         $channel->send($owner);
         return $channel;
     },
-    'channel iterator' => function ($owner) {
+    'channel foreach' => function ($owner) {
         $channel = new Channel(1);
         $channel->send($owner);
-        $iterator = $channel->getIterator();
-        $iterator->rewind();
-        return $iterator;
+        $loop = (function () use ($channel) { foreach ($channel as $value) { yield; } })();
+        $loop->current();
+        return $loop;
     },
     'deferred value' => function ($owner) {
         $deferred = new Deferred();
@@ -65,7 +65,7 @@ task error: freed
 task's onError: freed
 scheduler's onError: freed
 channel buffer: freed
-channel iterator: freed
+channel foreach: freed
 deferred value: freed
 pool: freed
 task-local default: freed

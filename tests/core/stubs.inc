@@ -8,7 +8,7 @@ function signatures(array $classes): array
         $class = new ReflectionClass($name);
         $interfaces = $class->getInterfaceNames();
         sort($interfaces);
-        $lines[] = ($class->isFinal() ? 'final ' : '') . ($class->isEnum() ? 'enum' : 'class') . " $name"
+        $lines[] = ($class->isEnum() ? 'enum' : ($class->isFinal() ? 'final class' : 'class')) . " $name"
             . ' extends ' . ($class->getParentClass() ? $class->getParentClass()->name : 'nothing')
             . ' implements ' . implode(', ', $interfaces);
         $lines[] = "$name is " . ($class->isInstantiable() ? '' : 'not ') . 'instantiable';

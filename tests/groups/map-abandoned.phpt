@@ -7,7 +7,7 @@ require __DIR__ . '/../support/core.php';
 $scheduler = reportingScheduler();
 $map = fn () => $scheduler->map([parksUntilCancelled('sibling'), fn () => 1], fn ($job) => $job(), 2);
 $started = function (Iterator $iterator) {
-    $iterator->rewind();
+    $iterator->current();
     return $iterator;
 };
 $abandon = [

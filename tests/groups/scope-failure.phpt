@@ -10,7 +10,9 @@ Scheduler::simulate(function () {
     $scheduler = reportingScheduler();
     $scope = function (string $title, array $children, callable $body) use ($scheduler) {
         section($title);
-        $outcome = outcome(fn () => $scheduler->scope(fn (Scope $scope) => $body(...array_map($scope->spawn(...), $children))));
+        $outcome = outcome($scheduler->spawn(fn () => $scheduler->scope(
+            fn (Scope $scope) => $body(...array_map($scope->spawn(...), $children)),
+        ))->await(...));
         $scheduler->sleep(100);
         echo "$outcome\n";
     };

@@ -15,8 +15,7 @@ section('a real timer that is pending');
 $start = hrtime(true);
 $real = $scheduler->spawn(fn () => [$scheduler->sleep(0.2), hrtime(true) - $start >= 200_000_000][1]);
 $scheduler->yield();
-// Refusing is safe too.
-outcome(fn () => Scheduler::simulate(after(3600, null)));
+Scheduler::simulate(after(3600, null));
 show('is not early', $real->await());
 ?>
 --EXPECT--

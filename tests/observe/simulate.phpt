@@ -24,11 +24,16 @@ Scheduler::simulate(function () {
     $scheduler = Scheduler::current();
     $start = $scheduler->now();
     $timer = $scheduler->spawn(after(1e-6, null));
-    for ($end = hrtime(true) + 2_000_000; hrtime(true) < $end;) {
-        $scheduler->yield();
-    }
+    for ($end = hrtime(true) + 2_000_000; hrtime(true) < $end;);
+    letTasksPark($scheduler);
     show('stands still while a task is ready', [$scheduler->now() === $start, $timer->state()]);
 
+    while (!$timer->isDone()) {
+        $scheduler->yield();
+    }
+    show('but a task that polls cannot stop it for ever', $timer->state());
+
+    $start = $scheduler->now();
     (new Scheduler())->spawn(after(3600, null))->await();
     show('other schedulers follow it', since($start));
 });
@@ -44,6 +49,7 @@ show('the clock is real again', [hrtime(true) - $realStart >= 5_000_000, since($
 runs in: Task
 a day of retries: [288, 86400]
 stands still while a task is ready: [true, Waiting]
+but a task that polls cannot stop it for ever: Succeeded
 other schedulers follow it: 3600
 -- afterwards
 a failure is rethrown: throws Failure(boom)

@@ -24,6 +24,7 @@ spl_autoload_register(function ($class) use ($scheduler, $sources, &$loads) {
 $together = function (string $title, callable ...$uses) use ($scheduler, &$loads) {
     $loads = [];
     attempt($title, fn () => $scheduler->all($uses));
+    sort($loads);
     show('loads', $loads);
 };
 $together('one class', fn () => new Rate(), fn () => Rate::ONE, fn () => class_exists('\rate'), fn () => unserialize('O:4:"Rate":0:{}'));
@@ -40,7 +41,7 @@ show('top level and a task', [new Shared(), $task->await()]);
 one class: [Rate, 1, true, Rate]
 loads: ["Rate"]
 one parent: [Left, Right, Left]
-loads: ["Left", "Right", "Base", "Priced"]
+loads: ["Base", "Left", "Priced", "Right"]
 a file that waits: [Slow, Slow]
 loads: ["Slow"]
 asking for itself: false

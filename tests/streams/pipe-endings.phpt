@@ -40,6 +40,18 @@ fwrite($feed, 'after');
 $scheduler->sleep(0.001);
 show('not copied', fread($from, 10));
 
+section('a cancellation loses no byte that was read and not written');
+foreach (['plain', 'filtered'] as $kind) {
+    [[$source, $sourcePeer], [$sinkPeer, $sink]] = [socketPair(), socketPair()];
+    if ($kind === 'filtered') {
+        stream_filter_append($source, 'string.tolower', STREAM_FILTER_READ);
+    }
+    fillSendBuffer($sink);
+    fwrite($sourcePeer, 'stuck');
+    outcome(fn () => $scheduler->timeout(0.005, fn () => $scheduler->pipe($source, $sink)));
+    show($kind, fread($source, 10));
+}
+
 section('the receiver is gone');
 fclose($drain);
 fwrite($feed, 'lost');
@@ -58,6 +70,9 @@ filtered, writing: {cancel: CancelledError, close source: ClosedException, close
 -- the streams work after a cancellation
 copied: "before"
 not copied: "after"
+-- a cancellation loses no byte that was read and not written
+plain: "stuck"
+filtered: "stuck"
 -- the receiver is gone
 throws: true
 -- the wrong direction

@@ -16,10 +16,10 @@ class Castable extends Opaque { public function stream_cast() { return self::$in
 class Throwing extends Opaque { public function stream_cast() { throw new Failure('from stream_cast'); } }
 
 $scheduler = new Scheduler();
-$open = function (string $class) {
-    stream_wrapper_register(strtolower($class), $class);
-    return fopen(strtolower($class) . '://', 'r');
-};
+foreach ([Opaque::class, Castable::class, Throwing::class] as $class) {
+    stream_wrapper_register($class, $class);
+}
+$open = fn (string $class) => fopen("$class://", 'r');
 [Opaque::$inner, $far] = socketPair();
 
 $stream = $open(Castable::class);
