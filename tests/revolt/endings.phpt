@@ -47,6 +47,13 @@ showPhpRun($setUp . <<<'PHP'
     EventLoop::defer(fn() => exit(3));
     EventLoop::run();
     PHP);
+
+section('exit in a task, while the main program is suspended');
+showPhpRun($setUp . <<<'PHP'
+    register_shutdown_function(fn() => show('in a shutdown function', revoltDelay(0.001, 'timer')));
+    (new Scheduler())->spawn(fn() => exit(4));
+    revoltDelay(3600);
+    PHP);
 --EXPECT--
 -- leftovers
 unwound
@@ -56,3 +63,7 @@ unwound
 in a shutdown function: "timer"
 readable
 exit status: 3
+-- exit in a task, while the main program is suspended
+unwound
+in a shutdown function: "timer"
+exit status: 4

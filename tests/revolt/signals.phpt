@@ -35,6 +35,18 @@ EventLoop::onSignal(SIGUSR1, function (string $id) use ($scheduler, $raise) {
 EventLoop::defer($raise);
 EventLoop::run();
 
+$storm = EventLoop::onSignal(SIGUSR1, function () use (&$heard) {
+    $heard = true;
+});
+letTasksPark($scheduler);
+$code = 'for ($count = 0; $count < 20000; $count++) posix_kill(' . getmypid() . ', SIGUSR1);';
+[$sender, $output] = startPhp(['-r', $code]);
+$scheduler->waitReadable($output);
+proc_close($sender);
+revoltDelay(0.001);
+show('survives a storm, and hears it', $heard);
+EventLoop::cancel($storm);
+
 EventLoop::onSignal(SIGKILL, says('never'));
 attempt('a signal that cannot be caught', EventLoop::run(...));
 --EXPECT--
@@ -44,4 +56,5 @@ ends: 1
 begins: 2
 ends: 2
 begins: 3
+survives a storm, and hears it: true
 a signal that cannot be caught: throws UncaughtThrowable

@@ -37,6 +37,21 @@ echo "peer reads\n";
 readAll($scheduler, $peer, $sent);
 EventLoop::run();
 
+section('a reply that came while the loop was held beats its timeout');
+$reader = EventLoop::onReadable($stream, function (string $id) use (&$timeout) {
+    echo "reply\n";
+    EventLoop::cancel($id);
+    EventLoop::cancel($timeout);
+});
+letTasksPark($scheduler);
+EventLoop::defer(function () use ($scheduler, $peer, &$timeout) {
+    $timeout = EventLoop::delay(0.001, says('timed out'));
+    fwrite($peer, 'x');
+    for ($until = $scheduler->now() + 0.01; $scheduler->now() < $until;);
+});
+EventLoop::run();
+fread($stream, 1);
+
 section('closing and cancelling, in that order');
 $id = EventLoop::onReadable($stream, says('never'));
 letTasksPark($scheduler);
@@ -61,6 +76,8 @@ read: false
 -- writable once the peer has read
 peer reads
 writable
+-- a reply that came while the loop was held beats its timeout
+reply
 -- closing and cancelling, in that order
 -- closing alone
 handled: [Error, ClosedException]

@@ -60,7 +60,7 @@ final class Sampler
                 ? self::wrk($port, $connections)
                 : self::client('echoes', ['port' => $port, 'connections' => $connections, 'each' => 400]);
             ['requests' => $requests, 'errors' => $errors] = $load->report();
-            Meter::expect(0, $errors, 'requests failed');
+            Meter::expect(0, $requests === 0 ? $connections : $errors, 'requests failed');
             return ['cpu' => (Meter::cpuMicrosecondsOf($pid) - $before) / $requests];
         } finally {
             // The side that closes first keeps the connections in TIME_WAIT. The clients' would use up the ports.

@@ -9,9 +9,7 @@ use Fiber;
 use Override;
 use Revolt\EventLoop;
 use Revolt\EventLoop\CallbackType;
-use Scheduler;
 use Scheduler\Revolt\Internal\Callback;
-use Scheduler\Revolt\Internal\Callbacks;
 use Scheduler\Revolt\Internal\Job;
 use Scheduler\Revolt\Internal\Loop;
 use Scheduler\Revolt\Internal\Suspension;
@@ -30,46 +28,43 @@ use WeakReference;
  */
 final class Driver implements EventLoop\Driver
 {
-    private readonly Scheduler $scheduler;
-    private readonly Loop $loop;
-    private readonly Callbacks $callbacks;
+    private Loop $loop;
 
     /** @var WeakMap<object, WeakReference<Suspension>> By Fiber. This driver stands for the main program. */
     private WeakMap $suspensions;
 
     public function __construct()
     {
-        $this->scheduler = new Scheduler(background: true);
-        $this->loop = new Loop($this->scheduler);
-        $this->callbacks = $this->loop->callbacks;
+        $this->loop = new Loop();
         $this->suspensions = new WeakMap();
     }
 
     #[Override]
     public function run(): void
     {
-        $this->loop->run();
+        $this->loop()->run();
     }
 
     #[Override]
     public function stop(): void
     {
-        $this->loop->stop();
+        $this->loop()->stop();
     }
 
     #[Override]
     public function isRunning(): bool
     {
-        return $this->loop->isRunning();
+        return $this->loop()->isRunning();
     }
 
     #[Override]
     public function getSuspension(): EventLoop\Suspension
     {
+        $loop = $this->loop();
         $owner = Fiber::getCurrent() ?? $this;
         $suspension = ($this->suspensions[$owner] ?? null)?->get();
         if ($suspension === null || $suspension->isAbandoned()) {
-            $suspension = new Suspension($this->loop);
+            $suspension = new Suspension($loop);
             $this->suspensions[$owner] = WeakReference::create($suspension);
         }
 
@@ -79,7 +74,7 @@ final class Driver implements EventLoop\Driver
     #[Override]
     public function queue(Closure $closure, mixed ...$args): void
     {
-        $this->loop->workers->queue(new Job($closure, $args));
+        $this->loop()->workers->queue(new Job($closure, $args));
     }
 
     #[Override]
@@ -121,8 +116,9 @@ final class Driver implements EventLoop\Driver
     #[Override]
     public function enable(string $callbackId): string
     {
-        $this->callbacks->enable($this->callbacks->get($callbackId));
-        $this->loop->workers->start();
+        $loop = $this->loop();
+        $loop->callbacks->enable($loop->callbacks->get($callbackId));
+        $loop->workers->start();
 
         return $callbackId;
     }
@@ -130,10 +126,11 @@ final class Driver implements EventLoop\Driver
     #[Override]
     public function disable(string $callbackId): string
     {
-        $callback = $this->callbacks->find($callbackId);
+        $loop = $this->loop();
+        $callback = $loop->callbacks->find($callbackId);
         if ($callback !== null) {
-            $this->callbacks->disable($callback);
-            $this->loop->wake();
+            $loop->callbacks->disable($callback);
+            $loop->wake();
         }
 
         return $callbackId;
@@ -142,17 +139,19 @@ final class Driver implements EventLoop\Driver
     #[Override]
     public function cancel(string $callbackId): void
     {
-        $callback = $this->callbacks->find($callbackId);
+        $loop = $this->loop();
+        $callback = $loop->callbacks->find($callbackId);
         if ($callback !== null) {
-            $this->callbacks->remove($callback);
-            $this->loop->wake();
+            $loop->callbacks->remove($callback);
+            $loop->wake();
         }
     }
 
     #[Override]
     public function reference(string $callbackId): string
     {
-        $this->callbacks->setReferenced($this->callbacks->get($callbackId), true);
+        $loop = $this->loop();
+        $loop->callbacks->setReferenced($loop->callbacks->get($callbackId), true);
 
         return $callbackId;
     }
@@ -160,10 +159,11 @@ final class Driver implements EventLoop\Driver
     #[Override]
     public function unreference(string $callbackId): string
     {
-        $callback = $this->callbacks->find($callbackId);
+        $loop = $this->loop();
+        $callback = $loop->callbacks->find($callbackId);
         if ($callback !== null) {
-            $this->callbacks->setReferenced($callback, false);
-            $this->loop->wake();
+            $loop->callbacks->setReferenced($callback, false);
+            $loop->wake();
         }
 
         return $callbackId;
@@ -172,46 +172,45 @@ final class Driver implements EventLoop\Driver
     #[Override]
     public function setErrorHandler(?Closure $errorHandler): void
     {
-        $this->loop->errors->handler = $errorHandler;
+        $this->loop()->errors->handler = $errorHandler;
     }
 
     /** @return null|Closure(Throwable): void */
     #[Override]
     public function getErrorHandler(): ?Closure
     {
-        return $this->loop->errors->handler;
+        return $this->loop()->errors->handler;
     }
 
-    /** The scheduler whose tasks run the callbacks. */
     #[Override]
-    public function getHandle(): Scheduler
+    public function getHandle(): null
     {
-        return $this->scheduler;
+        return null;
     }
 
     /** @return list<string> */
     #[Override]
     public function getIdentifiers(): array
     {
-        return array_keys($this->callbacks->all());
+        return array_keys($this->loop()->callbacks->all());
     }
 
     #[Override]
     public function getType(string $callbackId): CallbackType
     {
-        return $this->callbacks->get($callbackId)->type;
+        return $this->loop()->callbacks->get($callbackId)->type;
     }
 
     #[Override]
     public function isEnabled(string $callbackId): bool
     {
-        return $this->callbacks->get($callbackId)->enabled;
+        return $this->loop()->callbacks->get($callbackId)->enabled;
     }
 
     #[Override]
     public function isReferenced(string $callbackId): bool
     {
-        return $this->callbacks->get($callbackId)->referenced;
+        return $this->loop()->callbacks->get($callbackId)->referenced;
     }
 
     /** @return array<string, array{type: CallbackType, enabled: bool, referenced: bool}> */
@@ -222,13 +221,28 @@ final class Driver implements EventLoop\Driver
             'type' => $callback->type,
             'enabled' => $callback->enabled,
             'referenced' => $callback->referenced,
-        ], $this->callbacks->all());
+        ], $this->loop()->callbacks->all());
+    }
+
+    /** exit(), a fatal error or a fork ends all tasks at any point, yet what runs afterwards may use Revolt. */
+    private function loop(): Loop
+    {
+        if ($this->loop->workers->areLost()) {
+            $loop = new Loop();
+            // Read only now: unwinding the lost tasks may have come here too.
+            $loop->takeOver($this->loop);
+            $this->loop = $loop;
+            $this->suspensions = new WeakMap();
+        }
+
+        return $this->loop;
     }
 
     private function add(Callback $callback): string
     {
-        $this->callbacks->add($callback);
-        $this->loop->workers->start();
+        $loop = $this->loop();
+        $loop->callbacks->add($callback);
+        $loop->workers->start();
 
         return $callback->id;
     }

@@ -75,6 +75,19 @@ final class Callbacks
         unset($this->all[$callback->id]);
     }
 
+    public function takeOver(self $other): void
+    {
+        foreach ($other->all as $id => $callback) {
+            // A call that survives must not release the new owner's callback to the old one.
+            $this->all[$id] = $copy = clone $callback;
+            $other->remove($callback);
+            $copy->active = $copy->held = false;
+            if ($copy->enabled) {
+                $this->queue($copy);
+            }
+        }
+    }
+
     public function enable(Callback $callback): void
     {
         if ($callback->enabled) {
@@ -83,8 +96,7 @@ final class Callbacks
 
         $callback->enabled = true;
         $callback->deadline = $this->scheduler->now() + $callback->interval;
-        $this->referenced += (int) $callback->referenced;
-        $this->pending[$callback->id] = $callback;
+        $this->queue($callback);
     }
 
     public function disable(Callback $callback): void
@@ -120,11 +132,17 @@ final class Callbacks
     /** Starts a tick: activates what was enabled, then lines up deferred callbacks, events and timers. May yield. */
     public function tick(): void
     {
-        if ($this->activate()) {
+        $queuedWatchers = $this->activate();
+        $timers = $this->timers->takeDue();
+        if ($timers !== [] && $this->watchers->any()) {
+            // A timeout must not beat a reply that is already here: let the loop poll, then those it wakes run.
+            $this->scheduler->yield();
+            $this->scheduler->yield();
+        } elseif ($queuedWatchers) {
             $this->scheduler->yield();
         }
 
-        foreach ([...$this->watchers->takeReady(), ...$this->timers->takeDue()] as $callback) {
+        foreach ([...$this->watchers->takeReady(), ...$timers] as $callback) {
             $this->due->enqueue($callback);
         }
 
@@ -161,6 +179,12 @@ final class Callbacks
         if ($callback->enabled) {
             $this->pending[$callback->id] = $callback;
         }
+    }
+
+    private function queue(Callback $callback): void
+    {
+        $this->referenced += (int) $callback->referenced;
+        $this->pending[$callback->id] = $callback;
     }
 
     /** Returns whether it queued any watcher. */

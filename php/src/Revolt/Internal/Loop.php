@@ -25,6 +25,8 @@ final class Loop
     public readonly Workers $workers;
     public readonly Errors $errors;
 
+    private readonly Scheduler $scheduler;
+
     /** @var array<int, Job> By task. Not those parked in a suspension, which do not keep run() going. */
     private array $running = [];
 
@@ -42,12 +44,20 @@ final class Loop
     /** Whether collecting cycles was the last job, and made no work. */
     private bool $collected = false;
 
-    public function __construct(
-        private readonly Scheduler $scheduler,
-    ) {
+    public function __construct()
+    {
+        $this->scheduler = $scheduler = new Scheduler(background: true);
         $this->callbacks = new Callbacks($scheduler, $this->wake(...), $this->watchFailed(...));
         $this->workers = new Workers($scheduler, $this->tick(...), $this->callbacks->next(...), $this->call(...));
         $this->errors = new Errors($this->escape(...));
+    }
+
+    /** Takes the work that another loop has not begun. */
+    public function takeOver(self $other): void
+    {
+        $this->errors->handler = $other->errors->handler;
+        $this->callbacks->takeOver($other->callbacks);
+        $this->workers->takeOver($other->workers);
     }
 
     public function run(): void

@@ -8,6 +8,7 @@ use Closure;
 use Revolt\EventLoop\CallbackType;
 use Scheduler;
 use Scheduler\CancelledError;
+use Scheduler\Scope;
 use Scheduler\Task;
 use Throwable;
 
@@ -46,6 +47,11 @@ final class Watchers
         ), name: "revolt watcher {$callback->id}");
 
         return true;
+    }
+
+    public function any(): bool
+    {
+        return $this->tasks !== [];
     }
 
     public function remove(Callback $callback): void
@@ -97,14 +103,21 @@ final class Watchers
         }
     }
 
-    /** Never stops waiting, or a second signal would meet the default action. */
     private function watchSignal(Callback $callback): void
     {
-        $this->scheduler->waitSignal($callback->signal);
-        while ($this->isWatching($callback)) {
-            $this->announce($callback);
+        $this->scheduler->scope(function (Scope $scope) use ($callback): void {
+            // Between two waits a signal would meet its default action, so a second task waits throughout.
+            $scope->spawn(function () use ($callback): never {
+                while (true) {
+                    $this->scheduler->waitSignal($callback->signal);
+                }
+            }, "revolt watcher {$callback->id}");
             $this->scheduler->waitSignal($callback->signal);
-        }
+            while ($this->isWatching($callback)) {
+                $this->announce($callback);
+                $this->scheduler->waitSignal($callback->signal);
+            }
+        });
     }
 
     /** A wait that has ended can return although its task was cancelled since. */

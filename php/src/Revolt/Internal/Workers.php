@@ -24,6 +24,9 @@ final class Workers
     /** @var SplQueue<Job|Deferred<null>> A Deferred is a suspension's turn to go on. */
     private readonly SplQueue $microtasks;
 
+    /** @var Task<mixed> Waits for ever, so it ends only when all tasks are made to. */
+    private readonly Task $sentinel;
+
     /** @var ?Task<void> The worker that has yet to call anything. */
     private ?Task $successor = null;
 
@@ -50,6 +53,12 @@ final class Workers
         private readonly Closure $call,
     ) {
         $this->microtasks = new SplQueue();
+        $this->sentinel = $scheduler->spawn((new Deferred())->await(...), name: 'revolt driver');
+    }
+
+    public function areLost(): bool
+    {
+        return $this->sentinel->isDone();
     }
 
     /** @param Job|Deferred<null> $microtask */
@@ -57,6 +66,16 @@ final class Workers
     {
         $this->microtasks->enqueue($microtask);
         $this->start();
+    }
+
+    public function takeOver(self $other): void
+    {
+        while (!$other->microtasks->isEmpty()) {
+            $microtask = $other->microtasks->dequeue();
+            if ($microtask instanceof Job) {
+                $this->microtasks->enqueue($microtask);
+            }
+        }
     }
 
     public function hasMicrotasks(): bool
