@@ -15,6 +15,9 @@ if test "$PHP_FIBER_SCHEDULER" != "no"; then
   AS_IF([test -z "$CARGO"],
     [AC_MSG_ERROR([cargo was not found. Install Rust: see https://rustup.rs])])
 
+  dnl ext-php-rs takes a path, not a name to look up, and runs in another folder.
+  PHP_CONFIG=$(realpath --no-symlinks "$(command -v "$PHP_CONFIG")")
+
   PHP_ADD_BUILD_DIR([modules])
   PHP_SUBST([CARGO])
   PHP_SUBST([PHP_CONFIG])
