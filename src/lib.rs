@@ -47,9 +47,10 @@ fn start_module(_: i32, module_number: i32) -> i32 {
     }
     reactor::fork::install();
     intercept::after_startup(|| {
+        // First, because a function takes one interceptor and the gate on socket_close() does both jobs.
+        hooks::install();
         runtime::isolation::install();
         intercept::on_interrupt(runtime::report_stall);
-        hooks::install();
     });
     SUCCESS
 }

@@ -44,6 +44,10 @@ pub fn is_blocking(fd: RawFd) -> bool {
     fcntl_getfl(borrow(fd)).is_ok_and(|flags| !flags.contains(OFlags::NONBLOCK))
 }
 
+pub fn set_non_blocking(fd: RawFd) {
+    let _ = rustix::io::ioctl_fionbio(borrow(fd), true);
+}
+
 /// Runs `body` with the descriptor in non-blocking mode.
 pub fn without_blocking<T>(fd: RawFd, body: impl FnOnce() -> T) -> T {
     let before = fcntl_getfl(borrow(fd)).ok().filter(|flags| !flags.contains(OFlags::NONBLOCK));

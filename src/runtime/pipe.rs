@@ -53,7 +53,8 @@ impl Runtime {
         let mut pipe = Pipe { runtime: self, source, sink, limit, copied: 0 };
         let buffered = |endpoint: &Endpoint| endpoint.as_stream().map_or(0, Stream::buffered);
         // What PHP has read ahead in a file would put a native write at the wrong offset.
-        let is_sink_skewed = pipe.sink.as_stream().is_some_and(Stream::is_plain_file) && buffered(&pipe.sink) > 0;
+        let is_sink_skewed = pipe.sink.as_stream().is_some_and(|sink| sink.kind() == crate::zend::stream::Kind::File)
+            && buffered(&pipe.sink) > 0;
         match (raw_descriptor(&pipe.source)?, raw_descriptor(&pipe.sink)?) {
             (Some(source), Some(sink)) if !is_sink_skewed => {
                 pipe.copy_through_php(buffered(&pipe.source).min(limit))?;

@@ -3,6 +3,8 @@
 //! A holder keeps its turn between calls, so that it can fetch what belongs to its request. It loses the turn when it
 //! starts another request or waits for something else, unless a transaction is open.
 
+use std::{collections::hash_map::Entry as Slot, rc::Rc};
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -28,15 +30,21 @@ pub enum Entry {
 pub trait Transaction {
     /// False once the connection is gone.
     fn is_open(&self) -> bool;
-    fn roll_back(&self) -> Result<()>;
+    /// Returns whether there was anything to undo.
+    fn roll_back(&self) -> Result<bool>;
 }
 
+/// How firmly the holder keeps the turn after a call. Waiting for something else ends all of these.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
+    /// Not at all, even in a transaction.
     Nothing,
-    UntilNextWait,
-    Transaction(Box<dyn Transaction>),
-    /// A transaction stays if there is one.
-    AsBefore,
+    /// Until its next request.
+    ForReply,
+    /// Its next call goes on with this request.
+    MidRequest,
+    /// Through the reply and into its next request, for which this one only set the connection up.
+    ForNextRequest,
 }
 
 #[derive(Clone, Copy)]
@@ -49,13 +57,18 @@ struct Turn {
     holder: TaskId,
     /// How many of the holder's calls are under way.
     depth: u32,
-    transaction: Option<Box<dyn Transaction>>,
+    keep: Keep,
+    transaction: Option<Rc<dyn Transaction>>,
     /// Made on first contention.
     queues: Option<Queues>,
-    /// Objects whose freeing would use the connection.
-    doomed: Vec<Value>,
     /// Whether the holder is parked inside the call itself, and not in a callback.
     is_parked: bool,
+}
+
+impl Turn {
+    fn is_idle(&self) -> bool {
+        self.depth == 0 && self.transaction.is_none()
+    }
 }
 
 #[derive(Default)]
@@ -63,6 +76,8 @@ pub(super) struct Turns {
     taken: FxHashMap<Key, Turn>,
     held: FxHashMap<TaskId, SmallVec<[Key; 2]>>,
     awaited: FxHashMap<TaskId, Key>,
+    /// Objects whose freeing would use a connection that is taken.
+    doomed: FxHashMap<Key, Vec<Value>>,
 }
 
 impl Turns {
@@ -72,6 +87,7 @@ impl Turns {
 
     pub fn forget_values(&mut self) {
         self.taken.drain().for_each(std::mem::forget);
+        self.doomed.drain().flat_map(|(_, objects)| objects).for_each(std::mem::forget);
     }
 }
 
@@ -87,7 +103,7 @@ impl State {
         let (previous, queues) = (turn.holder, turn.queues);
         match queues.and_then(|queues| self.core.grant(queues.closers).or_else(|| self.core.grant(queues.waiters))) {
             Some(next) => {
-                (turn.holder, turn.depth) = (next, 1);
+                (turn.holder, turn.depth, turn.keep) = (next, 1, Keep::Nothing);
                 self.record_holder(next, key);
             }
             None => {
@@ -111,16 +127,14 @@ impl State {
     #[inline]
     pub(super) fn release_idle_turns(&mut self, id: TaskId) {
         if !self.turns.held.is_empty() && self.core.payload(id).has_turns {
-            self.release_idle_turns_but(id, None);
+            self.release_held_turns(id);
         }
     }
 
     #[inline(never)]
-    fn release_idle_turns_but(&mut self, id: TaskId, kept: Option<Key>) {
+    fn release_held_turns(&mut self, id: TaskId) {
         for key in self.turns.held.get(&id).cloned().unwrap_or_default() {
-            if Some(key) != kept
-                && self.turns.taken.get(&key).is_some_and(|turn| turn.depth == 0 && turn.transaction.is_none())
-            {
+            if self.turns.taken.get(&key).is_some_and(Turn::is_idle) {
                 self.pass_on(key);
             }
         }
@@ -161,37 +175,52 @@ impl State {
 }
 
 impl Runtime {
-    /// Waits until the running code may use the connection. Pair it with [`Runtime::leave_turn`].
-    pub fn take_turn(&self, key: Key, entry: Entry) -> Result<()> {
+    /// Waits until the running code may use the connection, and returns whether other code ran meanwhile.
+    /// Pair it with [`Runtime::leave_turn`].
+    #[inline]
+    pub fn take_turn(&self, key: Key, entry: Entry) -> Result<bool> {
         let me = self.current.get();
-        self.end_stale_transaction(key, entry);
+        let mut state = self.state();
+        if let Slot::Vacant(slot) = state.turns.taken.entry(key) {
+            let keep = Keep::Nothing;
+            slot.insert(Turn { holder: me, depth: 1, keep, transaction: None, queues: None, is_parked: false });
+            state.record_holder(me, key);
+            return Ok(false);
+        }
+        drop(state);
+        self.claim_turn(key, entry)
+    }
+
+    #[inline(never)]
+    fn claim_turn(&self, key: Key, entry: Entry) -> Result<bool> {
+        let me = self.current.get();
+        self.end_transaction_if(key, |transaction| entry == Entry::Close || !transaction.is_open());
         let mut guard = self.state();
         let state = &mut *guard;
-        state.release_idle_turns_but(me, Some(key));
         let Some(turn) = state.turns.taken.get_mut(&key) else {
-            let turn =
-                Turn { holder: me, depth: 1, transaction: None, queues: None, doomed: Vec::new(), is_parked: false };
-            state.turns.taken.insert(key, turn);
-            state.record_holder(me, key);
-            return Ok(());
+            drop(guard);
+            return self.take_turn(key, entry);
         };
         let is_contended = turn.queues.is_some_and(|queues| !state.core.is_empty(queues.waiters));
-        let must_give_way = entry == Entry::NewRequest && is_contended && turn.depth == 0 && turn.transaction.is_none();
+        let must_give_way = entry == Entry::NewRequest && is_contended && turn.is_idle() && turn.keep == Keep::ForReply;
         if turn.holder == me && !(must_give_way && self.can_park()) {
             turn.depth += 1;
-            return Ok(());
+            if entry == Entry::NewRequest {
+                turn.keep = Keep::Nothing;
+            }
+            return Ok(false);
         }
         let queues = *turn
             .queues
             .get_or_insert_with(|| Queues { waiters: state.core.create_list(), closers: state.core.create_list() });
-        let (holder, is_idle) = (turn.holder, turn.depth == 0 && turn.transaction.is_none());
+        let (holder, is_idle) = (turn.holder, turn.is_idle());
         if entry == Entry::Close && turn.is_parked && self.can_park() {
             state.core.wake(holder, Wake::Closed);
         }
         if is_idle {
             state.pass_on(key);
             drop(guard);
-            return self.take_turn(key, Entry::FollowUp);
+            return self.take_turn(key, entry);
         }
         if state.waits_for(holder, me) {
             let (waiter, holder) = (state.describe_task(me), state.describe_task(holder));
@@ -211,80 +240,113 @@ impl Runtime {
         };
         self.state().turns.awaited.remove(&me);
         match wake? {
-            Wake::Granted(_) => Ok(()),
-            _ => self.take_turn(key, entry),
+            Wake::Granted(_) => Ok(true),
+            _ => self.take_turn(key, entry).map(|_| true),
         }
     }
 
-    /// Drops the claim of a transaction whose connection is gone or is about to be.
-    fn end_stale_transaction(&self, key: Key, entry: Entry) {
-        let stale =
-            self.state().turns.taken.get_mut(&key).filter(|turn| turn.depth == 0).and_then(|turn| {
-                turn.transaction.take_if(|transaction| entry == Entry::Close || !transaction.is_open())
-            });
-        drop(stale);
+    pub fn has_transaction(&self, key: Key) -> bool {
+        self.with_turn(key, |turn| turn.transaction.is_some()) == Some(true)
     }
 
+    pub fn is_transaction_open(&self, key: Key) -> bool {
+        self.with_turn(key, |turn| turn.transaction.clone()).flatten().is_some_and(|transaction| transaction.is_open())
+    }
+
+    /// Call inside a turn.
+    pub fn set_transaction(&self, key: Key, transaction: Option<Rc<dyn Transaction>>) {
+        drop(self.with_turn(key, |turn| std::mem::replace(&mut turn.transaction, transaction)));
+    }
+
+    fn end_transaction_if(&self, key: Key, is_over: impl FnOnce(&dyn Transaction) -> bool) {
+        let idle = self.with_turn(key, |turn| turn.transaction.clone().filter(|_| turn.depth == 0)).flatten();
+        if idle.is_some_and(|transaction| is_over(&*transaction)) {
+            self.set_transaction(key, None);
+        }
+    }
+
+    /// Call when a transaction may have ended outside any turn.
+    pub fn review_turn(&self, key: Key) {
+        self.end_transaction_if(key, |transaction| !transaction.is_open());
+        if self.with_turn(key, |turn| turn.is_idle() && turn.holder != self.current.get()) == Some(true) {
+            self.state().pass_on(key);
+        }
+    }
+
+    #[inline]
     pub fn leave_turn(&self, key: Key, keep: Keep) {
-        // Freeing runs outside the borrow, and while the turn is still ours.
-        while let Some(doomed) = self.with_turn(key, |turn| turn.doomed.pop_if(|_| turn.depth == 1)).flatten() {
-            self.pinned(|| drop(doomed));
+        if !self.state().turns.doomed.is_empty() {
+            self.free_doomed(key);
         }
         let mut state = self.state();
-        let keep = if state.has_closer(key) { Keep::Nothing } else { keep };
-        let Some(turn) = state.turns.taken.get_mut(&key) else { return };
-        turn.depth = turn.depth.saturating_sub(1);
-        let is_released = matches!(keep, Keep::Nothing) && turn.depth == 0;
-        let ended = match keep {
-            Keep::AsBefore => None,
-            Keep::Transaction(transaction) => turn.transaction.replace(transaction),
-            Keep::Nothing | Keep::UntilNextWait => turn.transaction.take(),
+        let keep = if keep != Keep::Nothing && state.has_closer(key) { Keep::Nothing } else { keep };
+        // A user's Fiber can take a call out of the task that began it.
+        let Some(turn) = state.turns.taken.get_mut(&key).filter(|turn| turn.holder == self.current.get()) else {
+            return;
         };
-        if is_released {
-            state.pass_on(key);
+        turn.depth = turn.depth.saturating_sub(1);
+        if (turn.keep, keep) != (Keep::ForNextRequest, Keep::ForReply) {
+            turn.keep = keep;
         }
-        drop(state);
-        drop(ended);
+        if keep == Keep::Nothing && turn.depth == 0 {
+            let ended = turn.transaction.take();
+            state.pass_on(key);
+            drop(state);
+            drop(ended);
+        }
+    }
+
+    /// Freeing runs outside the borrow, and while the turn is still ours.
+    #[cold]
+    fn free_doomed(&self, key: Key) {
+        if self.with_turn(key, |turn| turn.depth == 1 && turn.transaction.is_none()) == Some(true)
+            && !unwind::is_bailing()
+        {
+            let doomed = self.state().turns.doomed.remove(&key);
+            self.pinned(|| drop(doomed));
+        }
     }
 
     fn with_turn<T>(&self, key: Key, read: impl FnOnce(&mut Turn) -> T) -> Option<T> {
         self.state().turns.taken.get_mut(&key).map(read)
     }
 
+    #[inline]
     pub fn is_turn_taken(&self, key: Key) -> bool {
         self.state().turns.taken.contains_key(&key)
     }
 
-    /// Whether a call on the connection is under way in another task.
-    pub fn is_turn_busy(&self, key: Key) -> bool {
-        self.with_turn(key, |turn| turn.depth > 0 && turn.holder != self.current.get()) == Some(true)
+    pub fn is_turn_anothers(&self, key: Key) -> bool {
+        self.with_turn(key, |turn| turn.holder != self.current.get()) == Some(true)
     }
 
     pub fn holds_turn(&self, key: Key) -> bool {
         self.with_turn(key, |turn| turn.holder == self.current.get()) == Some(true)
     }
 
-    pub fn holds_any_turn(&self) -> bool {
-        self.state().core.payload(self.current.get()).has_turns
-    }
-
-    /// Keeps an object alive until the call that is under way has ended. The turn must be busy.
+    /// Keeps an object alive until the holder is done with the connection.
     pub fn free_after_turn(&self, key: Key, object: Value) {
-        self.with_turn(key, |turn| turn.doomed.push(object));
+        self.state().turns.doomed.entry(key).or_default().push(object);
     }
 
     /// Runs a wait inside a call that holds these turns. Another task that closes the connection ends it.
+    #[inline]
     pub fn wait_holding(&self, keys: &[Key], wait: impl FnOnce() -> Result<Wake>) -> Result<Wake> {
-        let mark = |is_parked| keys.iter().for_each(|&key| _ = self.with_turn(key, |turn| turn.is_parked = is_parked));
-        if !keys.iter().any(|&key| self.state().has_closer(key)) {
-            mark(true);
-            let wake = wait();
-            mark(false);
-            if !matches!(wake, Ok(Wake::Closed)) {
-                return wake;
-            }
+        // Returns whether a closer is waiting.
+        let mark = |is_parked| {
+            let state = &mut *self.state();
+            keys.iter().fold(false, |has_closer, key| {
+                let Some(turn) = state.turns.taken.get_mut(key) else { return has_closer };
+                turn.is_parked = is_parked;
+                has_closer || turn.queues.is_some_and(|queues| !state.core.is_empty(queues.closers))
+            })
+        };
+        let wake = if mark(true) { Ok(Wake::Closed) } else { wait() };
+        mark(false);
+        match wake {
+            Ok(Wake::Closed) => Err(errors::closed("Another task closed the connection during this call")),
+            wake => wake,
         }
-        Err(errors::closed("Another task closed the connection during this call"))
     }
 
     /// Gives up the turns of a task that has ended, so that nobody waits for it or joins its transaction.
@@ -295,22 +357,19 @@ impl Runtime {
                 turn.depth = 1;
                 turn.transaction.take()
             });
-            let (is_own, subject) = {
-                let state = self.state();
-                let task = state.core.payload(id);
-                (
-                    !task.is_stand_in && !task.is_parents,
-                    transaction.as_ref().is_some_and(Option::is_some).then(|| state.describe_task(id)),
-                )
-            };
-            if let (Some(transaction), Some(subject)) =
-                (transaction.flatten().filter(|open| is_own && open.is_open()), subject)
-            {
-                error::log(&format!("{subject} ended inside a transaction, which was rolled back"));
-                result = result.and(unwind::aside(|| transaction.roll_back()));
+            let is_own = self.with_core(|core| !core.payload(id).is_stand_in && !core.payload(id).is_parents);
+            if let Some(transaction) = transaction.flatten().filter(|open| is_own && open.is_open()) {
+                let mut was_open = true;
+                result = result.and(unwind::aside(|| transaction.roll_back().map(|had_work| was_open = had_work)));
+                if was_open {
+                    let subject = self.state().describe_task(id);
+                    error::log(&format!("{subject} ended inside a transaction, which was rolled back"));
+                }
             }
-            self.with_turn(key, |turn| turn.depth = 1);
-            self.leave_turn(key, Keep::Nothing);
+            if self.with_turn(key, |turn| turn.holder == id) == Some(true) {
+                self.free_doomed(key);
+                self.state().pass_on(key);
+            }
         }
         result
     }

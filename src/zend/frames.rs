@@ -134,3 +134,18 @@ pub fn calling_object(accept: impl Fn(&[u8]) -> bool) -> Option<Value> {
         objects.take(4).find(|&object| accept(bytes((*(*object).ce).name))).map(|object| Value::from_object(object))
     }
 }
+
+/// Tells the innermost running call from all others that are under way.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Innermost(*mut zend_execute_data, *mut zend_function);
+
+impl Innermost {
+    #[inline]
+    pub fn now() -> Self {
+        // SAFETY: the running frame is null or alive.
+        unsafe {
+            let frame = (*eg()).current_execute_data;
+            Self(frame, frame.as_ref().map_or(std::ptr::null_mut(), |frame| frame.func))
+        }
+    }
+}

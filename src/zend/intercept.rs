@@ -1,7 +1,8 @@
 //! Standing in front of PHP's own functions and engine callbacks. All of it is installed during start-up.
 
 use std::{
-    ffi::c_void,
+    cell::RefCell,
+    ffi::{c_char, c_void},
     sync::{
         OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -56,6 +57,40 @@ impl Original {
     pub fn result(&self) -> Value {
         // SAFETY: the slot always holds a valid zval.
         unsafe { Value::copied(self.out) }
+    }
+
+    /// Changes an argument that was passed, by value.
+    pub fn replace_argument(&self, index: usize, value: Value) {
+        // SAFETY: the slot is checked to be an argument, and owns what it holds.
+        unsafe {
+            assert!(index < Call::new(self.frame).count());
+            let slot = self.argument(index);
+            let old = slot.cast::<Value>().read();
+            value.write_to(slot);
+            drop(old);
+        }
+    }
+
+    fn argument(&self, index: usize) -> *mut zval {
+        self.frame.wrapping_add(1).cast::<zval>().wrapping_add(index)
+    }
+
+    /// Like [`Original::call`], for a function that fills a by-reference argument bit by bit.
+    /// It gets a variable of its own, which other tasks cannot change under it.
+    pub fn call_with_private_variable(&self, index: usize) -> Result<()> {
+        // SAFETY: the slot is checked to hold a reference, which `shared` owns until it is put back.
+        unsafe {
+            let (call, slot, mut shared) = (Call::new(self.frame), self.argument(index), std::mem::zeroed::<zval>());
+            if index >= call.count() || u32::from((*slot).u1.v.type_) != IS_REFERENCE {
+                return self.call();
+            }
+            fs_detach_reference(slot, &raw mut shared);
+            let result = self.call();
+            let filled = call.value(index);
+            zval_ptr_dtor(slot);
+            ((*slot).value, (*slot).u1) = (shared.value, shared.u1);
+            result.and_then(|()| call.assign(index, filled))
+        }
     }
 
     pub fn set_result(&self, value: impl Into<Value>) {
@@ -128,6 +163,25 @@ impl Function {
     pub fn may_take_resource(self) -> bool {
         // SAFETY: there are `num_args` descriptions.
         unsafe { (0..(*self.0).num_args as usize).any(|index| fs_is_untyped((*self.0).arg_info.add(index))) }
+    }
+
+    /// Like [`Function::intercept`], for a function that is made anew for each object. Those share their records.
+    pub fn intercept_copy<I: Interceptor>(self, interceptor: I) {
+        thread_local! {
+            static RECORDS: RefCell<Vec<(usize, *mut c_void)>> = const { RefCell::new(Vec::new()) };
+        }
+        // SAFETY: the function belongs to this thread, and a record depends only on its handler.
+        RECORDS.with_borrow_mut(|records| unsafe {
+            let slot = &raw mut (*self.0).reserved[SLOT.load(Relaxed)];
+            let Some(handler) = (*self.0).handler.filter(|_| (*slot).is_null()) else { return };
+            if let Some(&(_, record)) = records.iter().find(|(known, _)| *known == handler as usize) {
+                *slot = record;
+                (*self.0).handler = Some(dispatch::<I>);
+            } else {
+                self.intercept(interceptor);
+                records.push((handler as usize, *slot));
+            }
+        });
     }
 
     /// Does nothing to a function that is abstract or already intercepted.
@@ -258,6 +312,45 @@ pub fn on_interrupt(run: fn()) {
     unsafe {
         if CHAIN.set((run, zend_interrupt_function)).is_ok() {
             zend_interrupt_function = Some(interrupted);
+        }
+    }
+}
+
+/// Runs `around` whenever the SAPI sends output or reads the request's body.
+pub fn around_sapi_io(around: fn(&mut dyn FnMut())) {
+    struct Chain {
+        around: fn(&mut dyn FnMut()),
+        write: Option<unsafe extern "C" fn(*const c_char, usize) -> usize>,
+        flush: Option<unsafe extern "C" fn(*mut c_void)>,
+        read: Option<unsafe extern "C" fn(*mut c_char, usize) -> usize>,
+    }
+    static CHAIN: OnceLock<Chain> = OnceLock::new();
+
+    fn run<T: Default>(next: impl Fn(&Chain) -> Option<T>) -> T {
+        let mut output = None;
+        CHAIN.get().inspect(|chain| (chain.around)(&mut || output = next(chain)));
+        output.unwrap_or_default()
+    }
+    unsafe extern "C" fn write(bytes: *const c_char, size: usize) -> usize {
+        // SAFETY: the callback that ours replaced, with its own arguments.
+        run(|chain| chain.write.map(|next| unsafe { next(bytes, size) }))
+    }
+    unsafe extern "C" fn flush(context: *mut c_void) {
+        // SAFETY: as above.
+        run(|chain| chain.flush.map(|next| unsafe { next(context) }));
+    }
+    unsafe extern "C" fn read(buffer: *mut c_char, size: usize) -> usize {
+        // SAFETY: as above.
+        run(|chain| chain.read.map(|next| unsafe { next(buffer, size) }))
+    }
+
+    // SAFETY: called during start-up.
+    unsafe {
+        let sapi = &raw mut sapi_module;
+        if CHAIN.set(Chain { around, write: (*sapi).ub_write, flush: (*sapi).flush, read: (*sapi).read_post }).is_ok() {
+            (*sapi).ub_write = (*sapi).ub_write.and(Some(write));
+            (*sapi).flush = (*sapi).flush.and(Some(flush));
+            (*sapi).read_post = (*sapi).read_post.and(Some(read));
         }
     }
 }

@@ -130,3 +130,25 @@ pub fn is_logging() -> bool {
     // SAFETY: reads a global.
     unsafe { (*pg()).in_error_log }
 }
+
+/// Whether `proc_close()` is waiting for its child.
+pub fn is_closing_process() -> bool {
+    // SAFETY: reads a global.
+    unsafe { (*fg()).pclose_wait != 0 }
+}
+
+/// Whether a setting exists and is off.
+pub fn is_switched_off(name: &CStr) -> bool {
+    // SAFETY: reads a table.
+    !bool_setting(name)
+        && !unsafe { zend_hash_str_find((*eg()).ini_directives, name.as_ptr(), name.count_bytes()) }.is_null()
+}
+
+/// An address inside the library that holds a loaded extension. `name` is in lower case.
+pub fn extension_address(name: &str) -> Option<usize> {
+    // SAFETY: the registry holds modules. It may hold copies, but a module's name is in its own library.
+    unsafe {
+        let module = zend_hash_str_find(&raw const module_registry, name.as_ptr().cast(), name.len()).as_ref()?;
+        Some((*module.value.ptr.cast::<zend_module_entry>()).name.addr())
+    }
+}

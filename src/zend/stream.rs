@@ -12,6 +12,18 @@ use super::{Call, Result, Value, class::Entry, sys::*, unwind};
 #[derive(Clone)]
 pub struct Stream(Value);
 
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Kind {
+    Socket,
+    /// Or a terminal.
+    Pipe,
+    File,
+    Memory,
+    UserWrapper,
+    #[default]
+    Other,
+}
+
 /// What the kernel knows a stream as.
 #[derive(Clone, Copy)]
 pub enum Descriptor {
@@ -63,45 +75,73 @@ impl Stream {
         self.peek(|stream| (stream.writepos - stream.readpos) as usize)
     }
 
-    fn label(&self) -> &'static [u8] {
+    #[inline]
+    pub fn kind(&self) -> Kind {
         // SAFETY: labels are static C strings.
-        self.peek(|stream| unsafe { CStr::from_ptr((*stream.ops).label).to_bytes() })
+        self.peek(|stream| match unsafe { CStr::from_ptr((*stream.ops).label).to_bytes() } {
+            label if label.ends_with(b"_socket/ssl") || label.ends_with(b"_socket") => Kind::Socket,
+            b"STDIO" if stream.flags & PHP_STREAM_FLAG_NO_SEEK != 0 => Kind::Pipe,
+            b"STDIO" => Kind::File,
+            b"MEMORY" | b"TEMP" | b"RFC2397" | b"Input" | b"Output" => Kind::Memory,
+            label if label.starts_with(b"user-space") => Kind::UserWrapper,
+            _ => Kind::Other,
+        })
     }
 
     pub fn is_socket(&self) -> bool {
-        self.label().ends_with(b"_socket") || self.label().ends_with(b"_socket/ssl")
+        self.kind() == Kind::Socket
     }
 
-    pub fn is_plain_file(&self) -> bool {
-        self.label() == b"STDIO"
+    fn is_socket_or_plain(&self) -> bool {
+        matches!(self.kind(), Kind::Socket | Kind::Pipe | Kind::File)
     }
 
-    pub fn is_in_memory(&self) -> bool {
-        matches!(self.label(), b"MEMORY" | b"TEMP" | b"RFC2397" | b"Input" | b"Output")
+    #[inline]
+    pub fn is_filtered(&self) -> bool {
+        self.peek(|stream| !stream.readfilters.head.is_null() || !stream.writefilters.head.is_null())
     }
 
-    pub fn is_user_wrapper(&self) -> bool {
-        self.label().starts_with(b"user-space")
+    /// Whether a C library has been given a `FILE` for it.
+    pub fn is_lent_to_stdio(&self) -> bool {
+        self.peek(|stream| !stream.stdiocast.is_null())
     }
 
-    /// Whether this is a socket that the program connected to an address, and not one that it accepted or paired.
-    pub fn is_client(&self) -> bool {
-        self.is_socket() && self.peek(|stream| !stream.orig_path.is_null() || stream.is_persistent() != 0)
+    /// The stream that a filter resource is attached to.
+    pub fn of_filter(filter: &Value) -> Option<Self> {
+        // SAFETY: the shim checks the type, and writes a new reference or nothing.
+        Self::new(&unsafe { Value::filled(|out| fs_filter_stream(filter.as_ptr(), out)) })
     }
 
+    /// The `proc_open()` resource whose freeing would close this pipe, or null.
+    pub fn process(&self) -> Value {
+        // SAFETY: the stream is open, and the shim writes a new reference or nothing.
+        self.inner().map_or(Value::NULL, |stream| unsafe { Value::filled(|out| fs_pipe_process(stream, out)) })
+    }
+
+    /// The open pipes of a `proc_open()` resource.
+    pub fn of_process(process: &Value) -> Vec<Self> {
+        // SAFETY: the shim checks the type, and writes a new array.
+        let pipes = unsafe { Value::filled(|out| fs_process_pipes(process.as_ptr(), out)) };
+        pipes.entries().into_iter().flatten().filter_map(|(_, pipe)| Self::new(&pipe)).collect()
+    }
+
+    /// The descriptor of the persistent socket stream with this id.
+    pub fn persistent_descriptor(id: &[u8]) -> Option<RawFd> {
+        // SAFETY: the shim only reads the id.
+        Some(unsafe { fs_persistent_socket(id.as_ptr().cast(), id.len()) }).filter(|&fd| fd >= 0)
+    }
+
+    #[inline]
     fn socket(&self) -> Option<*mut php_netstream_data_t> {
         // SAFETY: every socket stream's data begins with this struct.
         self.inner().filter(|_| self.is_socket()).map(|stream| unsafe { (*stream).abstract_.cast() })
     }
 
-    pub fn socket_descriptor(&self) -> Option<RawFd> {
+    /// A socket's descriptor, and whether PHP treats it as blocking.
+    #[inline]
+    pub fn socket_state(&self) -> Option<(RawFd, bool)> {
         // SAFETY: the stream is open.
-        self.socket().map(|socket| unsafe { (*socket).socket })
-    }
-
-    pub fn is_blocking_socket(&self) -> bool {
-        // SAFETY: the stream is open.
-        self.socket().is_some_and(|socket| unsafe { (*socket).is_blocked } as u8 != 0)
+        self.socket().map(|socket| unsafe { ((*socket).socket, (*socket).is_blocked as u8 != 0) })
     }
 
     /// Changes PHP's own record of the mode, and not the descriptor's.
@@ -112,8 +152,7 @@ impl Stream {
 
     /// Whether the bytes on the descriptor are the stream's own, with no filter or encryption between.
     pub fn is_raw(&self) -> bool {
-        let is_filtered = self.peek(|stream| !stream.readfilters.head.is_null() || !stream.writefilters.head.is_null());
-        !is_filtered && (self.is_socket() || self.is_plain_file()) && self.cast(PHP_STREAM_AS_FD, ptr::null_mut())
+        !self.is_filtered() && self.is_socket_or_plain() && self.cast(PHP_STREAM_AS_FD, ptr::null_mut())
     }
 
     fn cast(&self, kind: u32, out: *mut RawFd) -> bool {
@@ -126,10 +165,11 @@ impl Stream {
     /// This also moves what OpenSSL has decrypted into PHP's buffer.
     #[inline]
     pub fn descriptor(&self) -> Result<Descriptor> {
-        if self.is_in_memory() {
+        let kind = self.kind();
+        if kind == Kind::Memory {
             return Ok(Descriptor::InMemory);
         }
-        let (mut fd, is_lent) = (-1, self.is_user_wrapper());
+        let (mut fd, is_lent) = (-1, kind == Kind::UserWrapper);
         let is_cast = self.hold(|| self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd))?;
         Ok(match (is_cast && fd >= 0, is_lent) {
             (true, false) => Descriptor::Own(fd),
@@ -159,7 +199,7 @@ impl Stream {
                 _php_stream_set_option(stream, PHP_STREAM_OPTION_BLOCKING as i32, mode, ptr::null_mut())
             })
         };
-        let was_blocking = (self.is_socket() || self.is_plain_file()) && set_blocking(0) == Some(1);
+        let was_blocking = self.is_socket_or_plain() && set_blocking(0) == Some(1);
         let count = self.hold(|| operation(stream));
         if was_blocking {
             set_blocking(1);
@@ -201,6 +241,12 @@ impl Stream {
         self.inner()
             .filter(|_| !bytes.is_empty())
             .inspect(|&stream| unsafe { fs_stream_unread(stream, bytes.as_ptr().cast(), bytes.len()) });
+    }
+
+    /// Undoes the end of file that a failed read has marked.
+    pub fn reopen_for_reading(&self) {
+        // SAFETY: the stream is open.
+        self.inner().inspect(|&stream| unsafe { (*stream).set_eof(0) });
     }
 
     pub fn discard_buffer(&self) {

@@ -3,6 +3,9 @@
 #include "shim.h"
 
 #include "ext/pdo/php_pdo_driver.h"
+#include "ext/standard/proc_open.h"
+
+#include <resolv.h>
 
 #define OWNER(object) ((void *) ((char *) (object) - (object)->handlers->offset))
 
@@ -10,8 +13,120 @@
 int fs_socket_descriptor(zend_object *socket) { return *(int *) OWNER(socket); }
 zval *fs_socket_stream(zend_object *socket) { return (zval *) socket - 1; }
 
-void *fs_pdo_connection(zend_object *pdo) { return ((pdo_dbh_object_t *) OWNER(pdo))->inner; }
-void *fs_pdo_statement_connection(zend_object *statement) { return ((pdo_stmt_t *) OWNER(statement))->dbh; }
+void fs_filter_stream(zval *filter, zval *out)
+{
+	if (Z_TYPE_P(filter) == IS_RESOURCE && Z_RES_TYPE_P(filter) == php_file_le_stream_filter()) {
+		php_stream_filter_chain *chain = ((php_stream_filter *) Z_RES_VAL_P(filter))->chain;
+		if (chain && chain->stream->res) {
+			ZVAL_RES(out, chain->stream->res);
+			Z_ADDREF_P(out);
+		}
+	}
+}
+
+static php_process_handle *as_process(zend_resource *resource)
+{
+	const char *type = resource->type < 0 ? NULL : zend_rsrc_list_get_rsrc_type(resource);
+	return type && strcmp(type, "process") == 0 ? resource->ptr : NULL;
+}
+
+#define MOST_PIPES 32
+
+/* proc_open() registers the process right after its pipes. */
+void fs_pipe_process(php_stream *pipe, zval *out)
+{
+	for (zend_long step = 1; step <= MOST_PIPES; step++) {
+		zend_resource *next = zend_hash_index_find_ptr(&EG(regular_list), pipe->res->handle + step);
+		php_process_handle *process = next && next->type != php_file_le_stream() ? as_process(next) : NULL;
+		for (int i = 0; process && i < process->npipes; i++) {
+			if (process->pipes[i] == pipe->res) {
+				ZVAL_RES(out, next);
+				Z_ADDREF_P(out);
+				return;
+			}
+		}
+	}
+}
+
+void fs_process_pipes(zval *value, zval *out)
+{
+	php_process_handle *process = Z_TYPE_P(value) == IS_RESOURCE ? as_process(Z_RES_P(value)) : NULL;
+	array_init(out);
+	for (int i = 0; process && i < process->npipes; i++) {
+		if (process->pipes[i]) {
+			GC_ADDREF(process->pipes[i]);
+			add_next_index_resource(out, process->pipes[i]);
+		}
+	}
+}
+
+void *fs_persistent_payload(const char *id, size_t length)
+{
+	zend_resource *entry = zend_hash_str_find_ptr(&EG(persistent_list), id, length);
+	return entry && entry->type >= 0 ? entry->ptr : NULL;
+}
+
+int fs_persistent_socket(const char *id, size_t length)
+{
+	zend_resource *entry = zend_hash_str_find_ptr(&EG(persistent_list), id, length);
+	php_stream *stream = entry && entry->type == php_file_le_pstream() ? entry->ptr : NULL;
+	return stream && strstr(stream->ops->label, "_socket") ? ((php_netstream_data_t *) stream->abstract)->socket : -1;
+}
+
+zend_object *fs_object_by_number(uint32_t number)
+{
+	zend_object *object = number > 0 && number < EG(objects_store).top ? EG(objects_store).object_buckets[number] : NULL;
+	return object && IS_OBJ_VALID(object) && !(OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED) ? object : NULL;
+}
+
+bool fs_object_holds(zend_object *object, zend_resource *resource)
+{
+	zval *values;
+	int count = 0;
+	object->handlers->get_gc(object, &values, &count);
+	for (int i = 0; i < count; i++) {
+		zval *value = &values[i];
+		ZVAL_DEREF(value);
+		if (Z_TYPE_P(value) == IS_RESOURCE && Z_RES_P(value) == resource) {
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Moves the reference in `slot` to `original`, and leaves a new one with the same value. */
+void fs_detach_reference(zval *slot, zval *original)
+{
+	zval value;
+	ZVAL_COPY(&value, Z_REFVAL_P(slot));
+	ZVAL_COPY_VALUE(original, slot);
+	ZVAL_NEW_REF(slot, &value);
+}
+
+int fs_dns_search(void *res_nsearch, const char *name, int class, int type, unsigned char *answer, int size, int *error)
+{
+	int (*search)(res_state, const char *, int, int, unsigned char *, int) = res_nsearch;
+	struct __res_state state = {0};
+	if (res_ninit(&state) != 0) {
+		*error = NO_RECOVERY;
+		return -1;
+	}
+	int length = search(&state, name, class, type, answer, size);
+	*error = state.res_h_errno;
+	res_nclose(&state);
+	return length;
+}
+
+void fs_dns_set_error(void *state, int error) { ((res_state) state)->res_h_errno = error; }
+
+/* PgSql\Connection, Result and Lob all begin with their PGconn. */
+void *fs_pgsql_connection(zend_object *object) { return *(void **) OWNER(object); }
+
+void *fs_pdo_connection(zend_object *pdo)
+{
+	pdo_dbh_t *dbh = ((pdo_dbh_object_t *) OWNER(pdo))->inner;
+	return dbh && dbh->driver ? dbh : NULL;
+}
 
 zend_object *fs_pdo_statement_owner(zend_object *statement)
 {
@@ -39,12 +154,6 @@ void fs_pdo_roll_back(void *connection)
 		dbh->methods->rollback(dbh);
 		dbh->in_txn = false;
 	}
-}
-
-const char *fs_pdo_persistent_id(void *connection)
-{
-	pdo_dbh_t *dbh = connection;
-	return dbh->is_persistent ? dbh->persistent_id : NULL;
 }
 
 /* pdo_pgsql_db_handle begins with its PGconn. */
@@ -90,11 +199,13 @@ bool fs_mysqli_awaits_reply(void *connection)
 	return state != CONN_ALLOCED && state != CONN_READY && state != CONN_QUIT_SENT;
 }
 
-bool fs_mysqli_is_engaged(void *connection)
+void fs_mysqli_retain(void *connection) { ((MYSQLND_CONN_DATA *) connection)->m->get_reference(connection); }
+void fs_mysqli_release(void *connection) { ((MYSQLND_CONN_DATA *) connection)->m->free_reference(connection); }
+
+bool fs_mysqli_in_transaction(void *connection)
 {
 	MYSQLND_CONN_DATA *data = connection;
-	bool in_transaction = data->state.state == CONN_READY && (data->upsert_status->server_status & SERVER_STATUS_IN_TRANS);
-	return in_transaction || fs_mysqli_awaits_reply(data);
+	return data->state.state == CONN_READY && (data->upsert_status->server_status & SERVER_STATUS_IN_TRANS);
 }
 
 void fs_mysqli_roll_back(void *connection)
@@ -102,19 +213,14 @@ void fs_mysqli_roll_back(void *connection)
 	MYSQLND_CONN_DATA *data = connection;
 	data->m->tx_commit_or_rollback(data, false, TRANS_COR_NO_OPT, NULL);
 }
-
-php_stream *fs_mysqli_stream(void *connection)
-{
-	MYSQLND_CONN_DATA *data = connection;
-	return data->vio && data->vio->data ? data->vio->data->stream : NULL;
-}
 #else
 bool fs_knows_mysqli(void) { return false; }
 void *fs_mysqli_connection(zend_object *link) { return NULL; }
 void *fs_mysqli_statement_connection(zend_object *statement) { return NULL; }
 void *fs_mysqli_result_connection(zend_object *result) { return NULL; }
 bool fs_mysqli_awaits_reply(void *connection) { return false; }
-bool fs_mysqli_is_engaged(void *connection) { return false; }
+void fs_mysqli_retain(void *connection) {}
+void fs_mysqli_release(void *connection) {}
+bool fs_mysqli_in_transaction(void *connection) { return false; }
 void fs_mysqli_roll_back(void *connection) {}
-php_stream *fs_mysqli_stream(void *connection) { return NULL; }
 #endif

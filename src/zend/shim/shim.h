@@ -56,21 +56,34 @@ ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size);
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);
 void fs_stream_unread(php_stream *stream, const char *bytes, size_t size);
 
+void fs_filter_stream(zval *filter, zval *out);
+void fs_pipe_process(php_stream *pipe, zval *out);
+void fs_process_pipes(zval *process, zval *out);
+int fs_persistent_socket(const char *id, size_t length);
+void *fs_persistent_payload(const char *id, size_t length);
+zend_object *fs_object_by_number(uint32_t number);
+bool fs_object_holds(zend_object *object, zend_resource *resource);
+void fs_detach_reference(zval *slot, zval *original);
+
+/* Searches with a resolver state of its own, so that it can run on any thread. */
+int fs_dns_search(void *res_nsearch, const char *name, int class, int type, unsigned char *answer, int size, int *error);
+void fs_dns_set_error(void *state, int error);
+
 /* Other extensions' objects. Each function expects the class that its name says. */
 int fs_socket_descriptor(zend_object *socket);
 zval *fs_socket_stream(zend_object *socket);
 void *fs_pdo_connection(zend_object *pdo);
-void *fs_pdo_statement_connection(zend_object *statement);
 zend_object *fs_pdo_statement_owner(zend_object *statement);
 bool fs_pdo_in_transaction(void *connection);
 void fs_pdo_roll_back(void *connection);
-const char *fs_pdo_persistent_id(void *connection);
 void *fs_pdo_pgsql_connection(void *connection);
+void *fs_pgsql_connection(zend_object *object);
 bool fs_knows_mysqli(void);
 void *fs_mysqli_connection(zend_object *link);
 void *fs_mysqli_statement_connection(zend_object *statement);
 void *fs_mysqli_result_connection(zend_object *result);
-bool fs_mysqli_is_engaged(void *connection);
+void fs_mysqli_retain(void *connection);
+void fs_mysqli_release(void *connection);
+bool fs_mysqli_in_transaction(void *connection);
 bool fs_mysqli_awaits_reply(void *connection);
 void fs_mysqli_roll_back(void *connection);
-php_stream *fs_mysqli_stream(void *connection);

@@ -1,0 +1,122 @@
+//! What the SQL extensions have in common: a turn on each connection, which a transaction keeps.
+
+use std::{rc::Rc, sync::Once};
+
+use crate::{
+    hooks::{
+        descriptors,
+        gate::{Gate, Subject},
+        passage::{self, OnAbort, Plan},
+    },
+    runtime::{
+        Runtime,
+        turns::{Entry, Keep, Key, Transaction},
+    },
+    zend::{
+        Result, Value,
+        clients::{KnownClass, Mysqli, Pdo, Postgres},
+        handlers::{self, ObjectHooks},
+        intercept::Function,
+    },
+};
+
+/// A call's place in a request.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Request,
+    /// Gets a request ready, as binding a parameter does.
+    Setup,
+    /// Fetches what belongs to the last request.
+    Fetch,
+    Close,
+}
+
+pub trait Driver {
+    fn address(subject: &Value) -> Option<u64>;
+
+    /// Whether the connection is in a transaction, or has a reply that nobody else may take.
+    fn is_engaged(subject: &Value) -> bool;
+
+    fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>>;
+
+    fn on_abort(_subject: &Value) -> OnAbort {
+        OnAbort::HangUpClient
+    }
+}
+
+pub fn take<D: Driver>(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Key>> {
+    let (entry, keep) = match step {
+        Step::Request => (Entry::NewRequest, Keep::ForReply),
+        Step::Setup => (Entry::NewRequest, Keep::MidRequest),
+        Step::Fetch => (Entry::FollowUp, Keep::ForReply),
+        Step::Close => (Entry::Close, Keep::Nothing),
+    };
+    gate.take_current(|| D::address(subject).map(|address| Subject::Connection.at(address)), entry, keep)
+}
+
+/// Makes a call in the turn that [`take`] gave.
+pub fn pass<D: Driver>(
+    gate: &mut Gate,
+    subject: &Value,
+    key: Option<Key>,
+    call: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let Some(key) = key else { return gate.pass(Plan::default(), call).0 };
+    let had_transaction = gate.runtime.has_transaction(key);
+    // A transaction that code outside tasks began is open to all, and is not this task's to end.
+    let may_begin = !had_transaction && !D::is_engaged(subject);
+    let (result, report) = gate.pass(Plan { on_abort: D::on_abort(subject), ..Plan::default() }, call);
+    let is_lost = report.was_aborted || (result.is_err() && report.has_closed_descriptor);
+    if had_transaction && (is_lost || !gate.runtime.is_transaction_open(key)) {
+        gate.set_transaction(key, None);
+    } else if may_begin && !is_lost && D::is_engaged(subject) {
+        gate.set_transaction(key, D::transaction(subject));
+    }
+    result
+}
+
+pub fn call<D: Driver>(gate: &mut Gate, subject: &Value, step: Step, call: impl FnOnce() -> Result<()>) -> Result<()> {
+    let key = take::<D>(gate, subject, step)?;
+    pass::<D>(gate, subject, key, call)
+}
+
+/// Rolls back in a gate, so that it parks and obeys cancellation like any other query.
+pub fn roll_back(on_abort: OnAbort, query: impl FnOnce() -> Result<()>) -> Result<bool> {
+    Gate::enter()?.pass(Plan { on_abort, ..Plan::default() }, query).0.map(|()| true)
+}
+
+/// Freeing a statement or a link uses its connection, so it waits for any other task that has the turn.
+pub fn watch_frees(once: &Once, classes: &[&KnownClass]) {
+    static HOOKS: ObjectHooks = ObjectHooks { released, around_free, extra_method };
+    once.call_once(|| {
+        classes.iter().filter_map(|it| it.entry()).for_each(|class| handlers::watch_objects(class, &HOOKS))
+    });
+}
+
+fn extra_method(method: Function) {
+    super::pdo::gate_driver_method(method);
+}
+
+fn key_of(object: &Value) -> Option<Key> {
+    let address = Pdo::of(object).map(Pdo::address).or_else(|| Mysqli::address_in(object));
+    address.or_else(|| Postgres::address_in(object)).map(|address| Subject::Connection.at(address))
+}
+
+fn released(object: &Value) {
+    let Some(runtime) = Runtime::existing().filter(|runtime| runtime.has_tasks()) else { return };
+    if let Some(key) = key_of(object).filter(|&key| runtime.is_turn_anothers(key)) {
+        runtime.free_after_turn(key, object.clone());
+    }
+}
+
+fn around_free(object: &Value, free: &mut dyn FnMut()) {
+    let Some(runtime) = Runtime::existing().filter(|runtime| runtime.has_tasks()) else { return free() };
+    let key = key_of(object).filter(|&key| runtime.is_turn_taken(key));
+    // PHP skips destructors after a fatal error, so this could not be put off. It must not take another's reply.
+    if let Some(key) = key.filter(|&key| runtime.is_turn_anothers(key) && !runtime.is_parents_task()) {
+        let sockets = passage::collect(|passage| passage.parked_on.get().filter(|_| passage.turns.contains(&key)));
+        sockets.into_iter().for_each(descriptors::hang_up);
+    }
+    passage::outside_gates(free);
+    key.inspect(|&key| runtime.review_turn(key));
+}

@@ -1,0 +1,87 @@
+//! Functions that wait on something of their own making: a timer, a URL, a connection, a lookup or a process.
+
+use super::{
+    gate_functions, is_listed, methods_of, predis,
+    streams::{Access, Claims, take_lanes},
+};
+use crate::{
+    hooks::{
+        gate::{Gate, Subject, Through},
+        passage::Plan,
+    },
+    runtime::turns::{Entry, Keep},
+    zend::{
+        Call, Result, Value,
+        intercept::Original,
+        stream::{Endpoint, Stream},
+    },
+};
+
+const STREAM_CLIENT_PERSISTENT: i64 = 1;
+
+pub fn install() {
+    let sleeps = "sleep usleep time_nanosleep time_sleep_until";
+    let lookups = "gethostbyname gethostbynamel gethostbyaddr dns_get_record dns_check_record checkdnsrr dns_get_mx \
+        getmxrr stream_socket_server";
+    let processes = "shell_exec system passthru popen pcntl_wait pcntl_waitpid pcntl_waitid";
+    let urls = "fopen file file_get_contents readfile copy get_headers get_meta_tags getimagesize md5_file sha1_file \
+        hash_file hash_hmac_file gzopen gzfile readgzfile simplexml_load_file";
+    for names in [sleeps, lookups, processes, urls] {
+        gate_functions(names, |gate: &mut Gate, _: &Call, original: &Original| gate.pass_plainly(original));
+    }
+    gate_functions("exec", |gate: &mut Gate, _: &Call, original: &Original| {
+        gate.pass(Plan::default(), || original.call_with_private_variable(1)).0
+    });
+    gate_functions("stream_socket_client", connect);
+    gate_functions("fsockopen", |gate: &mut Gate, _: &Call, original: &Original| gate.pass_plainly(original));
+    gate_functions("pfsockopen", open_persistent_socket);
+    gate_functions("file_put_contents hash_update_stream hash_update_file hash_final", hold_arguments);
+
+    let loaders = |class, names| methods_of(class).into_iter().filter(move |method| is_listed(&method.name(), names));
+    let methods = methods_of("splfileobject").into_iter().chain(methods_of("xmlreader"));
+    for method in methods.chain(loaders("domdocument", "load loadhtmlfile")).chain(loaders("splfileinfo", "openfile")) {
+        method.intercept(Through(hold_arguments));
+    }
+}
+
+/// For calls that work on an object, or read from a stream that is not their first argument.
+fn hold_arguments(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    if let Some(key) = Subject::object(&call.receiver().unwrap_or_else(|| call.value(0))) {
+        gate.take(key, Entry::FollowUp, Keep::Nothing)?;
+    }
+    let mut claims = Claims::default();
+    if let Some(stream) = Stream::new(&call.value(1)) {
+        claims.take(gate, Endpoint::Stream(stream), Access::Read, &Value::NULL)?;
+    }
+    claims.pass(gate, original).0
+}
+
+fn connect(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let address = call.value(0);
+    let address = address.as_bytes().unwrap_or_default();
+    if call.value(4).as_int().is_some_and(|flags| flags & STREAM_CLIENT_PERSISTENT != 0) {
+        return open_persistent(gate, original, &[b"stream_socket_client__", address].concat());
+    }
+    predis::connect(gate, original, address)
+}
+
+fn open_persistent_socket(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    if call.count() == 0 {
+        return original.call();
+    }
+    let (host, port) = (call.string(0)?, call.or(1, Call::int, -1)?);
+    let id = [b"pfsockopen__", host.as_bytes().unwrap_or_default(), format!(":{port}").as_bytes()].concat();
+    open_persistent(gate, original, &id)
+}
+
+/// PHP lists a persistent stream before it is connected, and frees a listed one that seems dead.
+fn open_persistent(gate: &mut Gate, original: &Original, id: &[u8]) -> Result<()> {
+    gate.take(Subject::Connecting.named(id), Entry::FollowUp, Keep::Nothing)?;
+    if let Some(fd) = Stream::persistent_descriptor(id) {
+        take_lanes(gate, fd as u64, Access::Whole)?;
+        // The number is free for others if PHP closes this stream and connects again.
+        gate.release(Subject::Reading.at(fd as u64));
+        gate.release(Subject::Writing.at(fd as u64));
+    }
+    gate.pass_plainly(original)
+}

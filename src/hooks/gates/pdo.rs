@@ -1,0 +1,124 @@
+//! PDO. Statements and persistent twins share their connection's turn.
+
+use std::{rc::Rc, sync::Once};
+
+use super::{
+    database::{self, Driver, Step},
+    is_listed, methods_of,
+};
+use crate::{
+    hooks::{
+        gate::{Gate, Gated, Subject, Through},
+        passage::OnAbort,
+    },
+    runtime::turns::{Entry, Keep, Transaction},
+    zend::{
+        Call, Result, Value,
+        clients::{ObjectNumber, PDO, PDO_STATEMENT, Pdo, persistent_address},
+        handlers,
+        intercept::{Function, Original},
+    },
+};
+
+const ATTR_PERSISTENT: i64 = 12;
+
+pub fn install() {
+    let fetches = "lastinsertid errorcode errorinfo getattribute intransaction quote rowcount columncount \
+        getcolumnmeta nextrowset closecursor setfetchmode bindcolumn getiterator debugdumpparams";
+    for method in methods_of("pdo").into_iter().chain(methods_of("pdostatement")) {
+        match &*method.name() {
+            "__construct" | "connect" => method.intercept(Through(connect)),
+            "bindvalue" | "bindparam" => method.intercept(Through(Method(Step::Setup))),
+            name if name.starts_with("fetch") || is_listed(name, fetches) => {
+                method.intercept(Through(Method(Step::Fetch)))
+            }
+            _ => method.intercept(Through(Method(Step::Request))),
+        }
+    }
+    PDO_STATEMENT.entry().inspect(|&class| {
+        handlers::around_iteration::<0>(class, |statement, step| {
+            if Gate::is_needed() {
+                database::call::<Method>(&mut Gate::enter()?, statement, Step::Fetch, step)
+            } else {
+                step()
+            }
+        });
+    });
+}
+
+pub fn gate_driver_method(method: Function) {
+    method.intercept_copy(Through(Method(Step::Request)));
+}
+
+fn watch_frees() {
+    static ONCE: Once = Once::new();
+    database::watch_frees(&ONCE, &[&PDO, &PDO_STATEMENT]);
+}
+
+struct Method(Step);
+
+impl Gated for Method {
+    fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+        watch_frees();
+        database::call::<Self>(gate, &call.receiver().into(), self.0, || original.call())
+    }
+}
+
+impl Driver for Method {
+    fn address(subject: &Value) -> Option<u64> {
+        Pdo::of(subject).map(Pdo::address)
+    }
+
+    fn is_engaged(subject: &Value) -> bool {
+        Pdo::of(subject).is_some_and(Pdo::is_in_transaction)
+    }
+
+    fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
+        Some(Rc::new(OpenTransaction(ObjectNumber::of(&Pdo::owner(subject))?, Self::address(subject)?)))
+    }
+
+    fn on_abort(subject: &Value) -> OnAbort {
+        Pdo::of(subject).and_then(Pdo::postgres).map_or(OnAbort::HangUpClient, OnAbort::HangUpPostgres)
+    }
+}
+
+/// It does not keep the object alive, because dropping that is one way to roll back.
+struct OpenTransaction(ObjectNumber, u64);
+
+impl OpenTransaction {
+    fn owner(&self) -> Option<Value> {
+        self.0.object().filter(|owner| Method::address(owner) == Some(self.1))
+    }
+}
+
+impl Transaction for OpenTransaction {
+    fn is_open(&self) -> bool {
+        self.owner().is_some_and(|owner| Method::is_engaged(&owner))
+    }
+
+    fn roll_back(&self) -> Result<bool> {
+        let owner: Value = self.owner().into();
+        Pdo::of(&owner).map_or(Ok(false), |pdo| database::roll_back(Method::on_abort(&owner), || pdo.roll_back()))
+    }
+}
+
+/// The id under which PDO would keep this connection, if it is persistent.
+fn persistent_id(call: &Call) -> Option<Vec<u8>> {
+    let (_, option) = call.value(3).entries()?.find(|(key, _)| key.as_int() == Some(ATTR_PERSISTENT))?;
+    let name = option.as_text().filter(|name| name.trim().parse::<f64>().is_err()).map(|_| option.clone());
+    let parts = (0..3).map(|index| call.value(index)).chain(name);
+    let parts: Vec<_> = parts.map(|part| part.as_bytes().unwrap_or_default().to_vec()).collect();
+    option.is_truthy().then(|| [b"PDO:DBH:DSN=".to_vec(), parts.join(&b':')].concat())
+}
+
+fn connect(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    watch_frees();
+    let Some(id) = persistent_id(call) else {
+        return database::call::<Method>(gate, &call.receiver().into(), Step::Close, || original.call());
+    };
+    // PDO checks a kept connection with a query, and the second of two new ones would close the first.
+    gate.take(Subject::Connecting.named(&id), Entry::FollowUp, Keep::Nothing)?;
+    let kept = || persistent_address(&id).map(|address| Subject::Connection.at(address));
+    gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
+    gate.pass_plainly(original)
+}

@@ -1,0 +1,141 @@
+//! ext-pgsql. Links to one connection share its turn, and so do calls that name no link.
+
+use std::{cell::Cell, rc::Rc, sync::Once};
+
+use super::{
+    database::{self, Driver, Step},
+    functions_of, is_listed,
+};
+use crate::{
+    hooks::{
+        gate::{Gate, Gated, Subject, Through},
+        passage::OnAbort,
+    },
+    runtime::turns::{Entry, Keep, Transaction},
+    zend::{
+        Call, Result, Value,
+        clients::{ObjectNumber, PGSQL, Postgres, persistent_address},
+        intercept::{Interceptor, Original},
+    },
+};
+
+const PGSQL_CONNECT_FORCE_NEW: i64 = 2;
+
+thread_local! {
+    /// The link of the latest successful connect, which is the one that ext-pgsql uses when given none.
+    static DEFAULT_LINK: Cell<ObjectNumber> = Cell::default();
+}
+
+pub fn install() {
+    let requests = "pg_query pg_exec pg_query_params pg_prepare pg_execute pg_send_query pg_send_query_params \
+        pg_send_prepare pg_send_execute pg_insert pg_update pg_delete pg_select pg_copy_from pg_copy_to pg_ping";
+    // These ask the server about a result's columns.
+    let result_queries = "pg_field_type pg_fieldtype pg_field_table";
+    for function in functions_of("pgsql") {
+        match &*function.name() {
+            name @ ("pg_connect" | "pg_pconnect") => {
+                function.intercept(Connect { is_persistent: name == "pg_pconnect" })
+            }
+            "pg_close" | "pg_connection_reset" => function.intercept(Through(Function(Step::Close))),
+            // It exists to be called while a query runs, but it also takes that query's reply.
+            "pg_cancel_query" => function.intercept(Through(Function(Step::Fetch))),
+            name if is_listed(name, requests) => function.intercept(Through(Function(Step::Request))),
+            name if is_listed(name, result_queries) => function.intercept(Through(Function(Step::Fetch))),
+            name if ["pg_fetch", "pg_field", "pg_num", "pg_result", "pg_free"]
+                .iter()
+                .any(|it| name.starts_with(it)) => {}
+            _ => function.intercept(Through(Function(Step::Fetch))),
+        }
+    }
+}
+
+struct Connect {
+    is_persistent: bool,
+}
+
+impl Connect {
+    fn pass(&self, call: &Call, original: &Original) -> Result<()> {
+        let mut gate = Gate::enter()?;
+        if let Some(settings) = call.value(0).as_bytes().filter(|_| self.is_persistent) {
+            // A kept connection is reset with a query, and the second of two new ones would close the first.
+            let flags = call.value(1).as_int().unwrap_or(0) & !PGSQL_CONNECT_FORCE_NEW;
+            let id = [b"pgsql", settings, format!("_{flags}").as_bytes()].concat();
+            gate.take(Subject::Connecting.named(&id), Entry::FollowUp, Keep::Nothing)?;
+            let kept = || persistent_address(&id).map(|address| Subject::Connection.at(address));
+            gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
+        }
+        gate.pass_plainly(original)
+    }
+}
+
+impl Interceptor for Connect {
+    fn is_active(&self) -> bool {
+        true
+    }
+
+    fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
+        if Gate::is_needed() { self.pass(call, original) } else { original.call() }?;
+        ObjectNumber::of(&original.result()).inspect(|&link| DEFAULT_LINK.set(link));
+        Ok(())
+    }
+}
+
+struct Function(Step);
+
+impl Gated for Function {
+    fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+        static ONCE: Once = Once::new();
+        database::watch_frees(&ONCE, &[&PGSQL]);
+        let default = || DEFAULT_LINK.get().object().filter(|link| PGSQL.is_class_of(link)).into();
+        loop {
+            let subject = Some(call.value(0)).filter(|first| first.as_object().is_some()).unwrap_or_else(default);
+            let key = database::take::<Self>(gate, &subject, self.0)?;
+            if call.value(0).as_object().is_some() || subject.as_object() == Value::as_object(&default()) {
+                return database::pass::<Self>(gate, &subject, key, || original.call());
+            }
+            gate.release_all();
+        }
+    }
+}
+
+impl Driver for Function {
+    fn address(subject: &Value) -> Option<u64> {
+        Postgres::address_in(subject)
+    }
+
+    fn is_engaged(subject: &Value) -> bool {
+        Postgres::of(subject).is_some_and(|connection| connection.is_in_transaction() || connection.awaits_reply())
+    }
+
+    fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
+        Some(Rc::new(OpenTransaction(ObjectNumber::of(subject)?, Self::address(subject)?)))
+    }
+
+    fn on_abort(subject: &Value) -> OnAbort {
+        Postgres::of(subject).map_or(OnAbort::HangUpClient, OnAbort::HangUpPostgres)
+    }
+}
+
+struct OpenTransaction(ObjectNumber, u64);
+
+impl OpenTransaction {
+    fn link(&self) -> Option<Value> {
+        self.0.object().filter(|link| Function::address(link) == Some(self.1))
+    }
+}
+
+impl Transaction for OpenTransaction {
+    fn is_open(&self) -> bool {
+        self.link().is_some_and(|link| Function::is_engaged(&link))
+    }
+
+    fn roll_back(&self) -> Result<bool> {
+        let link: Value = self.link().into();
+        let connection = Postgres::of(&link).filter(|connection| connection.is_in_transaction());
+        connection.map_or(Ok(false), |it| database::roll_back(OnAbort::HangUpPostgres(it), || it.roll_back()))
+    }
+}
+
+pub fn free() {
+    DEFAULT_LINK.take();
+}

@@ -1,0 +1,143 @@
+//! Redirecting a loaded library's calls to libc, by writing to its table of imports.
+
+use std::{
+    ffi::{CStr, c_int, c_void},
+    ops::Range,
+    ptr,
+    sync::atomic::{AtomicPtr, Ordering::Relaxed},
+};
+
+use crate::zend::clients::symbol;
+
+const DT_NULL: i64 = 0;
+const DT_PLTRELSZ: i64 = 2;
+const DT_STRTAB: i64 = 5;
+const DT_SYMTAB: i64 = 6;
+const DT_RELA: i64 = 7;
+const DT_RELASZ: i64 = 8;
+const DT_JMPREL: i64 = 23;
+
+/// `GLOB_DAT` and `JUMP_SLOT`. On other processors nothing matches, and every call stays blocking.
+const SLOT_KINDS: &[u64] = if cfg!(target_arch = "x86_64") {
+    &[6, 7]
+} else if cfg!(target_arch = "aarch64") {
+    &[1025, 1026]
+} else {
+    &[]
+};
+
+#[repr(C)]
+struct Relocation {
+    offset: usize,
+    info: u64,
+    addend: i64,
+}
+
+/// One of our stand-ins for a libc function.
+pub struct Hook {
+    pub name: &'static CStr,
+    pub replacement: *const c_void,
+    /// What the first patched slot held: libc's function, or another tool's hook.
+    pub next: &'static AtomicPtr<c_void>,
+}
+
+#[derive(Default)]
+pub struct Library {
+    base: usize,
+    segments: Vec<Range<usize>>,
+    dynamic: usize,
+    /// Made read-only once the loader was done with it.
+    sealed: Range<usize>,
+}
+
+impl Library {
+    pub fn containing(address: usize) -> Option<Self> {
+        unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
+            // SAFETY: the loader describes one library, and `all` is the list below.
+            let (base, headers, all) = unsafe {
+                let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+                ((*info).dlpi_addr as usize, headers, &mut *all.cast::<Vec<Library>>())
+            };
+            let mut library = Library { base, ..Library::default() };
+            for header in headers {
+                let start = base + header.p_vaddr as usize;
+                let range = start..start + header.p_memsz as usize;
+                match header.p_type {
+                    libc::PT_LOAD => library.segments.push(range),
+                    libc::PT_DYNAMIC => library.dynamic = start,
+                    libc::PT_GNU_RELRO => library.sealed = page_of(range.start)..page_of(range.end),
+                    _ => {}
+                }
+            }
+            all.push(library);
+            0
+        }
+
+        let mut all = Vec::<Self>::new();
+        // SAFETY: the list outlives the call.
+        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut all).cast()) };
+        all.into_iter().find(|library| library.dynamic != 0 && library.contains(address))
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.segments.iter().any(|segment| segment.contains(&address))
+    }
+
+    fn entry(&self, tag: i64) -> usize {
+        // SAFETY: the dynamic section is a list of pairs that ends with DT_NULL.
+        let entries = (0..).map(|index| unsafe { *(self.dynamic as *const [i64; 2]).add(index) });
+        entries.take_while(|entry| entry[0] != DT_NULL).find(|entry| entry[0] == tag).map_or(0, |it| it[1] as usize)
+    }
+
+    /// Loaders differ in whether they have added the base.
+    fn table<T>(&self, tag: i64) -> *const T {
+        let address = self.entry(tag);
+        (if self.contains(address) { address } else { self.base + address }) as *const T
+    }
+
+    /// Each imported function's name, and the slot that calls to it go through.
+    fn slots(&self) -> impl Iterator<Item = (&CStr, *mut *const c_void)> {
+        let (symbols, names) = (self.table::<libc::Elf64_Sym>(DT_SYMTAB), self.table::<libc::c_char>(DT_STRTAB));
+        // SAFETY: the loader has followed all of these tables, and the library stays loaded.
+        unsafe {
+            let relocations = [(DT_JMPREL, DT_PLTRELSZ), (DT_RELA, DT_RELASZ)].into_iter().flat_map(|(table, size)| {
+                let first = self.table::<Relocation>(table);
+                (0..self.entry(size) / size_of::<Relocation>()).map(move |index| &*first.add(index))
+            });
+            relocations.filter(|it| SLOT_KINDS.contains(&(it.info & 0xffff_ffff))).map(move |relocation| {
+                let name = names.add((*symbols.add((relocation.info >> 32) as usize)).st_name as usize);
+                (CStr::from_ptr(name), (self.base + relocation.offset) as *mut *const c_void)
+            })
+        }
+    }
+
+    /// Returns false if the library's calls cannot be redirected.
+    pub fn patch(&self, hooks: &[Hook]) -> bool {
+        let protect = |access| {
+            // SAFETY: these pages were writable until the loader sealed them.
+            self.sealed.is_empty() || unsafe { libc::mprotect(self.sealed.start as _, self.sealed.len(), access) } == 0
+        };
+        if SLOT_KINDS.is_empty() || !protect(libc::PROT_READ | libc::PROT_WRITE) {
+            return false;
+        }
+        for (name, slot) in self.slots() {
+            let Some(hook) = hooks.iter().find(|hook| hook.name == name) else { continue };
+            // SAFETY: the slot is writable, and the replacement has the function's signature.
+            unsafe {
+                // A slot that is not bound yet points into its own library, at code that would bind it over our hook.
+                let is_bound = !(*slot).is_null() && !self.contains((*slot).addr());
+                let next = if is_bound { ptr::NonNull::new((*slot).cast_mut()) } else { symbol(name) };
+                if let Some(next) = next {
+                    let _ = hook.next.compare_exchange(ptr::null_mut(), next.as_ptr(), Relaxed, Relaxed);
+                    *slot = hook.replacement;
+                }
+            }
+        }
+        protect(libc::PROT_READ)
+    }
+}
+
+fn page_of(address: usize) -> usize {
+    // SAFETY: only reads a setting.
+    address & !(unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize - 1)
+}

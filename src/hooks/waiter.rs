@@ -1,0 +1,272 @@
+//! Parking a task from inside a libc call, and cutting that call short when the task is cancelled.
+#![forbid(unsafe_code)]
+
+use std::{
+    cell::Cell,
+    os::fd::RawFd,
+    sync::atomic::{AtomicUsize, Ordering::SeqCst},
+    time::{Duration, Instant},
+};
+
+use libc::pollfd;
+use rustix::io::Errno;
+use smallvec::SmallVec;
+
+use super::{
+    descriptors,
+    passage::{self, Abort, OnAbort, Passage},
+};
+use crate::{
+    reactor::{
+        Identity,
+        clock::{self, MILLISECOND},
+        descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
+        threads::{self, Pending},
+    },
+    runtime::{Interest, Runtime, errors},
+    sched::{Nanos, Reason, Wake},
+    zend::{self, clients::Postgres, error, request, unwind},
+};
+
+pub type Result<T> = std::result::Result<T, Errno>;
+
+/// A library that ignores this many errors gets a real end of file.
+const MOST_IGNORED_FAILURES: u32 = 1000;
+
+pub struct Waiter {
+    runtime: &'static Runtime,
+    passage: &'static Passage<'static>,
+    /// Set aside, so that a signal handler's or a logger's I/O does not come here as well.
+    gate: u64,
+}
+
+impl Drop for Waiter {
+    #[inline]
+    fn drop(&mut self) {
+        self.runtime.gate.set(self.gate);
+    }
+}
+
+impl Waiter {
+    /// `None` where the libc call must be made as it is. It must not outlive that call.
+    #[inline]
+    pub fn current() -> Option<Self> {
+        let runtime = Runtime::existing()?;
+        let passage = passage::innermost(runtime)?;
+        let applies = passage.abort.get().is_some() || (runtime.can_park() && unwind::check().is_ok());
+        (applies && !request::is_logging()).then(|| Self { runtime, passage, gate: runtime.gate.take() })
+    }
+
+    pub fn is_aborted(&self) -> bool {
+        self.passage.abort.get().is_some()
+    }
+
+    /// Fails once the call has been cut short, except on the connection that was hung up, which tells for itself.
+    #[inline]
+    pub fn admit(&self, fd: RawFd) -> Result<()> {
+        let Some(abort) = self.passage.abort.get() else { return Ok(()) };
+        abort.failures.update(|count| count + 1);
+        if abort.failures.get() == MOST_IGNORED_FAILURES && !self.runtime.is_parents_task() {
+            descriptors::hang_up(fd);
+        }
+        let is_same_file = !self.passage.has_closed_descriptor.get();
+        if abort.hung_up == Some(fd) && is_same_file { Ok(()) } else { Err(Errno::CANCELED) }
+    }
+
+    /// Runs one of the runtime's waits. If that throws, the call is cut short.
+    #[inline]
+    fn park(&self, fd: Option<RawFd>, wait: impl FnOnce() -> zend::Result<Wake>) -> Result<Wake> {
+        if self.is_aborted() {
+            return Err(Errno::CANCELED);
+        }
+        // TLS makes a stream non-blocking for the length of each call, and others must not find it so.
+        let mid_call: SmallVec<[_; 2]> = (self.passage.plan.blocking_streams.iter())
+            .filter_map(|stream| Some((stream, stream.socket_state().filter(|&(_, is_blocking)| !is_blocking)?.0)))
+            .collect();
+        mid_call.iter().for_each(|(stream, _)| stream.mark_blocking(true));
+        let identity = fd.map(descriptors::identity);
+        self.passage.parked_on.set(fd);
+        let wake = self.runtime.wait_holding(self.passage.turns, wait);
+        self.passage.parked_on.set(None);
+        for (stream, fd) in mid_call {
+            stream.mark_blocking(false);
+            descriptor::set_non_blocking(fd);
+        }
+        match wake {
+            Ok(wake) if fd.map(descriptors::identity) == identity => Ok(wake),
+            Ok(_) => Err(self.abort(errors::closed("The descriptor was closed during this call"), None)),
+            Err(thrown) => Err(self.abort(thrown, fd.filter(|&fd| Some(descriptors::identity(fd)) == identity))),
+        }
+    }
+
+    #[cold]
+    fn abort(&self, _: unwind::Thrown, fd: Option<RawFd>) -> Errno {
+        // A forked child shares the connection with the parent, where this task goes on.
+        let fd = fd.filter(|_| !self.runtime.is_parents_task()).inspect(|&fd| descriptors::mark_interrupted(fd));
+        let hung_up = fd.filter(|&fd| match self.passage.plan.on_abort {
+            OnAbort::HangUpClient => descriptors::is_client(fd),
+            OnAbort::HangUpPostgres(connection) => {
+                stop_query(connection);
+                true
+            }
+            OnAbort::Leave => false,
+        });
+        hung_up.inspect(|&fd| descriptors::hang_up(fd));
+        self.passage.has_closed_descriptor.set(false);
+        let exception = unwind::take_exception().expect("a wait in a task fails only by throwing");
+        error::throw(exception.clone());
+        let abort = Abort { exception, hung_up, failures: Cell::default(), _silence: error::Silence::begin() };
+        self.passage.abort.get_or_init(|| abort);
+        Errno::CANCELED
+    }
+
+    pub fn sleep(&self, span: Option<Nanos>) -> Result<()> {
+        self.park(None, || self.runtime.sleep(span).map(|()| Wake::TimedOut)).map(drop)
+    }
+
+    /// For what no descriptor reports. The pauses grow with the wait, so they add about 3% to it.
+    pub fn retry<T>(&self, mut attempt: impl FnMut() -> Option<T>) -> Result<T> {
+        let start = clock::now();
+        loop {
+            self.admit(-1)?;
+            if let Some(output) = attempt() {
+                return Ok(output);
+            }
+            let pause = ((clock::now() - start) / 32).clamp(MILLISECOND / 5, 50 * MILLISECOND);
+            let deadline = self.runtime.deadline(Some(pause));
+            self.park(None, || self.runtime.wait_descriptors(Reason::Descriptors, &[], deadline, &[]))?;
+        }
+    }
+
+    /// Runs a name lookup on the pool of threads.
+    pub fn offload<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        self.admit(-1)?;
+        let pending =
+            Pending::start(job).map_err(|cause| self.abort(errors::system("look up a name", &cause), None))?;
+        let bell = [Interest { fd: pending.bell(), identity: Identity::Unknown, events: READABLE }];
+        let result = loop {
+            if let Some(output) = pending.take() {
+                break Ok(output);
+            }
+            if let Err(error) = self.park(None, || self.runtime.wait_descriptors(Reason::Lookup, &bell, None, &[])) {
+                break Err(error);
+            }
+        };
+        self.runtime.forget_descriptor(pending.bell());
+        result
+    }
+
+    /// Waits for a descriptor that may not be a socket. Returns false if the time runs out.
+    pub fn wait_for(&self, fd: RawFd, events: u32, span: Option<Nanos>) -> Result<bool> {
+        // A pipe can be closed inside libc, where we do not see it.
+        self.poll_as(&mut [descriptor::request(fd, events)], span, |_| Identity::Unknown).map(|count| count > 0)
+    }
+
+    #[inline]
+    pub fn poll(&self, requests: &mut [pollfd], span: Option<Nanos>) -> Result<usize> {
+        self.poll_as(requests, span, descriptors::identity)
+    }
+
+    #[inline]
+    fn poll_as(&self, requests: &mut [pollfd], span: Option<Nanos>, identify: fn(RawFd) -> Identity) -> Result<usize> {
+        if span != Some(0) && !self.is_aborted() {
+            match self.park_until_ready(requests, span, identify) {
+                Err(Errno::CANCELED) => {}
+                result => return result,
+            }
+        }
+        if self.is_aborted() {
+            self.admit(requests.first().map_or(-1, |request| request.fd))?;
+        }
+        Ok(look(requests))
+    }
+
+    #[inline]
+    fn park_until_ready(
+        &self,
+        requests: &mut [pollfd],
+        span: Option<Nanos>,
+        identify: fn(RawFd) -> Identity,
+    ) -> Result<usize> {
+        let interests = interests(requests, identify);
+        let bell = self.passage.plan.bell.map(|list| (list, 0));
+        // A transfer's other descriptors belong to libcurl, and can come and go.
+        let only = if let ([only], None) = (&*requests, bell) { Some(*only).filter(|it| it.fd >= 0) } else { None };
+        let fd = only.map(|only| only.fd);
+        // A reader that has waited here before will probably wait again, and the loop's poll tells if not.
+        if !interests.iter().all(|&it| it.events & WRITABLE == 0 && self.runtime.is_armed(it)) {
+            self.park(fd, || self.runtime.checkpoint().map(|()| Wake::Retry))?;
+            if let count @ 1.. = look(requests) {
+                return Ok(count);
+            }
+        }
+        let deadline = self.runtime.deadline(span);
+        let reason = interests.first().map_or(Reason::Sleep, |first| first.reason());
+        loop {
+            let wake =
+                self.park(fd, || self.runtime.wait_descriptors(reason, &interests, deadline, bell.as_slice()))?;
+            if let (Wake::Events(events), Some(only)) = (wake, only) {
+                requests[0].revents = events as i16 & (only.events | BROKEN as i16);
+                if requests[0].revents != 0 {
+                    return Ok(1);
+                }
+            }
+            let count = look(requests);
+            if count > 0 || wake == Wake::TimedOut || bell.is_some() {
+                return Ok(count);
+            }
+        }
+    }
+}
+
+fn look(requests: &mut [pollfd]) -> usize {
+    requests.iter_mut().for_each(|request| request.revents = 0);
+    descriptor::block(requests, Some(0));
+    requests.iter().filter(|request| request.revents != 0).count()
+}
+
+/// One for each descriptor.
+#[inline]
+fn interests(requests: &[pollfd], identify: fn(RawFd) -> Identity) -> SmallVec<[Interest; 2]> {
+    let interest = |request: &pollfd| {
+        let bit = |asked: i16, bit: u32| if request.events & asked == 0 { 0 } else { bit };
+        let events = bit(libc::POLLIN | libc::POLLRDNORM, READABLE)
+            | bit(libc::POLLOUT | libc::POLLWRNORM, WRITABLE)
+            | bit(libc::POLLPRI | libc::POLLRDBAND, URGENT);
+        Interest { fd: request.fd, identity: identify(request.fd), events }
+    };
+    let mut interests: SmallVec<[_; 2]> = requests.iter().filter(|request| request.fd >= 0).map(interest).collect();
+    if interests.len() > 2 || matches!(&*interests, [first, second] if first.fd == second.fd) {
+        interests.sort_unstable_by_key(|interest| interest.fd);
+        interests.dedup_by(|next, kept| {
+            kept.events |= if next.fd == kept.fd { next.events } else { 0 };
+            next.fd == kept.fd
+        });
+    }
+    interests
+}
+
+static UNSENT_CANCELS: AtomicUsize = AtomicUsize::new(0);
+
+/// PostgreSQL goes on with a query whose client has gone.
+fn stop_query(connection: Postgres) {
+    let Some(request) = connection.cancel_request() else { return };
+    UNSENT_CANCELS.fetch_add(1, SeqCst);
+    let send = move || {
+        request();
+        let _ = UNSENT_CANCELS.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
+    };
+    if let Err(cause) = threads::run_detached(send) {
+        UNSENT_CANCELS.fetch_sub(1, SeqCst);
+        error::log(&format!("could not tell PostgreSQL to stop a query: {}", descriptor::explain(&cause)));
+    }
+}
+
+/// Gives requests to stop a query a moment to get out before the process may end.
+pub fn await_cancels() {
+    let start = (UNSENT_CANCELS.load(SeqCst) > 0).then(Instant::now);
+    while start.is_some_and(|start| start.elapsed() < Duration::from_millis(250)) && UNSENT_CANCELS.load(SeqCst) > 0 {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    UNSENT_CANCELS.store(0, SeqCst);
+}

@@ -1,0 +1,108 @@
+//! Our stand-ins for libc's blocking functions. Outside a gate, each one only calls the original.
+
+/// Declares hooks. Each becomes a module with `hook()`, and with `next()`, which calls what the hook replaced.
+/// The body runs with the arguments that C passed, so it may pass them on as they are.
+macro_rules! hooks {
+    ($($(#[$doc:meta])* fn $name:ident $(as $symbol:ident)? ($($argument:ident: $type:ty),*) -> $output:ty $body:block)*) => {$(
+        $(#[$doc])*
+        pub mod $name {
+            use std::{ffi::{CStr, c_void}, sync::atomic::{AtomicPtr, Ordering::Relaxed}};
+
+            #[allow(clippy::wildcard_imports)]
+            use super::*;
+
+            const SYMBOL: &CStr = match CStr::from_bytes_until_nul(concat!($(stringify!($symbol), "\0",)? stringify!($name), "\0").as_bytes()) {
+                Ok(symbol) => symbol,
+                Err(_) => unreachable!(),
+            };
+            static NEXT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+
+            pub fn hook() -> $crate::hooks::imports::Hook {
+                $crate::hooks::imports::Hook { name: SYMBOL, replacement: replacement as *const c_void, next: &NEXT }
+            }
+
+            /// # Safety
+            /// As for the libc function. Only this hook may call it.
+            #[allow(clippy::too_many_arguments)]
+            unsafe fn next($($argument: $type),*) -> $output {
+                // SAFETY: it was set before any slot led here.
+                unsafe { std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($type),*) -> $output>(NEXT.load(Relaxed))($($argument),*) }
+            }
+
+            unsafe extern "C" fn replacement($($argument: $type),*) -> $output {
+                // SAFETY: the caller keeps the libc function's contract.
+                $crate::zend::unwind::contain_panic(|| unsafe { $body })
+            }
+        }
+    )*};
+}
+
+mod names;
+mod processes;
+mod readiness;
+mod transfers;
+
+use std::ffi::c_int;
+
+pub use names::allow_abandoning_resolvers;
+use rustix::io::Errno;
+
+use super::{
+    imports::Hook,
+    waiter::{self, Result, Waiter},
+};
+
+/// For PHP and its extensions.
+pub fn for_php() -> Vec<Hook> {
+    let mut hooks = for_libpq();
+    hooks.extend(readiness::sleeps().into_iter().chain(transfers::all()).chain(processes::all()).chain(names::all()));
+    hooks
+}
+
+/// Its sockets never block, so it waits only in `poll()`.
+pub fn for_libpq() -> Vec<Hook> {
+    let mut hooks = readiness::polls();
+    hooks.extend([transfers::connect::hook(), names::getaddrinfo::hook()]);
+    hooks
+}
+
+pub fn for_libcurl() -> Vec<Hook> {
+    let mut hooks = readiness::polls();
+    hooks.extend([names::resolver_getaddrinfo::hook(), names::pthread_join::hook()]);
+    hooks
+}
+
+/// PHP's TLS loop ignores errors from `poll()`, so a cancelled call has to fail in OpenSSL.
+pub fn for_libcrypto() -> Vec<Hook> {
+    vec![transfers::encrypted_read::hook(), transfers::encrypted_write::hook()]
+}
+
+pub fn free() {
+    waiter::await_cancels();
+}
+
+fn errno() -> c_int {
+    // SAFETY: the address of this thread's errno.
+    unsafe { *libc::__errno_location() }
+}
+
+fn set_errno(value: c_int) {
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = value };
+}
+
+/// A libc result, which is negative on failure.
+#[inline]
+fn checked<T: PartialOrd + From<i8>>(result: T) -> Result<T> {
+    if result < T::from(0) { Err(Errno::from_raw_os_error(errno())) } else { Ok(result) }
+}
+
+/// Runs `parking` inside a gate and `blocking` elsewhere. Other tasks' calls leave no trace in `errno`.
+#[inline(always)]
+fn either<T: From<i8>>(blocking: impl FnOnce() -> T, parking: impl FnOnce(&Waiter) -> Result<T>) -> T {
+    let Some(waiter) = Waiter::current() else { return blocking() };
+    let before = errno();
+    let result = parking(&waiter);
+    set_errno(result.as_ref().map_or_else(|error| error.raw_os_error(), |_| before));
+    result.unwrap_or(T::from(-1))
+}

@@ -1,0 +1,87 @@
+//! Polling, sleeping and locking, and the closing of descriptors that tasks may be polling.
+
+use std::ffi::{c_int, c_uint};
+
+use libc::{nfds_t, pollfd, timespec};
+use rustix::io::Errno;
+
+use super::{checked, either, errno, set_errno};
+use crate::{
+    hooks::{descriptors, imports::Hook, passage, waiter::Waiter},
+    reactor::clock::{MILLISECOND, SECOND},
+    runtime::{Runtime, span},
+    sched::Nanos,
+};
+
+pub fn polls() -> Vec<Hook> {
+    vec![poll::hook(), checked_poll::hook(), close::hook()]
+}
+
+pub fn sleeps() -> Vec<Hook> {
+    vec![sleep::hook(), usleep::hook(), nanosleep::hook(), flock::hook()]
+}
+
+/// # Safety
+/// As for `poll()`.
+#[inline]
+unsafe fn poll_or(blocking: impl FnOnce() -> c_int, requests: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
+    either(blocking, |waiter| {
+        // SAFETY: the caller's promise.
+        let requests =
+            if count == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(requests, count as usize) } };
+        let span = Nanos::try_from(timeout).ok().map(|milliseconds| milliseconds * MILLISECOND);
+        waiter.poll(requests, span).map(|ready| ready as c_int)
+    })
+}
+
+pub fn notice_close(fd: c_int) {
+    descriptors::retire(fd);
+    if let Some(runtime) = Runtime::existing() {
+        let before = errno();
+        runtime.forget_descriptor(fd);
+        passage::innermost(runtime).inspect(|passage| passage.has_closed_descriptor.set(true));
+        set_errno(before);
+    }
+}
+
+hooks! {
+    fn poll(requests: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
+        poll_or(|| next(requests, count, timeout), requests, count, timeout)
+    }
+
+    fn checked_poll as __poll_chk(requests: *mut pollfd, count: nfds_t, timeout: c_int, size: usize) -> c_int {
+        let blocking = || next(requests, count, timeout, size);
+        if size / size_of::<pollfd>() < count as usize { blocking() } else { poll_or(blocking, requests, count, timeout) }
+    }
+
+    fn close(fd: c_int) -> c_int {
+        notice_close(fd);
+        next(fd)
+    }
+
+    fn sleep(seconds: c_uint) -> c_uint {
+        let Some(waiter) = Waiter::current() else { return next(seconds) };
+        waiter.sleep(span(seconds.into())).map_or(seconds, |()| 0)
+    }
+
+    fn usleep(microseconds: c_uint) -> c_int {
+        either(|| next(microseconds), |waiter| waiter.sleep(Some(Nanos::from(microseconds) * 1000)).map(|()| 0))
+    }
+
+    fn nanosleep(time: *const timespec, left: *mut timespec) -> c_int {
+        either(|| next(time, left), |waiter| {
+            let (Ok(seconds), nanos @ 0..1_000_000_000) = (Nanos::try_from((*time).tv_sec), (*time).tv_nsec) else {
+                return Err(Errno::INVAL);
+            };
+            waiter.sleep(span(seconds as f64).map(|_| seconds * SECOND + nanos as Nanos)).map(|()| 0)
+        })
+    }
+
+    fn flock(fd: c_int, operation: c_int) -> c_int {
+        if operation & (libc::LOCK_NB | libc::LOCK_UN) != 0 {
+            return next(fd, operation);
+        }
+        let attempt = || Some(checked(next(fd, operation | libc::LOCK_NB))).filter(|it| *it != Err(Errno::WOULDBLOCK));
+        either(|| next(fd, operation), |waiter| waiter.retry(attempt)?)
+    }
+}

@@ -1,0 +1,223 @@
+//! Reading, writing, connecting and accepting on descriptors that are in blocking mode.
+
+use std::{ffi::c_int, os::fd::RawFd};
+
+use libc::{MSG_DONTWAIT, MSG_PEEK, MSG_WAITALL, msghdr, sockaddr, socklen_t};
+use rustix::{
+    fs::FileType,
+    io::Errno,
+    net::{
+        SocketType,
+        sockopt::{self, Timeout},
+    },
+};
+
+use super::{checked, either};
+use crate::{
+    hooks::{
+        descriptors,
+        imports::Hook,
+        waiter::{Result, Waiter},
+    },
+    reactor::descriptor::{self, READABLE, WRITABLE, borrow},
+    sched::Nanos,
+};
+
+pub fn all() -> Vec<Hook> {
+    vec![
+        recv::hook(),
+        recvfrom::hook(),
+        recvmsg::hook(),
+        send::hook(),
+        sendto::hook(),
+        sendmsg::hook(),
+        read::hook(),
+        write::hook(),
+        accept::hook(),
+        accept4::hook(),
+    ]
+}
+
+/// Waits as a blocking socket would, within its `SO_RCVTIMEO` or `SO_SNDTIMEO`.
+fn wait_for_socket(waiter: &Waiter, fd: RawFd, events: u32) -> Result<()> {
+    let timeout = sockopt::socket_timeout(borrow(fd), if events == READABLE { Timeout::Recv } else { Timeout::Send });
+    let span = timeout.ok().flatten().map(|timeout| timeout.as_nanos() as Nanos);
+    if waiter.poll(&mut [descriptor::request(fd, events)], span)? > 0 { Ok(()) } else { Err(Errno::AGAIN) }
+}
+
+/// Repeats `attempt`, which gets an offset and flags, until `wanted` bytes have gone through or it ends otherwise.
+#[inline]
+fn transfer(
+    waiter: &Waiter,
+    (fd, flags, events): (RawFd, c_int, u32),
+    wanted: usize,
+    mut attempt: impl FnMut(usize, c_int) -> isize,
+) -> Result<isize> {
+    let mut done = 0;
+    let error = loop {
+        match waiter.admit(fd).and_then(|()| checked(attempt(done, flags | MSG_DONTWAIT))) {
+            Ok(count) if count == 0 || done + count as usize >= wanted => return Ok(done as isize + count),
+            Ok(count) => done += count as usize,
+            Err(Errno::AGAIN) => {}
+            Err(error) => break error,
+        }
+        if flags & MSG_DONTWAIT != 0 || !descriptor::is_blocking(fd) {
+            break Errno::AGAIN;
+        }
+        if let Err(error) = wait_for_socket(waiter, fd, events) {
+            break error;
+        }
+    };
+    if done > 0 { Ok(done as isize) } else { Err(error) }
+}
+
+#[inline]
+fn receive(
+    waiter: &Waiter,
+    fd: RawFd,
+    size: usize,
+    flags: c_int,
+    attempt: impl FnMut(usize, c_int) -> isize,
+) -> Result<isize> {
+    let wants_all =
+        flags & (MSG_WAITALL | MSG_PEEK) == MSG_WAITALL && sockopt::socket_type(borrow(fd)) == Ok(SocketType::STREAM);
+    transfer(waiter, (fd, flags, READABLE), if wants_all { size } else { 0 }, attempt)
+}
+
+/// `None` for what is always ready.
+fn slow_file_type(fd: RawFd) -> Option<FileType> {
+    let kind = FileType::from_raw_mode(rustix::fs::fstat(borrow(fd)).ok()?.st_mode);
+    matches!(kind, FileType::Fifo | FileType::Socket | FileType::CharacterDevice).then_some(kind)
+}
+
+/// Other processes may share a pipe's mode, so it stays blocking, and gets only what is sure to fit.
+fn write_to_pipe(waiter: &Waiter, fd: RawFd, size: usize, write: impl Fn(usize, usize) -> isize) -> Result<isize> {
+    let mut done = 0;
+    while done < size {
+        let is_empty = size - done > libc::PIPE_BUF && rustix::io::ioctl_fionread(borrow(fd)) == Ok(0);
+        let room = is_empty.then(|| rustix::pipe::fcntl_getpipe_size(borrow(fd)).ok()).flatten();
+        let ready = if room.is_some() { waiter.admit(fd) } else { waiter.wait_for(fd, WRITABLE, None).map(drop) };
+        match ready.and_then(|()| checked(write(done, room.unwrap_or(libc::PIPE_BUF).min(size - done)))) {
+            Ok(count) => done += count as usize,
+            Err(error) if done == 0 => return Err(error),
+            Err(_) => break,
+        }
+    }
+    Ok(done as isize)
+}
+
+fn accept_or(fd: RawFd, accept: impl Fn() -> c_int) -> c_int {
+    let accepted = either(&accept, |waiter| {
+        waiter.admit(fd)?;
+        let is_blocking = descriptor::is_blocking(fd);
+        loop {
+            // Another process may take the connection that was reported.
+            match descriptor::without_blocking(fd, || checked(accept())) {
+                Err(Errno::AGAIN) if is_blocking => wait_for_socket(waiter, fd, READABLE)?,
+                result => return result,
+            }
+        }
+    });
+    descriptors::retire(accepted);
+    accepted
+}
+
+fn connect_parking(waiter: &Waiter, fd: RawFd, connect: impl Fn() -> c_int) -> Result<c_int> {
+    waiter.admit(fd)?;
+    if !descriptor::is_blocking(fd) {
+        return checked(connect());
+    }
+    // A Unix socket whose listener's queue is full says EAGAIN, and nothing tells when there is room.
+    let attempt =
+        || Some(descriptor::without_blocking(fd, || checked(connect()))).filter(|it| *it != Err(Errno::AGAIN));
+    match waiter.retry(attempt)? {
+        Err(Errno::INPROGRESS) => match wait_for_socket(waiter, fd, WRITABLE) {
+            Err(Errno::AGAIN) => Err(Errno::INPROGRESS),
+            result => result.and_then(|()| sockopt::socket_error(borrow(fd))?).map(|()| 0),
+        },
+        result => result,
+    }
+}
+
+hooks! {
+    fn recv(fd: c_int, buffer: *mut c_void, size: usize, flags: c_int) -> isize {
+        let attempt = |done, flags| next(fd, buffer.wrapping_add(done), size - done, flags);
+        either(|| attempt(0, flags), |waiter| receive(waiter, fd, size, flags, attempt))
+    }
+
+    fn recvfrom(fd: c_int, buffer: *mut c_void, size: usize, flags: c_int, from: *mut sockaddr, length: *mut socklen_t) -> isize {
+        let attempt = |done, flags| next(fd, buffer.wrapping_add(done), size - done, flags, from, length);
+        either(|| attempt(0, flags), |waiter| receive(waiter, fd, size, flags, attempt))
+    }
+
+    fn recvmsg(fd: c_int, message: *mut msghdr, flags: c_int) -> isize {
+        let attempt = |_, flags| next(fd, message, flags);
+        either(|| attempt(0, flags), |waiter| receive(waiter, fd, 0, flags, attempt))
+    }
+
+    fn send(fd: c_int, bytes: *const c_void, size: usize, flags: c_int) -> isize {
+        let attempt = |done, flags| next(fd, bytes.wrapping_add(done), size - done, flags);
+        either(|| attempt(0, flags), |waiter| transfer(waiter, (fd, flags, WRITABLE), size, attempt))
+    }
+
+    fn sendto(fd: c_int, bytes: *const c_void, size: usize, flags: c_int, to: *const sockaddr, length: socklen_t) -> isize {
+        let attempt = |done, flags| next(fd, bytes.wrapping_add(done), size - done, flags, to, length);
+        either(|| attempt(0, flags), |waiter| transfer(waiter, (fd, flags, WRITABLE), size, attempt))
+    }
+
+    fn sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> isize {
+        either(|| next(fd, message, flags), |waiter| {
+            let parts = || (0..(*message).msg_iovlen).map(|index| *(*message).msg_iov.add(index));
+            transfer(waiter, (fd, flags, WRITABLE), parts().map(|part| part.iov_len).sum(), |mut done, flags| {
+                if done == 0 {
+                    return next(fd, message, flags);
+                }
+                // The address and the control data went with the first bytes.
+                let part = parts().find(|part| done.checked_sub(part.iov_len).map(|rest| done = rest).is_none());
+                part.map_or(0, |part| libc::send(fd, part.iov_base.add(done), part.iov_len - done, flags))
+            })
+        })
+    }
+
+    fn read(fd: c_int, buffer: *mut c_void, size: usize) -> isize {
+        either(|| next(fd, buffer, size), |waiter| {
+            if slow_file_type(fd).is_some() && waiter.admit(fd).map(|()| descriptor::is_blocking(fd))? {
+                waiter.wait_for(fd, READABLE, None)?;
+            }
+            checked(next(fd, buffer, size))
+        })
+    }
+
+    fn write(fd: c_int, bytes: *const c_void, size: usize) -> isize {
+        either(|| next(fd, bytes, size), |waiter| match slow_file_type(fd) {
+            Some(FileType::Socket) => {
+                transfer(waiter, (fd, 0, WRITABLE), size, |done, flags| libc::send(fd, bytes.add(done), size - done, flags))
+            }
+            Some(FileType::Fifo) if descriptor::is_blocking(fd) => {
+                write_to_pipe(waiter, fd, size, |done, size| next(fd, bytes.add(done), size))
+            }
+            _ => checked(next(fd, bytes, size)),
+        })
+    }
+
+    fn encrypted_read as read(fd: c_int, buffer: *mut c_void, size: usize) -> isize {
+        either(|| next(fd, buffer, size), |waiter| waiter.admit(fd).and_then(|()| checked(next(fd, buffer, size))))
+    }
+
+    fn encrypted_write as write(fd: c_int, bytes: *const c_void, size: usize) -> isize {
+        either(|| next(fd, bytes, size), |waiter| waiter.admit(fd).and_then(|()| checked(next(fd, bytes, size))))
+    }
+
+    fn accept(fd: c_int, peer: *mut sockaddr, length: *mut socklen_t) -> c_int {
+        accept_or(fd, || next(fd, peer, length))
+    }
+
+    fn accept4(fd: c_int, peer: *mut sockaddr, length: *mut socklen_t, flags: c_int) -> c_int {
+        accept_or(fd, || next(fd, peer, length, flags))
+    }
+
+    fn connect(fd: c_int, to: *const sockaddr, length: socklen_t) -> c_int {
+        descriptors::mark_client(fd);
+        either(|| next(fd, to, length), |waiter| connect_parking(waiter, fd, || next(fd, to, length)))
+    }
+}
