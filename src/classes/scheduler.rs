@@ -168,7 +168,7 @@ fn pipe(call: &Call) -> Result<usize> {
 }
 
 fn tasks(call: &Call) -> Result<Array> {
-    Ok(call.this::<Scheduler>().tasks(Runtime::get()).into_iter().collect())
+    Ok(call.this::<Scheduler>().tasks(Runtime::enter()?).into_iter().collect())
 }
 
 fn stats(_: &Call) -> Result<Array> {

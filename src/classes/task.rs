@@ -19,12 +19,16 @@ pub fn register() -> Registered {
         Method::new("current", handler!(current)).on_class().may_return(TASK),
         Method::new("await", handler!(join)).may_take("timeout", Type::Double, "null").returns(Type::Mixed),
         Method::new("cancel", handler!(cancel)).returns(Type::Void),
-        Method::new("isDone", handler!(|call: &Call| Ok(call.this::<Handle>().is_done()))).returns(Type::Bool),
+        Method::new("isDone", handler!(|call| up_to_date(call).map(Handle::is_done))).returns(Type::Bool),
         Method::new("state", handler!(state)).returns(Type::object("Scheduler\\TaskState")),
         Method::new("error", handler!(error)).may_return(Type::object("Throwable")),
         Method::new("name", handler!(|call: &Call| Ok(call.this::<Handle>().name()))).returns(Type::String),
     ];
     register_class::<Handle>("Scheduler\\Task", methods)
+}
+
+fn up_to_date(call: &Call) -> Result<&Handle> {
+    Ok(call.this::<Handle>().notice_stop(Runtime::enter()?))
 }
 
 fn current(_: &Call) -> Result<Option<Obj<Handle>>> {
@@ -41,9 +45,9 @@ fn cancel(call: &Call) -> Result<()> {
 }
 
 fn state(call: &Call) -> Result<Value> {
-    Ok(STATE.entry().case(call.this::<Handle>().state(Runtime::get())))
+    Ok(STATE.entry().case(up_to_date(call)?.state(Runtime::get())))
 }
 
 fn error(call: &Call) -> Result<Option<Value>> {
-    Ok(call.this::<Handle>().observe().and_then(|outcome| outcome.into_result().err()))
+    Ok(up_to_date(call)?.observe().and_then(|outcome| outcome.into_result().err()))
 }

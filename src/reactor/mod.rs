@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod descriptor;
 pub mod fork;
+pub mod memory;
 mod poller;
 pub mod signals;
 pub mod threads;

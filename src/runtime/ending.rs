@@ -1,5 +1,7 @@
 //! How tasks end when the request does: normally, by `exit()` or by a fatal error.
 
+use std::cell::Cell;
+
 use super::{RUNTIME, Runtime, SPARE, errors, handle::Outcome, stall::Watchdog};
 use crate::{
     sched::{State, TaskId, Wake},
@@ -22,7 +24,16 @@ pub(super) struct Ending {
     has_stopped_tasks: bool,
     pub has_seen_failure: bool,
     is_unwinding: bool,
-    is_over: bool,
+}
+
+thread_local! {
+    /// Outside the runtime, which a session handler or a stream wrapper may first ask for this late.
+    static IS_OVER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the request is past the point where tasks can run.
+pub(super) fn is_over() -> bool {
+    IS_OVER.get()
 }
 
 impl Ending {
@@ -48,7 +59,7 @@ fn on_shutdown() -> Result<()> {
 
 /// Runs at RSHUTDOWN, for what the shutdown function missed.
 pub fn end_request() {
-    let Some(runtime) = Runtime::existing() else { return };
+    let Some(runtime) = Runtime::existing() else { return IS_OVER.set(true) };
     let steps: [fn(&Runtime) -> Result<()>; 4] = [
         |runtime| runtime.unwind_tasks(|_| true),
         |runtime| runtime.conclude_driver(),
@@ -59,8 +70,9 @@ pub fn end_request() {
         let _ = request::with_frame(|| step(runtime).map_err(|_| drop(unwind::take_exception())));
         unwind::take_bailout();
     }
+    IS_OVER.set(true);
     let mut state = runtime.state();
-    (state.ending.is_over, state.ending.is_prepared) = (true, false);
+    state.ending.is_prepared = false;
     let leftovers = (state.workers.take_all(), state.watchdog.take(), state.trace.take());
     drop(state);
     drop(leftovers);
@@ -68,6 +80,7 @@ pub fn end_request() {
 
 /// Runs when PHP has freed every object.
 pub fn free() {
+    IS_OVER.set(false);
     let Some(runtime) = RUNTIME.take() else { return };
     let mut state = runtime.state.take();
     // PHP values that are still here point into a heap that is about to go.
@@ -80,7 +93,7 @@ pub fn free() {
 impl Runtime {
     #[cold]
     pub(super) fn prepare_ending(&self) -> Result<()> {
-        if self.state().ending.is_over {
+        if is_over() {
             return Err(errors::misuse("Cannot spawn a task after the request has ended"));
         }
         request::register_shutdown_function(on_shutdown)?;

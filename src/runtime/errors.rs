@@ -19,6 +19,14 @@ pub fn is_cancellation(error: &Value) -> bool {
     error.is_a(CANCELLED.entry())
 }
 
+/// The error itself or, for a cancellation, what was being thrown when a `finally` block ran into it.
+pub fn failure_in(error: &Value) -> Option<Value> {
+    let previous = |error: &Value| Some(Entry::error().read_private(error, "previous"));
+    std::iter::successors(Some(error.clone()), |error| is_cancellation(error).then(|| previous(error))?)
+        .last()
+        .filter(|error| !error.is_null())
+}
+
 /// `interrupted` is the error that stopped the wait, whose trace shows where that was.
 pub fn timeout(seconds: f64, interrupted: Option<Value>) -> Value {
     let timeout = error::create(TIMEOUT.entry(), &format!("Timed out after {seconds} s"));

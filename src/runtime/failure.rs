@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     sched::TaskId,
-    zend::{Obj, Result, Value, error, request, unwind},
+    zend::{Callable, Obj, Result, Value, error, request, unwind},
 };
 
 pub(super) fn report_if_unobserved(task: &Obj<Handle>) -> Result<()> {
@@ -19,7 +19,10 @@ pub(super) fn report_if_unobserved(task: &Obj<Handle>) -> Result<()> {
 
 fn report(task: &Obj<Handle>, error: Value) -> Result<()> {
     let own = if task.is_done() { task.on_error.take() } else { task.on_error.borrow().clone() };
-    let handler = own.or_else(|| task.scheduler.as_ref()?.on_error.borrow().clone());
+    report_to(own.or_else(|| task.scheduler.as_ref()?.on_error.borrow().clone()), task, error)
+}
+
+fn report_to(handler: Option<Callable>, task: &Obj<Handle>, error: Value) -> Result<()> {
     let whose = || format!("task {} (spawned at {})", quoted(&task.name_text()), task.site);
     // After a fatal error, the objects that a handler would use have missed their destructors.
     let Some(handler) = handler.filter(|_| !request::has_failed()) else { return log(&whose(), &error) };
@@ -38,9 +41,10 @@ fn log(subject: &str, error: &Value) -> Result<()> {
 }
 
 impl Runtime {
-    /// Reports an error that happened in a task and is not its outcome.
-    pub(super) fn report_error_of(&self, id: TaskId, error: Value) -> Result<()> {
+    /// Reports an error that happened in a task and is not its outcome, to `handler` if there is one.
+    pub(super) fn report_error_of(&self, id: TaskId, error: Value, handler: Option<Callable>) -> Result<()> {
         match self.handle_of(id) {
+            Some(task) if handler.is_some() => report_to(handler, &task, error),
             Some(task) => report(&task, error),
             None => {
                 let subject = self.state().describe_task(id);

@@ -158,9 +158,14 @@ impl Group {
         runtime.shielded(|| self.join(runtime))
     }
 
-    /// Reports the failures that the parent did not take. Any child still running is cancelled and reports its own.
-    pub fn close(&self, runtime: &Runtime) -> Result<()> {
+    /// Any child still running is cancelled, and reports its own failure.
+    pub fn abandon(&self, runtime: &Runtime) {
         self.advance(runtime, Phase::Closed);
+    }
+
+    /// Abandons the children, and reports the failures that the parent did not take.
+    pub fn close(&self, runtime: &Runtime) -> Result<()> {
+        self.abandon(runtime);
         drop(self.decider.take());
         if unwind::is_exiting() {
             return Ok(());
@@ -194,7 +199,8 @@ impl Group {
             self.join(runtime)
         });
         self.frame.set(None);
-        let error = unwind::attempt(result)?.err().filter(|error| !(is_interrupted && errors::is_cancellation(error)));
+        let error = unwind::attempt(result)?.err();
+        let error = if is_interrupted { error.as_ref().and_then(errors::failure_in) } else { error };
         let is_late = is_interrupted && !(is_body_done && self.running() == 0);
         let (decider, in_time) = (self.decider.take(), self.finished.borrow().len());
         let Some(error) = error else {
@@ -210,7 +216,8 @@ impl Group {
         };
         // The body failed after a child did, perhaps by awaiting it.
         if !task.peek().is_some_and(|outcome| outcome.into_result().is_err_and(|first| first.is_same_object(&error))) {
-            runtime.report_error_of(runtime.current.get(), error)?;
+            let handler = self.scheduler.as_ref().and_then(|scheduler| scheduler.on_error.borrow().clone());
+            runtime.report_error_of(runtime.current.get(), error, handler)?;
         }
         self.drain(runtime).map(|()| Verdict::Decided(task))
     }

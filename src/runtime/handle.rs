@@ -110,6 +110,16 @@ impl Handle {
         self.outcome.borrow().is_some()
     }
 
+    /// A task that a fork, an exit or a fatal error has stopped for good counts as cancelled.
+    pub fn notice_stop(&self, runtime: &Runtime) -> &Self {
+        let mut state = runtime.state();
+        runtime.notice_fork(&mut state);
+        if state.core.state(self.id) == Some(State::Frozen) && !state.ending.is_in_progress() && !self.is_done() {
+            self.set_outcome(Outcome::Cancelled(Value::NULL));
+        }
+        self
+    }
+
     pub(super) fn peek(&self) -> Option<Outcome> {
         self.outcome.borrow().clone()
     }
@@ -156,7 +166,7 @@ impl Handle {
         runtime.checkpoint()?;
         let deadline = runtime.deadline(timeout.and_then(span));
         loop {
-            if let Some(outcome) = self.observe() {
+            if let Some(outcome) = self.notice_stop(runtime).observe() {
                 return outcome.into_result().map_err(error::throw);
             }
             if self.id == runtime.current.get() {

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::{Runtime, socket_is_closing};
 use crate::{
     reactor::signals,
-    sched::{ListId, Reason, Wake},
+    sched::{ListId, Reason, TaskId, Wake},
     zend::{
         Call, Result,
         class::Entry,
@@ -76,12 +76,8 @@ fn suspend_as_yield(call: &Call, _: &Original) -> Result<()> {
 }
 
 thread_local! {
-    static COLLECTIONS: Cell<u32> = const { Cell::new(0) };
-}
-
-/// While the collector frees objects, other tasks could reach them through weak references.
-pub(super) fn is_collecting_cycles() -> bool {
-    COLLECTIONS.get() > 0
+    /// From PHP 8.4 it can park in a destructor. Until it is done, PHP starts no other collection.
+    static COLLECTOR: Cell<Option<TaskId>> = const { Cell::new(None) };
 }
 
 fn collect_cycles(collect: &mut dyn FnMut()) -> Result<()> {
@@ -91,9 +87,10 @@ fn collect_cycles(collect: &mut dyn FnMut()) -> Result<()> {
     };
     // I/O done while freeing is no part of the blocking call that happened to trigger the collection.
     let gate = runtime.gate.take();
-    COLLECTIONS.set(COLLECTIONS.get() + 1);
+    let is_outermost = COLLECTOR.get().is_none();
+    COLLECTOR.set(COLLECTOR.get().or(Some(runtime.current.get())));
     let result = unwind::protect(collect);
-    COLLECTIONS.set(COLLECTIONS.get() - 1);
+    COLLECTOR.set(COLLECTOR.get().filter(|_| !is_outermost));
     runtime.gate.set(gate);
     result
 }
@@ -115,6 +112,11 @@ enum Admission {
 }
 
 impl Runtime {
+    /// Whether the collector or the end of the request may be freeing objects that are still referred to.
+    pub(super) fn is_freeing_in_bulk(&self) -> bool {
+        COLLECTOR.get() == Some(self.current.get()) || super::ending::is_over()
+    }
+
     fn admit_to_autoload(&self) -> Admission {
         let state = &mut *self.state();
         let (lock, core) = (&mut state.autoload, &mut state.core);

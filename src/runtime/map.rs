@@ -5,7 +5,6 @@ use std::cell::{Cell, RefCell};
 use super::{
     Job, List, Options, Runtime, errors,
     group::{DecidedBy, Group},
-    isolation,
     scheduler::Scheduler,
 };
 use crate::{
@@ -130,8 +129,13 @@ impl Produce for Results {
 
     fn leave(this: &Obj<Self>) -> Result<()> {
         let (Some(runtime), Some(group)) = (Runtime::existing(), this.group.take()) else { return Ok(()) };
+        if runtime.is_freeing_in_bulk() {
+            // Finished children may be freed already. Their destructors have reported their failures.
+            Some(group).filter(|group| !group.is_freed()).inspect(|group| group.abandon(runtime));
+            return Ok(());
+        }
         // Where no wait is possible, the children are cancelled and end by themselves.
-        let can_wait = runtime.can_park() && !unwind::is_exiting() && !isolation::is_collecting_cycles();
+        let can_wait = runtime.can_park() && !unwind::is_exiting();
         let drained = if can_wait { unwind::aside(|| group.drain(runtime)) } else { Ok(()) };
         group.close(runtime).and(drained)
     }

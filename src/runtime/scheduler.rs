@@ -52,6 +52,7 @@ impl Scheduler {
                 "Scheduler::run() would wait for the task that called it. Use all(), scope() or a new Scheduler",
             ));
         }
+        runtime.notice_fork(&mut runtime.state());
         let (result, has_expired) = runtime.cancellable(runtime.deadline(timeout.and_then(span)), |_| {
             while !self.members.is_empty(runtime) {
                 runtime.wait_in(Reason::Run, None, self.runners.id())?;
@@ -93,6 +94,7 @@ impl Scheduler {
     }
 
     pub fn tasks(&self, runtime: &Runtime) -> Vec<Obj<Handle>> {
+        runtime.notice_fork(&mut runtime.state());
         let members: Vec<_> = runtime.with_core(|core| core.members(self.members.id()).collect());
         members.into_iter().filter_map(|(id, _)| runtime.handle_of(id)).collect()
     }

@@ -142,14 +142,19 @@ impl Runtime {
         match result.and_then(|value| unwind::check().map(|()| value)) {
             Ok(Some(value)) => Ok(Outcome::Succeeded(value)),
             Ok(None) => Ok(Outcome::Cancelled(Value::NULL)),
-            Err(thrown) => Ok(match self.catch_in_task(thrown)? {
-                None => Outcome::Cancelled(Value::NULL),
-                Some(error) if errors::is_cancellation(&error) && self.state().core.is_cancelled(id) => {
-                    Outcome::Cancelled(error)
-                }
-                Some(error) => Outcome::Failed(error),
-            }),
+            Err(thrown) => self.outcome_of_throw(id, thrown),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn outcome_of_throw(&self, id: TaskId, thrown: Thrown) -> Result<Outcome> {
+        let Some(error) = self.catch_in_task(thrown)? else { return Ok(Outcome::Cancelled(Value::NULL)) };
+        if !self.state().core.is_cancelled(id) {
+            return Ok(Outcome::Failed(error));
+        }
+        self.begin_grace(id);
+        Ok(errors::failure_in(&error).map_or(Outcome::Cancelled(error), Outcome::Failed))
     }
 
     /// Takes the exception at the bottom of a task. `exit()` gives `None`, and stops every other task.
@@ -176,7 +181,7 @@ impl Runtime {
     #[inline(never)]
     fn report_stray(&self, id: TaskId, mut thrown: Thrown) -> Result<()> {
         while let Some(error) = self.catch_in_task(thrown)? {
-            match self.report_error_of(id, error).and_then(|()| unwind::check()) {
+            match self.report_error_of(id, error, None).and_then(|()| unwind::check()) {
                 Ok(()) => break,
                 Err(next) => thrown = next,
             }

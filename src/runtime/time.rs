@@ -1,13 +1,13 @@
 //! Time as a task sees it: real, or virtual inside `simulate()`.
 
-use super::{Job, Options, Runtime, State, errors, scheduler::Scheduler};
+use super::{Interest, Job, Options, Runtime, State, errors, scheduler::Scheduler};
 use crate::{
     reactor::{
         Until,
         clock::{self, MILLISECOND, ORIGIN, SECOND},
         descriptor,
     },
-    sched::{Nanos, Reason},
+    sched::{Nanos, Reason, Wake},
     zend::{Callable, Obj, Result, Value, unwind},
 };
 
@@ -102,13 +102,37 @@ impl Runtime {
 
     #[cold]
     fn sleep_blocking(&self, deadline: Nanos) -> Result<()> {
-        if self.is_simulated() {
-            self.state().virtual_clock.now = deadline;
-        }
-        while let left @ 1.. = deadline.saturating_sub(self.now()) {
-            descriptor::block(&mut [], Some(left));
-        }
+        while self.block(None, Some(deadline))? != Wake::TimedOut {}
         Ok(())
+    }
+
+    /// Holds up the whole process, where PHP forbids a switch. The task's deadlines and cancellation still apply.
+    #[cold]
+    pub(super) fn block(&self, interest: Option<Interest>, deadline: Option<Nanos>) -> Result<Wake> {
+        let task = Some(self.current.get()).filter(|_| self.is_in_task());
+        let obey_cancellation = || match task {
+            Some(task) if self.with_core(|core| core.cancellation_due(task)) => Err(self.deliver_cancellation()),
+            _ => Ok(()),
+        };
+        obey_cancellation()?;
+        let alarm = task.and_then(|task| self.with_core(|core| core.next_frame_deadline(task)));
+        let span = deadline.into_iter().chain(alarm).min().map(|until| until.saturating_sub(self.now()));
+        let (start, is_simulated) = (clock::now(), self.is_simulated());
+        let mut request = interest.map(|interest| descriptor::request(interest.fd, interest.events));
+        let is_instant = is_simulated && interest.is_none();
+        let is_ready = !is_instant && descriptor::block(request.as_mut_slice(), span);
+        if is_simulated {
+            let passed = if is_instant { Nanos::MAX } else { clock::now() - start };
+            self.state().virtual_clock.now += span.map_or(0, |span| span.min(passed));
+        }
+        if let Some(interest) = interest.filter(|_| is_ready) {
+            return Ok(Wake::Events(interest.events));
+        }
+        if alarm.is_some() {
+            self.state().fire_timers();
+        }
+        obey_cancellation()?;
+        Ok(if deadline.is_some_and(|deadline| deadline <= self.now()) { Wake::TimedOut } else { Wake::Retry })
     }
 
     pub fn simulate(&self, body: Callable, seed: Option<u64>) -> Result<Value> {

@@ -9,7 +9,7 @@ use std::{
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::{Runtime, State, errors, report::kind_of_wait};
+use super::{Runtime, State, errors, report::kind_of_wait, task::Task};
 use crate::{
     reactor::clock,
     sched::{Nanos, TaskId},
@@ -23,6 +23,11 @@ struct Span {
     start: Nanos,
 }
 
+/// Perfetto takes row 0 for row 1, the process's main thread.
+fn row_of(task: &Task) -> u64 {
+    task.serial + 1
+}
+
 pub(super) struct Recorder {
     out: BufWriter<File>,
     /// The first failure to write.
@@ -34,7 +39,7 @@ pub(super) struct Recorder {
 impl Recorder {
     fn create(path: &Path) -> io::Result<Self> {
         let mut out = BufWriter::new(File::create(path)?);
-        let title = json!({"ph": "M", "name": "process_name", "pid": 1, "tid": 0, "args": {"name": "fiber_scheduler"}});
+        let title = json!({"ph": "M", "name": "process_name", "pid": 1, "tid": 1, "args": {"name": "fiber_scheduler"}});
         write!(out, "{{\"traceEvents\":[\n{title}")?;
         Ok(Self { out, status: Ok(()), origin: clock::now(), open: FxHashMap::default() })
     }
@@ -81,12 +86,12 @@ impl State {
             Some(span) => recorder.close(&span, now),
             None if is_live => {
                 let task = self.core.payload(id);
-                recorder.write(&json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": task.serial, "args": {"name": task.name()}}));
+                recorder.write(&json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": row_of(task), "args": {"name": task.name()}}));
             }
             None => {}
         }
         if is_live {
-            recorder.open.insert(id, Span { row: self.core.payload(id).serial, name, category, start: now });
+            recorder.open.insert(id, Span { row: row_of(self.core.payload(id)), name, category, start: now });
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Runtime, errors};
 use crate::{
     reactor::clock::{self, MILLISECOND},
-    sched::{FrameId, ListId, Nanos, Reason, Wake},
+    sched::{FrameId, ListId, Nanos, Reason, TaskId, Wake},
     zend::{Callable, Result, Thrown, Value, error, fiber, request, unwind},
 };
 
@@ -166,16 +166,20 @@ impl Runtime {
     }
 
     #[cold]
-    fn deliver_cancellation(&self) -> Thrown {
-        let me = self.current.get();
+    pub(super) fn deliver_cancellation(&self) -> Thrown {
+        self.begin_grace(self.current.get());
+        error::throw(errors::cancellation())
+    }
+
+    /// Counts any cancellation that is due as delivered, so that clean-up may wait.
+    #[cold]
+    pub(super) fn begin_grace(&self, me: TaskId) {
         let grace = self.state().core.payload(me).grace();
         let grace_ends = self.deadline(grace);
         let mut state = self.state();
         state.core.deliver_cancellation(me, grace_ends);
         let task = state.core.payload_mut(me);
         task.cancellations = task.cancellations.wrapping_add(1);
-        drop(state);
-        error::throw(errors::cancellation())
     }
 
     /// Changes whenever a cancellation is thrown in the running task.

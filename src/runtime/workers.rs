@@ -2,6 +2,7 @@
 
 use super::{Runtime, ending::Cause, handle::Outcome};
 use crate::{
+    reactor::memory,
     sched::TaskId,
     zend::{
         Result, Value,
@@ -67,15 +68,19 @@ impl Workers {
 
 /// Each stack takes two mappings. An eighth is left for PHP's allocator, whose failure cannot be caught.
 fn stacks_that_fit() -> usize {
-    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok().and_then(|text| text.trim().parse().ok());
-    limit.unwrap_or(65_530_usize) * 7 / 16
+    memory::most_mappings() * 7 / 16
+}
+
+/// Stacks must not take the last of the address space either. That is checked at every eighth.
+fn leaves_room_for_php(stacks: usize) -> bool {
+    stacks % 8 != 7 || memory::has_room_for(64 << 20)
 }
 
 impl Runtime {
     /// Makes a stack for `task`. If that fails, so does the task, and the result is false.
     pub(super) fn supply_stack(&self, task: TaskId) -> Result<bool> {
         let (count, ceiling) = { (self.state.borrow().workers.count, self.state.borrow().workers.ceiling) };
-        let cause = if ceiling.is_some_and(|ceiling| count >= ceiling) {
+        let cause = if ceiling.is_some_and(|ceiling| count >= ceiling) || !leaves_room_for_php(count) {
             None
         } else {
             match unwind::attempt(IdleWorker::new::<Self>())? {
@@ -106,6 +111,7 @@ impl Runtime {
         let job = job.expect("a task starts once");
         self.baseline.start_task();
         let result = if is_cancelled {
+            self.begin_grace(id);
             drop(job);
             Ok(None)
         } else {

@@ -139,6 +139,11 @@ impl<P, V> Core<P, V> {
         self.tasks[task].frames.as_ref().is_some_and(|frames| frames.due().is_some())
     }
 
+    /// When the first of the task's deadlines or grace periods ends.
+    pub fn next_frame_deadline(&self, task: TaskId) -> Option<Nanos> {
+        self.tasks[task].frames.as_ref()?.stack.iter().filter_map(|frame| Some(frame.timer?.deadline)).min()
+    }
+
     /// Records that the due cancellation is being thrown. Clean-up may wait until `grace_ends`.
     pub fn deliver_cancellation(&mut self, task: TaskId, grace_ends: Option<Nanos>) {
         let Some(frames) = &mut self.tasks[task].frames else { return };

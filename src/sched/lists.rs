@@ -105,6 +105,7 @@ impl Lists {
         }
     }
 
+    #[cfg(test)]
     pub fn link_count(&self) -> usize {
         self.links.len()
     }

@@ -210,6 +210,7 @@ impl<P, V> Core<P, V> {
     }
 
     /// Places held in lists, by waits and memberships.
+    #[cfg(test)]
     pub fn link_count(&self) -> usize {
         self.lists.link_count()
     }

@@ -1,6 +1,6 @@
 //! `foreach` in both directions: over what users pass us, and over our own objects.
 
-use std::{cell::Cell, ptr};
+use std::{cell::Cell, mem::ManuallyDrop, ptr, sync::OnceLock};
 
 use super::{Call, Class, Gc, Obj, Result, Thrown, Value, array::Entries, class::Entry, sys::*, unwind};
 
@@ -159,9 +159,7 @@ impl<T: Produce> Functions<T> {
         unwind::boundary(|| unsafe {
             let this = (&raw mut (*iterator).data).cast::<Value>().read();
             let _held = ((*cursor).key.take(), (*cursor).value.take());
-            // When a cycle is freed, the subject may have gone first.
-            let is_freed = this.as_object().is_none_or(|object| (*object).gc.u.type_info & IS_OBJ_FREE_CALLED != 0);
-            Obj::<T>::cast(&this).filter(|_| !is_freed).map_or(Ok(()), T::leave)
+            Obj::<T>::cast(&this).filter(|this| !this.is_freed()).map_or(Ok(()), T::leave)
         });
     }
 
@@ -220,5 +218,28 @@ pub fn get_iterator(call: &Call) -> Result<Value> {
     let this = call.receiver().expect("a method has an object");
     // SAFETY: writes an owned iterator, or throws.
     let iterator = unsafe { Value::filled(|out| _ = zend_create_internal_iterator_zval(out, this.as_ptr())) };
-    unwind::check().map(|()| iterator)
+    unwind::check()?;
+    iterator.as_object().inspect(|&wrapper| {
+        static HANDLERS: OnceLock<usize> = OnceLock::new();
+        // SAFETY: the object is a new InternalIterator, and all of those have the same handlers.
+        unsafe {
+            let traced = || zend_object_handlers { get_gc: Some(trace_wrapper), ..*(*wrapper).handlers };
+            let handlers = HANDLERS.get_or_init(|| Box::into_raw(Box::new(traced())).expose_provenance());
+            (*wrapper).handlers = ptr::with_exposed_provenance(*handlers);
+        }
+    });
+    Ok(iterator)
+}
+
+/// PHP's InternalIterator hides what it wraps from the cycle collector.
+unsafe extern "C" fn trace_wrapper(
+    wrapper: *mut zend_object,
+    table: *mut *mut zval,
+    count: *mut i32,
+) -> *mut HashTable {
+    // SAFETY: its struct is private, and has always been the object followed by a counted pointer to the iterator.
+    unsafe {
+        let cursor = ManuallyDrop::new(Value::adopt_object(wrapper.add(1).cast::<*mut zend_object>().read()));
+        Gc::report(table, count, |gc| gc.value(&cursor))
+    }
 }

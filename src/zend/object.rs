@@ -93,6 +93,12 @@ impl<T: Class> Obj<T> {
         unsafe { (*self.object()).gc.refcount == 1 }
     }
 
+    /// The collector and the end of the request free objects in any order, and leave their holders dangling.
+    pub fn is_freed(&self) -> bool {
+        // SAFETY: the header stays in place until all the others of the batch are freed too.
+        unsafe { (*self.object()).gc.u.type_info & IS_OBJ_FREE_CALLED != 0 }
+    }
+
     pub fn as_value(&self) -> &Value {
         &self.0
     }

@@ -30,6 +30,16 @@ $holders = [
         $loop->current();
         return $loop;
     },
+    'channel iterator' => function ($owner) {
+        $channel = new Channel(1);
+        $channel->send($owner);
+        return $channel->getIterator();
+    },
+    'map iterator with results waiting' => function ($owner) use ($scheduler) {
+        $iterator = $scheduler->map([1, 2, 3], fn () => $owner, 3)->getIterator();
+        $iterator->current();
+        return $iterator;
+    },
     'deferred value' => function ($owner) {
         $deferred = new Deferred();
         $deferred->resolve($owner);
@@ -66,6 +76,8 @@ task's onError: freed
 scheduler's onError: freed
 channel buffer: freed
 channel foreach: freed
+channel iterator: freed
+map iterator with results waiting: freed
 deferred value: freed
 pool: freed
 task-local default: freed

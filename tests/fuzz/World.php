@@ -97,7 +97,7 @@ final class World
     {
         $this->unobservedFailures[++$this->serial] = true;
 
-        throw new Failure(code: $this->serial);
+        throw new Failure("number {$this->serial}", $this->serial);
     }
 
     public function observe(?Throwable $error): void
@@ -354,7 +354,10 @@ final class World
         }
         check($this->runningBodies === 0, 'a task ended without its finally');
         check([$stats['ready'], $stats['timers']] === [0, 0], 'something is left: ' . json_encode($stats));
-        check($this->unobservedFailures === [], 'a failure was lost');
+        $log = file_get_contents(ini_get('error_log'));
+        foreach (array_keys($this->unobservedFailures) as $number) {
+            check(str_contains($log, "Failure: number {$number} "), 'a failure was lost');
+        }
         foreach (array_diff_key($this->sent, $this->arrived) as $channel) {
             check(!in_array($channel->get(), $this->channels, true), 'a value was lost');
         }

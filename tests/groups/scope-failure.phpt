@@ -25,6 +25,9 @@ Scheduler::simulate(function () {
     $scope("the body's clean-up fails", [$failing()], failsInCleanUp('body'));
     $scope("a sibling's clean-up fails", [failsInCleanUp('sibling')], after(1, new Failure('body')));
     $scope('through a nested scope', [$failing()], fn () => $scheduler->scope(fn (Scope $inner) => $inner->spawn(parksUntilCancelled('inner child'))));
+
+    section("the body runs in another scheduler's task");
+    echo outcome(fn () => $scheduler->scope(fn (Scope $scope) => [$scope->spawn($failing()), failsInCleanUp('body')()]));
 });
 ?>
 --EXPECT--
@@ -49,4 +52,7 @@ reported: Failure(sibling)
 throws Failure(body)
 -- through a nested scope
 inner child cleaned up
+throws Failure(child)
+-- the body runs in another scheduler's task
+reported: Failure(body)
 throws Failure(child)

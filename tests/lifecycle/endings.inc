@@ -70,7 +70,9 @@ function showFpmEndings(string $family): void
     $probe = $fpm->script('require ' . var_export(__DIR__ . '/request.inc', true) . ';' . <<<'PHP'
         $stats = (new Scheduler())->stats();
         show('left over', [$stats['tasks'], $stats['ready'], $stats['timers'], $stats['descriptors'], runFreshTasks()]);
-        show('process', [getmypid(), count(scandir('/proc/self/fd'))]);
+        // PHP keeps a script open only until opcache has it.
+        $open = preg_grep('/^$|\.php$/', array_map(fn($fd) => @readlink($fd), glob('/proc/self/fd/*')), PREG_GREP_INVERT);
+        show('process', [getmypid(), count($open)]);
         echo implode("\n", preg_grep('/^Sig(Blk|Ign|Cgt)/', file('/proc/self/status', FILE_IGNORE_NEW_LINES)));
         PHP);
     // Libraries keep some descriptors and signal settings from their first use.

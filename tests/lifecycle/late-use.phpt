@@ -37,6 +37,9 @@ foreach ($phases as $title => $phase) {
         $scheduler->yield();
         PHP));
 }
+
+section('first used after the request');
+showPhpRun('$use = fn () => file_put_contents("php://stdout", outcome(fn () => (new Scheduler())->all([time(...)])) . "\n");' . end($phases));
 ?>
 --EXPECTF--
 -- shutdown function
@@ -55,5 +58,8 @@ exit status: 0
 its wait went on unwinding it
 exit status: 0
 -- stream closed after the request
+throws Error
+exit status: 0
+-- first used after the request
 throws Error
 exit status: 0

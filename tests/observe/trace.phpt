@@ -25,6 +25,7 @@ foreach (array_filter($events, fn ($event) => $event['name'] === 'thread_name') 
     $rows[$row['args']['name']] = array_values(array_filter($events, fn ($event) => $event['ph'] === 'X' && $event['tid'] === $row['tid']));
 }
 show('rows', array_map(fn ($name) => isset($rows[$name]), ['sleeper', 'computer', $awkward, 'before', 'after']));
+show('rows that Perfetto would merge', in_array(0, array_column($events, 'tid'), true));
 
 $running = fn ($span) => stripos($span['name'], 'running') !== false;
 $microseconds = fn (array $spans) => array_sum(array_column($spans, 'dur'));
@@ -41,6 +42,7 @@ show('holds arguments', str_contains(file_get_contents($path), 'hunter2'));
 --EXPECT--
 result: "returned"
 rows: [true, true, true, false, false]
+rows that Perfetto would merge: false
 times the sleeper ran: 3
 the sleeper waited: true
 the computer ran: true

@@ -32,6 +32,7 @@ void fs_bailout(void) { zend_bailout(); }
 /* Some builds report memory_limit at the VM's next interrupt, and unwind as exit() does. */
 #ifndef ZEND_HAS_OOM
 #define ZEND_HAS_OOM() false
+#define zend_handle_delayed_oom()
 #endif
 
 bool fs_had_fatal_error(void) { return CG(unclean_shutdown) || ZEND_HAS_OOM(); }
@@ -39,14 +40,10 @@ bool fs_had_fatal_error(void) { return CG(unclean_shutdown) || ZEND_HAS_OOM(); }
 void fs_handle_interrupt(void)
 {
 	zend_atomic_bool_store_ex(&EG(vm_interrupt), false);
-#ifdef RETURN_OOM
-	if (EG(delayed_oom).state == ZEND_OOM_STATE_PENDING) {
-		EG(delayed_oom).state = ZEND_OOM_STATE_HANDLED;
-		zend_error_noreturn(E_ERROR, "%s", ZSTR_VAL(EG(delayed_oom).message));
-	}
-#endif
 	if (zend_atomic_bool_load_ex(&EG(timed_out))) {
 		zend_timeout();
+	} else if (ZEND_HAS_OOM()) {
+		zend_handle_delayed_oom();
 	} else if (zend_interrupt_function) {
 		zend_interrupt_function(EG(current_execute_data));
 	}
