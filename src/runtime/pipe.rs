@@ -15,6 +15,7 @@ use crate::{
         Result, Thrown, Value, call_function,
         class::Entry,
         error::{self, Silence},
+        request,
         stream::{Descriptor, Endpoint, Stream},
     },
 };
@@ -79,6 +80,8 @@ impl Pipe<'_> {
             Need::Turn => None,
         };
         let has_descriptor = |end: &Endpoint| end.descriptor().map(|found| !matches!(found, Descriptor::Missing));
+        // The VM does not run during a copy, so it cannot notice the time limit or a signal.
+        request::handle_interrupt()?;
         self.ensure_open()?;
         match ends {
             Some((end, events, _)) if self.runtime.must_block() => {
@@ -91,6 +94,7 @@ impl Pipe<'_> {
                 let watched = [(end, interest), (other, Interest { fd: -1, identity: Identity::Unknown, events: 0 })];
                 self.runtime.wait_endpoints(interest.reason(), &watched, None)?;
             }
+            None if self.runtime.must_block() => self.runtime.block(None, Some(0)).map(drop)?,
             _ => self.runtime.yield_now()?,
         }
         self.ensure_open()
