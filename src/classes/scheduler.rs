@@ -17,7 +17,7 @@ use crate::{
     },
     zend::{
         Array, Call, Obj, Result, Value,
-        class::{Entry, Handler, Method, Registered, Type, register_class},
+        class::{Entry, Handler, Method, Registered, Type, UNTYPED, register_class},
         error,
         iterator::Items,
         stream::{self, Endpoint},
@@ -26,9 +26,8 @@ use crate::{
 
 pub fn register() -> Registered {
     let with_timeout = |method: Method| method.may_take("timeout", Type::Double, "null");
-    let stream_wait = |name, handler: Handler| {
-        with_timeout(Method::new(name, handler).takes("stream", Type::Resource)).returns(Type::Bool)
-    };
+    let stream_wait =
+        |name, handler: Handler| with_timeout(Method::new(name, handler).takes("stream", UNTYPED)).returns(Type::Bool);
     let fan_out = |name, handler: Handler| with_timeout(Method::new(name, handler).takes("tasks", Type::Iterable));
     let with_body = |method: Method| method.takes("fn", Type::Callable).returns(Type::Mixed);
     let methods = vec![
@@ -62,8 +61,8 @@ pub fn register() -> Registered {
         with_body(Method::new("scope", handler!(scope))),
         Method::new("waitSignal", handler!(wait_signal)).takes_many("signals", Type::Long).returns(Type::Long),
         Method::new("pipe", handler!(pipe))
-            .takes("from", Type::Resource)
-            .takes("to", Type::Resource)
+            .takes("from", UNTYPED)
+            .takes("to", UNTYPED)
             .may_take("length", Type::Long, "null")
             .returns(Type::Long),
         Method::new("tasks", handler!(tasks)).returns(Type::Array),

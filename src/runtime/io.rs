@@ -16,10 +16,13 @@ use crate::{
     zend::{
         Result,
         class::Entry,
-        error, request,
+        error, layers, request,
         stream::{Change, Descriptor, Endpoint},
     },
 };
+
+/// Wrappers can name each other in a circle.
+const MOST_WRAPPERS: usize = 8;
 
 /// A descriptor, and the events that are wanted from it.
 #[derive(Clone, Copy)]
@@ -30,6 +33,9 @@ pub struct Interest {
 }
 
 impl Interest {
+    /// For a stream that is only watched for a close.
+    pub const CLOSE_ONLY: Self = Self { fd: -1, identity: Identity::Unknown, events: 0 };
+
     pub fn reason(self) -> Reason {
         if self.events & READABLE != 0 { Reason::Readable(self.fd) } else { Reason::Writable(self.fd) }
     }
@@ -150,7 +156,7 @@ impl Runtime {
         self.checkpoint()?;
         let mut wake = Wake::Retry;
         loop {
-            if !endpoint.is_open() {
+            if wake == Wake::Closed || !endpoint.is_open() {
                 return Err(errors::closed("The stream was closed while the task waited for it"));
             }
             if let Wake::Events(_) = wake {
@@ -165,20 +171,34 @@ impl Runtime {
             }
             wake = match () {
                 () if is_late => return Ok(false),
-                () if self.must_block() => self.block_on(interest, deadline),
+                () if self.must_block() => self.block(Some(interest), deadline)?,
+                () if interest.identity == Identity::Unknown => {
+                    self.wait_through_wrappers(vec![(endpoint.clone(), interest)], deadline)?
+                }
                 () => self.wait_endpoints(interest.reason(), &[(endpoint, interest)], deadline)?,
             };
         }
     }
 
-    #[cold]
-    fn block_on(&self, interest: Interest, deadline: Option<Nanos>) -> Wake {
-        let start = std::time::Instant::now();
-        let span = deadline.map(|deadline| deadline.saturating_sub(self.now()));
-        if descriptor::block(&mut [descriptor::request(interest.fd, interest.events)], span) {
-            return Wake::Events(interest.events);
+    /// Waits for the first endpoint. If that is a user's wrapper, the streams behind it are watched too.
+    pub(super) fn wait_through_wrappers(
+        &self,
+        mut watched: Vec<(Endpoint, Interest)>,
+        deadline: Option<Nanos>,
+    ) -> Result<Wake> {
+        let (mut outer, interest) = (watched[0].0.as_stream().cloned(), watched[0].1);
+        while let Some(inner) = outer.map_or(Ok(None), |outer| layers::lent_stream(&outer))? {
+            if interest.events & READABLE != 0 && inner.buffered() > 0 {
+                return Ok(Wake::Events(READABLE));
+            }
+            outer = Some(inner.clone()).filter(|_| watched.len() < MOST_WRAPPERS);
+            watched.push((Endpoint::Stream(inner), interest));
         }
-        if span.is_some_and(|span| start.elapsed().as_nanos() >= span.into()) { Wake::TimedOut } else { Wake::Retry }
+        if !watched.iter().all(|(endpoint, _)| endpoint.is_open()) {
+            return Ok(Wake::Closed);
+        }
+        let watched: SmallVec<[_; 2]> = watched.iter().map(|(endpoint, interest)| (endpoint, *interest)).collect();
+        self.wait_endpoints(interest.reason(), &watched, deadline)
     }
 
     pub fn wait_signal(&self, wanted: &[i32]) -> Result<i32> {

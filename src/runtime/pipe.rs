@@ -7,16 +7,13 @@ use corosensei::CoroutineResult;
 use super::{Interest, Runtime, errors};
 use crate::{
     native::relay::{self, Need},
-    reactor::{
-        Identity,
-        descriptor::{self, READABLE, WRITABLE, without_blocking},
-    },
+    reactor::descriptor::{self, READABLE, WRITABLE, without_blocking},
     zend::{
         Result, Thrown, Value, call_function,
         class::Entry,
         error::{self, Silence},
-        request,
-        stream::{Descriptor, Endpoint, Stream},
+        layers, request,
+        stream::{Descriptor, Endpoint, Kind, Stream},
     },
 };
 
@@ -54,8 +51,8 @@ impl Runtime {
         let mut pipe = Pipe { runtime: self, source, sink, limit, copied: 0 };
         let buffered = |endpoint: &Endpoint| endpoint.as_stream().map_or(0, Stream::buffered);
         // What PHP has read ahead in a file would put a native write at the wrong offset.
-        let is_sink_skewed = pipe.sink.as_stream().is_some_and(|sink| sink.kind() == crate::zend::stream::Kind::File)
-            && buffered(&pipe.sink) > 0;
+        let is_sink_skewed =
+            pipe.sink.as_stream().is_some_and(|sink| sink.kind() == Kind::File) && buffered(&pipe.sink) > 0;
         match (raw_descriptor(&pipe.source)?, raw_descriptor(&pipe.sink)?) {
             (Some(source), Some(sink)) if !is_sink_skewed => {
                 pipe.copy_through_php(buffered(&pipe.source).min(limit))?;
@@ -91,8 +88,8 @@ impl Pipe<'_> {
                 if has_descriptor(end)?
                     && let Some(interest) = Interest::of(end, events)? =>
             {
-                let watched = [(end, interest), (other, Interest { fd: -1, identity: Identity::Unknown, events: 0 })];
-                self.runtime.wait_endpoints(interest.reason(), &watched, None)?;
+                let watched = [(end.clone(), interest), (other.clone(), Interest::CLOSE_ONLY)];
+                self.runtime.wait_through_wrappers(watched.into(), None)?;
             }
             None if self.runtime.must_block() => self.runtime.block(None, Some(0)).map(drop)?,
             _ => self.runtime.yield_now()?,
@@ -142,7 +139,7 @@ impl Pipe<'_> {
                 0 => self.wait(Need::SourceReadable)?,
                 count => {
                     let mut unsent = &buffer[..count];
-                    self.write_all(&sink, &mut unsent).inspect_err(|_| source.unread(unsent))?;
+                    self.send(&sink, &mut unsent).inspect_err(|_| source.unread(unsent))?;
                     self.wait(Need::Turn)?;
                 }
             }
@@ -150,14 +147,26 @@ impl Pipe<'_> {
         Ok(())
     }
 
-    fn write_all(&mut self, sink: &Stream, unsent: &mut &[u8]) -> Result<()> {
+    fn send(&mut self, sink: &Stream, unsent: &mut &[u8]) -> Result<()> {
+        let (runtime, length) = (self.runtime, unsent.len());
+        let result = if layers::has_lossy_write_filter(sink) {
+            // A filter cannot give bytes back, so they count as copied from here on.
+            let filtered = runtime.pinned(|| layers::run_write_filters(sink, unsent))?;
+            let mut filtered = filtered.as_bytes().ok_or_else(|| self.failed("the destination's filter failed"))?;
+            *unsent = &[];
+            self.write_all(&mut filtered, |bytes| runtime.pinned(|| layers::write_past_filters(sink, bytes)))
+        } else {
+            self.write_all(unsent, |bytes| sink.write_now(bytes))
+        };
+        self.copied += length - unsent.len();
+        result
+    }
+
+    fn write_all(&self, unsent: &mut &[u8], write: impl Fn(&[u8]) -> Result<Option<usize>>) -> Result<()> {
         while !unsent.is_empty() {
-            match quietly(|| sink.write_now(unsent))?.ok_or_else(|| self.failed("the destination cannot be written"))? {
+            match quietly(|| write(unsent))?.ok_or_else(|| self.failed("the destination cannot be written"))? {
                 0 => self.wait(Need::SinkWritable)?,
-                count => {
-                    self.copied += count;
-                    *unsent = &unsent[count.min(unsent.len())..];
-                }
+                count => *unsent = &unsent[count.min(unsent.len())..],
             }
         }
         Ok(())

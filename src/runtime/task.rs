@@ -16,7 +16,7 @@ use super::{
 use crate::{
     sched::{Nanos, TaskId, Wake},
     zend::{
-        Callable, Obj, Result, Thrown, Value,
+        Callable, Obj, Result, Thrown, Value, error,
         fiber::{Context, Worker},
         frames::Site,
         unwind,
@@ -150,6 +150,8 @@ impl Runtime {
     #[inline(never)]
     fn outcome_of_throw(&self, id: TaskId, thrown: Thrown) -> Result<Outcome> {
         let Some(error) = self.catch_in_task(thrown)? else { return Ok(Outcome::Cancelled(Value::NULL)) };
+        let site = self.state().core.payload(id).site.clone();
+        error::locate(&error, &site);
         if !self.state().core.is_cancelled(id) {
             return Ok(Outcome::Failed(error));
         }

@@ -105,7 +105,8 @@ impl Runtime {
             Wake::Unwind => Err(self.resume_unwinding()),
             // What was handed over must not be lost, so the cancellation is left for the next wait.
             Wake::Granted(_) => Ok(wake),
-            _ if self.state().core.cancellation_due(me) => Err(self.deliver_cancellation()),
+            // Nor must a signal that arrived, so its waiter looks first.
+            _ if self.state().core.cancellation_due(me) && reason != Reason::Signal => Err(self.deliver_cancellation()),
             Wake::Cancelled => Ok(Wake::Retry),
             _ => Ok(wake),
         }

@@ -13,6 +13,9 @@ use ext_php_rs::{
 
 use super::{Class, ClassSlot, Value, error, object, sys::*};
 
+/// For a parameter that takes a resource, which PHP has no type name for.
+pub const UNTYPED: Type = Type::Undef;
+
 pub type Handler = unsafe extern "C" fn(*mut zend_execute_data, *mut zval);
 pub type Registered = ext_php_rs::error::Result<()>;
 
@@ -48,6 +51,7 @@ macro_rules! built_in {
 impl Entry {
     built_in! {
         error = zend_ce_error,
+        exception = zend_ce_exception,
         type_error = zend_ce_type_error,
         value_error = zend_ce_value_error,
         throwable = zend_ce_throwable,
@@ -134,7 +138,6 @@ impl Method {
         Self { flags: self.flags | MethodFlags::Static, ..self }
     }
 
-    /// `Type::Resource` declares no type, as PHP has no name for it.
     pub fn takes(self, name: &str, kind: Type) -> Self {
         Self { required: self.required + 1, ..self }.with(Arg::new(name, kind))
     }
@@ -176,7 +179,7 @@ fn register(slot: &ClassSlot, builder: ClassBuilder, methods: Vec<Method>) -> Re
     builder.register()?;
     slot.entry.store(IN_TRANSIT.get(), Relaxed);
     // SAFETY: the class was just registered, and nothing else uses it yet.
-    unsafe { fs_untype_resources(IN_TRANSIT.get()) };
+    unsafe { fs_untype_parameters(IN_TRANSIT.get()) };
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::{ffi::CString, mem::ManuallyDrop};
 
-use super::{Thrown, Value, class::Entry, sys::*, unwind};
+use super::{Thrown, Value, class::Entry, frames::Site, sys::*, unwind};
 
 pub(super) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
@@ -31,6 +31,15 @@ pub fn throw(error: Value) -> Thrown {
 #[cold]
 pub fn raise(class: Entry, message: &str) -> Thrown {
     throw(create(class, message))
+}
+
+/// Gives a place to an error that was made with no PHP code on the stack.
+pub fn locate(error: &Value, site: &Site) {
+    let base = if error.is_a(Entry::error()) { Entry::error() } else { Entry::exception() };
+    if !site.file.is_null() && base.read_private(error, "line").as_int() == Some(0) {
+        base.write_private(error, "file", &site.file);
+        base.write_private(error, "line", &i64::from(site.line).into());
+    }
 }
 
 /// Appends `cause` to the chain that `getPrevious()` follows.

@@ -7,8 +7,8 @@ use super::{Value, sys::*};
 /// A line of PHP code.
 #[derive(Clone, Default)]
 pub struct Site {
-    file: Value,
-    line: u32,
+    pub(super) file: Value,
+    pub(super) line: u32,
 }
 
 impl Site {

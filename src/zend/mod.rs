@@ -19,6 +19,7 @@ mod guards;
 pub mod handlers;
 pub mod intercept;
 pub mod iterator;
+pub mod layers;
 mod object;
 pub mod output;
 pub mod request;

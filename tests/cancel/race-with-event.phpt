@@ -52,4 +52,4 @@ waitWritable: Ready, throws CancelledError, null, null
 no byte was lost: "x"
 waitReadable timing out: Ready, throws CancelledError, null, null
 closed stream: Ready, %rthrows CancelledError, null|throws ClosedException, throws CancelledError%r, null
-waitSignal: Ready, %rthrows CancelledError, null|10, throws CancelledError%r, null
+waitSignal: Ready, 10, throws CancelledError, null

@@ -17,10 +17,11 @@ function requestCode(string $family, string $ending, string $log): string
 /** Says which of the parked tasks met each event. Anything unforeseen in the log is shown as it is. */
 function summarise(string $log): string
 {
-    $events = array_fill_keys(['parked', 'cancelled', 'finally', 'note'], []);
+    $events = array_fill_keys(['parked', 'cancelled', 'finally', 'note', 'began', 'rolled back'], []);
     $remarks = [];
     foreach (preg_split('/^\[[^]]+] /m', $log, flags: PREG_SPLIT_NO_EMPTY) as $entry) {
         [$event, $subject] = explode(': ', trim($entry), 2) + [1 => ''];
+        $event = str_ends_with($subject, 'which was rolled back') ? 'rolled back' : $event;
         if (isset($events[$event])) {
             $events[$event][] = $subject;
             continue;
@@ -30,6 +31,9 @@ function summarise(string $log): string
             $event === 'fiber_scheduler' && str_contains($subject, 'unfinished') => 'unfinished tasks logged',
             default => trim($entry),
         };
+    }
+    if (count($events['began']) !== count($events['rolled back'])) {
+        $remarks[] = count($events['began']) . ' transactions began, ' . count($events['rolled back']) . ' rolled back';
     }
     $parked = $events['parked'];
     sort($parked);

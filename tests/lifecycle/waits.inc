@@ -140,7 +140,11 @@ function pdoWaits(string $driver, string $slowQuery): array
 
     return [
         ...twoCallers('PDO::query', static fn() => $pdo->query($slowQuery)),
-        ...twoCallers('transaction', static fn() => [$inTransaction->beginTransaction(), sleep(3600)]),
+        ...twoCallers('transaction', static fn() => [
+            $inTransaction->beginTransaction(),
+            error_log('began: a transaction'),
+            sleep(3600),
+        ]),
         'PDOStatement::execute' => $statement->execute(...),
         'new PDO' => onSilentServer(static function (string $address) use ($driver): void {
             new PDO("{$driver}:host=127.0.0.1;port=" . parse_url($address, PHP_URL_PORT), 'test', 'test', [

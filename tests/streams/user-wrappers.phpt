@@ -27,6 +27,10 @@ show('quiet', $scheduler->waitReadable($stream, 0.001));
 $scheduler->spawn(fn () => fwrite($far, 'x'));
 show('ready', [$scheduler->waitReadable($stream), fread($stream, 1)]);
 
+fwrite($far, 'yz');
+fgetc(Opaque::$inner);
+show('buffered in the inner stream', [$scheduler->waitReadable($stream), fread($stream, 1)]);
+
 $scheduler->spawn(fn () => fclose($stream));
 attempt('wrapper closed', fn () => $scheduler->waitReadable($stream));
 
@@ -45,6 +49,7 @@ foreach ([Opaque::class, Throwing::class] as $class) {
 --EXPECTF--
 quiet: false
 ready: [true, "x"]
+buffered in the inner stream: [true, "z"]
 wrapper closed: throws ClosedException
 inner stream closed: throws ClosedException
 Opaque: %rtrue|throws \w*Error%r

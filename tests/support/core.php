@@ -224,7 +224,7 @@ function temporaryFile(string $contents = ''): string
 {
     $path = tempnam(sys_get_temp_dir(), 'fiber_scheduler');
     file_put_contents($path, $contents);
-    register_shutdown_function(unlink(...), $path);
+    register_shutdown_function(static fn(int $owner) => getmypid() === $owner && unlink($path), getmypid());
 
     return $path;
 }

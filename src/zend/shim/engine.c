@@ -1,5 +1,7 @@
 #include "shim.h"
 
+#include "zend_smart_str.h"
+
 #ifdef ZTS
 #define GLOBALS(type, name) ((type *) tsrm_get_ls_cache_at(name##_offset))
 #define tsrm_get_ls_cache_at(offset) ((char *) tsrm_get_ls_cache() + (offset))
@@ -76,13 +78,13 @@ void fs_assign_reference(zval *reference, zval *value) { ZEND_TRY_ASSIGN_REF_VAL
 void fs_gc_add(zend_get_gc_buffer *buffer, zval *value) { zend_get_gc_buffer_add_zval(buffer, value); }
 void fs_gc_use(zend_get_gc_buffer *buffer, zval **table, int *count) { zend_get_gc_buffer_use(buffer, table, count); }
 
-void fs_untype_resources(zend_class_entry *class)
+void fs_untype_parameters(zend_class_entry *class)
 {
 	zend_function *method;
 	ZEND_HASH_MAP_FOREACH_PTR(&class->function_table, method) {
 		for (uint32_t i = 0; i < method->common.num_args; i++) {
-			if (ZEND_TYPE_PURE_MASK(method->common.arg_info[i].type) == MAY_BE_RESOURCE) {
-				ZEND_TYPE_FULL_MASK(method->common.arg_info[i].type) &= ~MAY_BE_RESOURCE;
+			if (ZEND_TYPE_PURE_MASK(method->common.arg_info[i].type) == MAY_BE_UNDEF) {
+				ZEND_TYPE_FULL_MASK(method->common.arg_info[i].type) &= ~MAY_BE_UNDEF;
 			}
 		}
 	} ZEND_HASH_FOREACH_END();
@@ -164,6 +166,39 @@ php_stream *fs_stream(zval *value)
 
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size) { return php_stream_read(stream, buffer, size); }
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size) { return php_stream_write(stream, bytes, size); }
+
+static void drain(php_stream_bucket_brigade *brigade, smart_str *kept)
+{
+	for (php_stream_bucket *bucket; (bucket = brigade->head);) {
+		if (kept) {
+			smart_str_appendl(kept, bucket->buf, bucket->buflen);
+		}
+		php_stream_bucket_unlink(bucket);
+		php_stream_bucket_delref(bucket);
+	}
+}
+
+void fs_stream_run_write_filters(php_stream *stream, const char *bytes, size_t size, zval *out)
+{
+	php_stream_bucket_brigade brigades[2] = {0};
+	php_stream_filter_status_t status = PSFS_PASS_ON;
+	size_t consumed = 0;
+	int in = 0;
+	php_stream_bucket_append(&brigades[in], php_stream_bucket_new(stream, (char *) bytes, size, false, false));
+	for (php_stream_filter *filter = stream->writefilters.head; filter && status == PSFS_PASS_ON; filter = filter->next) {
+		status = filter->fops->filter(stream, filter, &brigades[in], &brigades[!in], &consumed, PSFS_FLAG_NORMAL);
+		/* As in PHP, a filter has taken over whatever it left in its input. */
+		brigades[in] = (php_stream_bucket_brigade) {0};
+		in = !in;
+	}
+	smart_str filtered = {0};
+	drain(&brigades[in], status == PSFS_PASS_ON ? &filtered : NULL);
+	/* Closing the stream flushes its filters only if this is set. */
+	stream->flags |= PHP_STREAM_FLAG_WAS_WRITTEN;
+	if (status != PSFS_ERR_FATAL) {
+		ZVAL_STR(out, smart_str_extract(&filtered));
+	}
+}
 
 void fs_stream_unread(php_stream *stream, const char *bytes, size_t size)
 {

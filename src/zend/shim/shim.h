@@ -33,7 +33,7 @@ void *fs_alloc(size_t size);
 void fs_free(void *memory);
 void *fs_object_alloc(size_t size, zend_class_entry *class);
 void fs_set_create_object(zend_class_entry *class, zend_object *(*create)(zend_class_entry *));
-void fs_untype_resources(zend_class_entry *class);
+void fs_untype_parameters(zend_class_entry *class);
 bool fs_is_untyped(const zend_internal_arg_info *parameter);
 void fs_string(zval *out, const char *bytes, size_t length);
 void fs_string_release(zend_string *string);
@@ -54,6 +54,8 @@ int fs_configured_error_reporting(void);
 php_stream *fs_stream(zval *value);
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size);
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);
+/* Writes what comes out of the stream's write filters to `out`, or nothing if they fail. */
+void fs_stream_run_write_filters(php_stream *stream, const char *bytes, size_t size, zval *out);
 void fs_stream_unread(php_stream *stream, const char *bytes, size_t size);
 
 void fs_filter_stream(zval *filter, zval *out);
