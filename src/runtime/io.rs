@@ -17,12 +17,9 @@ use crate::{
         Result,
         class::Entry,
         error, layers, request,
-        stream::{Change, Descriptor, Endpoint},
+        stream::{Change, Descriptor, Endpoint, Stream},
     },
 };
-
-/// Wrappers can name each other in a circle.
-const MOST_WRAPPERS: usize = 8;
 
 /// A descriptor, and the events that are wanted from it.
 #[derive(Clone, Copy)]
@@ -43,8 +40,9 @@ impl Interest {
     /// `None` for what is always ready. Throws for what cannot be waited on.
     #[inline]
     pub fn of(endpoint: &Endpoint, events: u32) -> Result<Option<Self>> {
-        let (fd, identity) = match (endpoint.descriptor()?, endpoint.as_stream()) {
-            (_, Some(stream)) if events & READABLE != 0 && stream.buffered() > 0 => return Ok(None),
+        let (descriptor, buffered) = inspect(endpoint)?;
+        let (fd, identity) = match (descriptor, endpoint.as_stream()) {
+            _ if events & READABLE != 0 && buffered > 0 => return Ok(None),
             (Descriptor::InMemory, _) => return Ok(None),
             (Descriptor::Own(fd), Some(stream)) => (fd, Identity::Resource(stream.number())),
             (Descriptor::Own(fd) | Descriptor::Lent(fd), _) => (fd, Identity::Unknown),
@@ -55,6 +53,15 @@ impl Interest {
             }
         };
         Ok(Some(Self { fd, identity, events }))
+    }
+}
+
+/// The endpoint's descriptor, and how many bytes can be read without it.
+#[inline]
+pub(super) fn inspect(endpoint: &Endpoint) -> Result<(Descriptor, usize)> {
+    match endpoint.as_stream() {
+        Some(stream) if layers::is_wrapped(stream) => layers::descriptor_behind(stream),
+        stream => Ok((endpoint.descriptor()?, stream.map_or(0, Stream::buffered))),
     }
 }
 
@@ -186,14 +193,9 @@ impl Runtime {
         mut watched: Vec<(Endpoint, Interest)>,
         deadline: Option<Nanos>,
     ) -> Result<Wake> {
-        let (mut outer, interest) = (watched[0].0.as_stream().cloned(), watched[0].1);
-        while let Some(inner) = outer.map_or(Ok(None), |outer| layers::lent_stream(&outer))? {
-            if interest.events & READABLE != 0 && inner.buffered() > 0 {
-                return Ok(Wake::Events(READABLE));
-            }
-            outer = Some(inner.clone()).filter(|_| watched.len() < MOST_WRAPPERS);
-            watched.push((Endpoint::Stream(inner), interest));
-        }
+        let interest = watched[0].1;
+        let behind = watched[0].0.as_stream().map(layers::streams_behind).transpose()?;
+        watched.extend(behind.into_iter().flatten().map(|inner| (Endpoint::Stream(inner), interest)));
         if !watched.iter().all(|(endpoint, _)| endpoint.is_open()) {
             return Ok(Wake::Closed);
         }

@@ -4,7 +4,7 @@ use std::os::fd::RawFd;
 
 use corosensei::CoroutineResult;
 
-use super::{Interest, Runtime, errors};
+use super::{Interest, Runtime, errors, io};
 use crate::{
     native::relay::{self, Need},
     reactor::descriptor::{self, READABLE, WRITABLE, without_blocking},
@@ -76,7 +76,7 @@ impl Pipe<'_> {
             Need::SinkWritable => Some((&self.sink, WRITABLE, &self.source)),
             Need::Turn => None,
         };
-        let has_descriptor = |end: &Endpoint| end.descriptor().map(|found| !matches!(found, Descriptor::Missing));
+        let has_descriptor = |end: &Endpoint| io::inspect(end).map(|(found, _)| !matches!(found, Descriptor::Missing));
         // The VM does not run during a copy, so it cannot notice the time limit or a signal.
         request::handle_interrupt()?;
         self.ensure_open()?;

@@ -96,13 +96,14 @@ impl Call {
         Obj::cast(unsafe { Value::borrowed(&raw const (*self.0).This) }).expect("a method has its own class")
     }
 
-    /// Whether the caller throws the result away.
+    /// Whether the caller throws the result away, unseen. A debug build of PHP checks its type first.
     #[inline]
     pub fn is_result_unused(&self) -> bool {
         // SAFETY: a user frame that is calling has a valid opline. A call made by the engine is marked as top.
         unsafe {
             let caller = (*self.0).prev_execute_data;
-            (*self.0).This.u1.type_info & ZEND_CALL_TOP == 0
+            ZEND_DEBUG == 0
+                && (*self.0).This.u1.type_info & ZEND_CALL_TOP == 0
                 && super::frames::is_user_frame(caller)
                 && u32::from((*(*caller).opline).opcode) == ZEND_DO_FCALL
                 && u32::from((*(*caller).opline).result_type) == IS_UNUSED

@@ -4,11 +4,12 @@ use std::ptr::{self, NonNull};
 
 use super::{
     Array, Callable, Result, Value,
-    stream::{Kind, Stream},
+    stream::{Descriptor, Kind, Stream},
     sys::*,
     unwind,
 };
 
+#[inline]
 fn open(stream: &Stream) -> Option<*mut php_stream> {
     NonNull::new(ptr::with_exposed_provenance_mut(stream.address())).map(NonNull::as_ptr)
 }
@@ -40,11 +41,39 @@ pub fn write_past_filters(stream: &Stream, bytes: &[u8]) -> Result<Option<usize>
     count
 }
 
-/// The stream that a user's wrapper names in `stream_cast()`.
-pub fn lent_stream(stream: &Stream) -> Result<Option<Stream>> {
-    let Some(stream) = open(stream).filter(|_| stream.kind() == Kind::UserWrapper) else { return Ok(None) };
-    // SAFETY: the stream is open, and this field holds its wrapper.
-    let wrapper = unsafe { Value::copied(&raw const (*stream).wrapperdata) };
-    let Ok(cast) = Callable::new(Array::from_iter([wrapper, "stream_cast".into()]).into())? else { return Ok(None) };
-    Ok(Stream::new(&cast.call(&[i64::from(PHP_STREAM_AS_FD_FOR_SELECT).into()])?))
+/// Wrappers can name each other in a circle.
+const MOST_WRAPPERS: usize = 8;
+
+#[inline]
+fn wrapper_of(stream: &Stream) -> Option<Value> {
+    // SAFETY: the stream is open, and this field is a valid zval.
+    let data = unsafe { Value::borrowed(&raw const (*open(stream)?).wrapperdata) };
+    (data.as_object().is_some() && stream.kind() == Kind::UserWrapper).then(|| data.clone())
+}
+
+#[inline]
+pub fn is_wrapped(stream: &Stream) -> bool {
+    wrapper_of(stream).is_some()
+}
+
+/// The stream that a user's wrapper names in `stream_cast()`, then the one which that names, and so on.
+pub fn streams_behind(stream: &Stream) -> Result<Vec<Stream>> {
+    let mut streams = Vec::new();
+    while let Some(wrapper) = wrapper_of(streams.last().unwrap_or(stream)).filter(|_| streams.len() < MOST_WRAPPERS) {
+        let Ok(cast) = Callable::new(Array::from_iter([wrapper, "stream_cast".into()]).into())? else { break };
+        let Some(inner) = Stream::new(&cast.call(&[i64::from(PHP_STREAM_AS_FD_FOR_SELECT).into()])?) else { break };
+        streams.push(inner);
+    }
+    Ok(streams)
+}
+
+/// Like [`Stream::descriptor`] for a user's wrapper, without the warnings of PHP's own cast.
+/// Also counts the bytes that are buffered on the way.
+pub fn descriptor_behind(stream: &Stream) -> Result<(Descriptor, usize)> {
+    let streams = streams_behind(stream)?;
+    let descriptor = match streams.last().filter(|inner| !is_wrapped(inner)).map(Stream::descriptor).transpose()? {
+        Some(Descriptor::Own(fd)) => Descriptor::Lent(fd),
+        found => found.unwrap_or(Descriptor::Missing),
+    };
+    Ok((descriptor, stream.buffered() + streams.iter().map(Stream::buffered).sum::<usize>()))
 }

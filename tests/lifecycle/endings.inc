@@ -63,7 +63,12 @@ function showCliEndings(string $family): void
         [$process, $output] = startPhp([temporaryFile('<?php ' . requestCode($family, $ending, $log))]);
         echo $ending === 'client abort' ? '' : stream_get_contents($output);
         $status = proc_close($process);
-        echo "{$ending}: status {$status}; ", summarise(file_get_contents($log)), "\n";
+        $events = file_get_contents($log);
+        if ($ending === 'fork, child exits') {
+            // As in plain PHP, the child says goodbye on the connections that it shares, which can end a wait.
+            $events = preg_replace('/^\[.*] (returned|threw): (.*\n)+?(?=\[)/m', '', $events);
+        }
+        echo "{$ending}: status {$status}; ", summarise($events), "\n";
     }
 }
 

@@ -36,8 +36,8 @@ const ENDINGS = [
     'client abort',
 ];
 
-/** The planned endings, and the extension's reports of what they interrupted. */
-const EXPECTED_LOG = '/^(fiber_scheduler: (?!.*panic)|PHP Fatal error: +(Uncaught DomainException|Cannot redeclare|Allowed memory))/';
+/** The planned endings, the extension's reports of what they interrupted, and pgsql's own notice about a dead link. */
+const EXPECTED_LOG = '/^(fiber_scheduler: (?!internal error)|PHP Fatal error: +(Uncaught DomainException|Cannot redeclare|Allowed memory)|.*Shutdown: Cannot set connection to blocking)/';
 
 /** @return array<string, int> The sums of the requests' counts. */
 function sendRequests(Fpm $fpm, int $port, int $first, int $last): array
