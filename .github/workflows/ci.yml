@@ -43,6 +43,8 @@ jobs:
           make
           sudo make install
           php -d extension=fiber_scheduler --ri fiber_scheduler
+      - name: Get Revolt, for the driver's tests
+        run: composer install --working-dir=php --ignore-platform-req=ext-fiber_scheduler
       - name: Test that build
         run: scripts/test ${{ !matrix.lint && '--no-lint' || '' }}
         env:
