@@ -53,7 +53,7 @@ impl Waiter {
     pub fn current() -> Option<Self> {
         let runtime = Runtime::existing()?;
         let passage = passage::innermost(runtime)?;
-        let applies = passage.abort.get().is_some() || (runtime.can_park() && unwind::check().is_ok());
+        let applies = passage.abort.get().is_some() || runtime.can_park() || is_callback_cut_short();
         (applies && !request::is_logging()).then(|| Self { runtime, passage, gate: runtime.gate.take() })
     }
 
@@ -86,7 +86,8 @@ impl Waiter {
         mid_call.iter().for_each(|(stream, _)| stream.mark_blocking(true));
         let identity = fd.map(descriptors::identity);
         self.passage.parked_on.set(fd);
-        let wake = self.runtime.wait_holding(self.passage.turns, wait);
+        let wait = || self.runtime.wait_holding(self.passage.turns, wait);
+        let wake = if unwind::check().is_ok() { wait() } else { wait_after_throw(wait) };
         self.passage.parked_on.set(None);
         for (stream, fd) in mid_call {
             stream.mark_blocking(false);
@@ -217,6 +218,25 @@ impl Waiter {
             }
         }
     }
+}
+
+/// Whether a callback of the gated call was cancelled or is exiting. Some clients go on regardless.
+fn is_callback_cut_short() -> bool {
+    unwind::take_exception().is_some_and(|pending| {
+        let is_cancellation = errors::is_cancellation(&pending);
+        error::throw(pending);
+        is_cancellation || unwind::is_exiting()
+    })
+}
+
+/// After an ordinary error a client may still have to read the rest of a reply.
+#[cold]
+fn wait_after_throw(wait: impl FnOnce() -> zend::Result<Wake>) -> zend::Result<Wake> {
+    if is_callback_cut_short() {
+        return Err(unwind::Thrown);
+    }
+    let mut wake = Wake::Retry;
+    unwind::aside(|| wait().map(|woken| wake = woken)).map(|()| wake)
 }
 
 fn look(requests: &mut [pollfd]) -> usize {

@@ -27,7 +27,7 @@ $intoFile = fn (Closure $run) => $running(function (string $command) use ($run) 
 });
 $readingCat = fn (Closure $close) => new BlockingCall(
     latch: fn () => new LocalLatch(),
-    client: fn () => [proc_open(['cat'], [['pipe', 'r'], ['pipe', 'w']], $pipes), ...$pipes],
+    client: fn () => [proc_open(['cat'], [['pipe', 'r'], ['pipe', 'w'], ['null']], $pipes), ...$pipes],
     call: function (array $child, LocalLatch $latch, string $token) {
         [, $input, $output] = $child;
         $latch->hold(fn () => is_resource($input) && @fwrite($input, "{$token}\n"));

@@ -102,7 +102,7 @@ function portOf(mixed $stream): int
 function curlHandle(string $url, array $options = []): CurlHandle
 {
     $handle = curl_init($url);
-    curl_setopt_array($handle, $options + [CURLOPT_RETURNTRANSFER => true]);
+    curl_setopt_array($handle, [CURLOPT_RETURNTRANSFER => true] + $options);
 
     return $handle;
 }
