@@ -1,9 +1,6 @@
 //! The turns that one call of a PHP function holds.
 
-use std::{
-    hash::{BuildHasher, Hash},
-    rc::Rc,
-};
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
@@ -14,38 +11,10 @@ use crate::{
         turns::{Entry, Keep, Key, Transaction},
     },
     zend::{
-        Call, Result, Value,
+        Call, Result,
         intercept::{Interceptor, Original},
     },
 };
-
-/// What a turn can be on.
-#[derive(Clone, Copy)]
-pub enum Subject {
-    /// Request and reply on a client socket.
-    Conversation,
-    Reading,
-    Writing,
-    Connection,
-    Object,
-    /// The making of a connection that others would share.
-    Connecting,
-}
-
-impl Subject {
-    #[inline]
-    pub fn at(self, address: u64) -> Key {
-        (self as u8, address)
-    }
-
-    pub fn named(self, name: impl Hash) -> Key {
-        self.at(rustc_hash::FxBuildHasher.hash_one(name))
-    }
-
-    pub fn object(value: &Value) -> Option<Key> {
-        value.as_object().map(|object| Self::Object.at(object.addr() as u64))
-    }
-}
 
 pub struct Gate {
     pub runtime: &'static Runtime,

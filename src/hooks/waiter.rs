@@ -102,17 +102,19 @@ impl Waiter {
 
     #[cold]
     fn abort(&self, _: unwind::Thrown, fd: Option<RawFd>) -> Errno {
-        // A forked child shares the connection with the parent, where this task goes on.
-        let fd = fd.filter(|_| !self.runtime.is_parents_task()).inspect(|&fd| descriptors::mark_interrupted(fd));
+        let is_parents = self.runtime.is_parents_task();
+        fd.inspect(|&fd| descriptors::mark_interrupted(fd));
         let hung_up = fd.filter(|&fd| match self.passage.plan.on_abort {
             OnAbort::HangUpClient => descriptors::is_client(fd),
-            OnAbort::HangUpPostgres(connection) => {
+            OnAbort::HangUpPostgres(connection) if !is_parents => {
                 stop_query(connection);
                 true
             }
+            OnAbort::HangUpPostgres(_) => true,
             OnAbort::Leave => false,
         });
-        hung_up.inspect(|&fd| descriptors::hang_up(fd));
+        // Freeing the client in a forked child would talk to the server, and take the reply that the parent waits for.
+        hung_up.inspect(|&fd| if is_parents { descriptor::disown(fd) } else { descriptors::hang_up(fd) });
         self.passage.has_closed_descriptor.set(false);
         let exception = unwind::take_exception().expect("a wait in a task fails only by throwing");
         error::throw(exception.clone());
@@ -172,7 +174,7 @@ impl Waiter {
     fn poll_as(&self, requests: &mut [pollfd], span: Option<Nanos>, identify: fn(RawFd) -> Identity) -> Result<usize> {
         if span != Some(0) && !self.is_aborted() {
             match self.park_until_ready(requests, span, identify) {
-                Err(Errno::CANCELED) => {}
+                Err(Errno::CANCELED) => self.disown_transfers(requests),
                 result => return result,
             }
         }
@@ -180,6 +182,15 @@ impl Waiter {
             self.admit(requests.first().map_or(-1, |request| request.fd))?;
         }
         Ok(look(requests))
+    }
+
+    /// Keeps libcurl in a forked child from ending the parent's TLS sessions.
+    #[cold]
+    fn disown_transfers(&self, requests: &[pollfd]) {
+        if matches!(self.passage.plan.on_abort, OnAbort::Leave) && self.runtime.is_parents_task() {
+            let is_connected = |&fd: &RawFd| rustix::net::getpeername(descriptor::borrow(fd)).is_ok();
+            requests.iter().map(|request| request.fd).filter(is_connected).for_each(descriptor::disown);
+        }
     }
 
     #[inline]

@@ -3,7 +3,10 @@
 use std::{
     io,
     net::SocketAddr,
-    os::fd::{BorrowedFd, RawFd},
+    os::{
+        fd::{AsRawFd, BorrowedFd, RawFd},
+        unix::net::UnixStream,
+    },
     ptr,
 };
 
@@ -38,6 +41,19 @@ pub fn block(requests: &mut [libc::pollfd], span: Option<Nanos>) -> bool {
 
 pub fn is_ready(fd: RawFd, interest: u32) -> bool {
     block(&mut [request(fd, interest)], Some(0))
+}
+
+pub fn is_shut_down(fd: RawFd) -> bool {
+    let mut requests = [request(fd, libc::POLLRDHUP as u32)];
+    block(&mut requests, Some(0)) && requests[0].revents & libc::POLLRDHUP != 0
+}
+
+/// In a forked child, puts a dead connection under this number, and so leaves the real one to the parent.
+pub fn disown(fd: RawFd) {
+    if let Ok((dead, _)) = UnixStream::pair() {
+        // SAFETY: the number stays open, and its owner only sees the connection end.
+        unsafe { libc::dup3(dead.as_raw_fd(), fd, libc::O_CLOEXEC) };
+    }
 }
 
 pub fn is_blocking(fd: RawFd) -> bool {

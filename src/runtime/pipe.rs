@@ -4,7 +4,10 @@ use std::os::fd::RawFd;
 
 use corosensei::CoroutineResult;
 
-use super::{Interest, Runtime, errors, io};
+use super::{
+    Interest, Runtime, errors, io,
+    turns::{Entry as TurnEntry, Keep, Subject},
+};
 use crate::{
     native::relay::{self, Need},
     reactor::descriptor::{self, READABLE, WRITABLE, without_blocking},
@@ -49,6 +52,7 @@ impl Runtime {
     /// Returns how many bytes were written. Any that were read and not written go back into the source's buffer.
     pub fn pipe(&self, source: Endpoint, sink: Endpoint, limit: usize) -> Result<usize> {
         let mut pipe = Pipe { runtime: self, source, sink, limit, copied: 0 };
+        pipe.await_other_calls()?;
         let buffered = |endpoint: &Endpoint| endpoint.as_stream().map_or(0, Stream::buffered);
         // What PHP has read ahead in a file would put a native write at the wrong offset.
         let is_sink_skewed =
@@ -94,7 +98,22 @@ impl Pipe<'_> {
             None if self.runtime.must_block() => self.runtime.block(None, Some(0)).map(drop)?,
             _ => self.runtime.yield_now()?,
         }
-        self.ensure_open()
+        self.await_other_calls()
+    }
+
+    /// A task that is parked in `fread()` or `fwrite()` has pointers into the stream's buffers.
+    fn await_other_calls(&self) -> Result<()> {
+        loop {
+            self.ensure_open()?;
+            let lanes = [Subject::Reading.at(self.source.lane()), Subject::Writing.at(self.sink.lane())];
+            let Some(lane) = lanes.into_iter().find(|&lane| self.runtime.is_turn_anothers(lane)) else { return Ok(()) };
+            self.runtime.take_turn(lane, TurnEntry::FollowUp)?;
+            self.runtime.leave_turn(lane, Keep::Nothing);
+        }
+    }
+
+    fn is_source_idle(&self) -> bool {
+        !self.runtime.is_turn_anothers(Subject::Reading.at(self.source.lane()))
     }
 
     fn ensure_open(&self) -> Result<()> {
@@ -117,7 +136,7 @@ impl Pipe<'_> {
         };
         self.copied += report.written;
         self.sink.as_stream().inspect(|sink| sink.advance(report.written, false));
-        if let Some(source) = self.source.as_stream() {
+        if let Some(source) = self.source.as_stream().filter(|_| self.is_source_idle()) {
             source.advance(report.written + report.stranded.len(), report.source_ended);
             source.unread(&report.stranded);
         }
@@ -139,7 +158,11 @@ impl Pipe<'_> {
                 0 => self.wait(Need::SourceReadable)?,
                 count => {
                     let mut unsent = &buffer[..count];
-                    self.send(&sink, &mut unsent).inspect_err(|_| source.unread(unsent))?;
+                    let sent = self.send(&sink, &mut unsent);
+                    if self.is_source_idle() {
+                        source.unread(unsent);
+                    }
+                    sent?;
                     self.wait(Need::Turn)?;
                 }
             }

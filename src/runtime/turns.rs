@@ -3,7 +3,11 @@
 //! A holder keeps its turn between calls, so that it can fetch what belongs to its request. It loses the turn when it
 //! starts another request or waits for something else, unless a transaction is open.
 
-use std::{collections::hash_map::Entry as Slot, rc::Rc};
+use std::{
+    collections::hash_map::Entry as Slot,
+    hash::{BuildHasher, Hash},
+    rc::Rc,
+};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -16,6 +20,34 @@ use crate::{
 
 /// What a turn is on: a kind of thing, and its address or number.
 pub type Key = (u8, u64);
+
+/// What a turn can be on.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// Request and reply on a client socket.
+    Conversation,
+    Reading,
+    Writing,
+    Connection,
+    Object,
+    /// The making of a connection that others would share.
+    Connecting,
+}
+
+impl Subject {
+    #[inline]
+    pub fn at(self, address: u64) -> Key {
+        (self as u8, address)
+    }
+
+    pub fn named(self, name: impl Hash) -> Key {
+        self.at(rustc_hash::FxBuildHasher.hash_one(name))
+    }
+
+    pub fn object(value: &Value) -> Option<Key> {
+        value.as_object().map(|object| Self::Object.at(object.addr() as u64))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Entry {

@@ -59,10 +59,6 @@ impl Call {
         Ok(())
     }
 
-    pub fn as_ptr(&self) -> *mut zend_execute_data {
-        self.0
-    }
-
     #[inline]
     pub fn count(&self) -> usize {
         // SAFETY: the frame is alive.

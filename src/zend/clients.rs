@@ -45,6 +45,7 @@ pub static MYSQLI_RESULT: KnownClass = KnownClass::new("mysqli_result");
 pub static PGSQL: KnownClass = KnownClass::new("pgsql\\connection");
 static PGSQL_RESULT: KnownClass = KnownClass::new("pgsql\\result");
 pub static REDIS: KnownClass = KnownClass::new("redis");
+pub static REDIS_EXCEPTION: KnownClass = KnownClass::new("redisexception");
 static PGSQL_LARGE_OBJECT: KnownClass = KnownClass::new("pgsql\\lob");
 
 /// Names an object without keeping it alive. Once it is freed, the number may name another.

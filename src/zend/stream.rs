@@ -381,12 +381,25 @@ impl Endpoint {
     pub fn descriptor(&self) -> Result<Descriptor> {
         match self {
             Self::Stream(stream) => stream.descriptor(),
-            Self::Socket(socket) => {
-                // SAFETY: the object is a Socket.
-                let fd = socket.as_object().map_or(-1, |socket| unsafe { fs_socket_descriptor(socket) });
-                Ok(if fd < 0 { Descriptor::Missing } else { Descriptor::Lent(fd) })
-            }
+            Self::Socket(_) => Ok(self.socket_state().map_or(Descriptor::Missing, |(fd, _)| Descriptor::Lent(fd))),
         }
+    }
+
+    /// What turns on it go by. For a socket that is the descriptor, which a `Socket` and its stream have in common.
+    #[inline]
+    pub fn lane(&self) -> u64 {
+        self.socket_state().map_or_else(|| self.address() as u64, |(fd, _)| fd as u64)
+    }
+
+    /// An open socket's descriptor, and whether calls on it may block.
+    #[inline]
+    pub fn socket_state(&self) -> Option<(RawFd, bool)> {
+        let state = match self {
+            Self::Stream(stream) => stream.socket_state()?,
+            // SAFETY: the object is a Socket.
+            Self::Socket(socket) => (unsafe { fs_socket_descriptor(socket.as_object()?) }, true),
+        };
+        Some(state).filter(|&(fd, _)| fd >= 0)
     }
 
     /// A `Socket` reports nothing by itself: `socket_close()` must be intercepted.

@@ -12,7 +12,7 @@ $server = new LoopbackServer();
 $scheduler = new Scheduler(grace: 3600);
 $cancelWhenHeld = function (Closure $body, ?Scheduler $other = null) use ($server, $scheduler): void {
     $latch = new ServerLatch($server);
-    $task = ($other ?? $scheduler)->spawn(fn () => $body($server->url($latch->path('reply')), $latch));
+    $task = ($other ?? $scheduler)->spawn(fn () => $body($server->url($latch->path('reply'))));
     runUntilHeld($scheduler, $latch, $task);
     $task->cancel();
     echo resultOf($task), "\n";
@@ -39,17 +39,16 @@ $cancelWhenHeld(function (string $url) {
 }, new Scheduler(grace: 0.01));
 
 section('shield lets the call finish');
-$cancelWhenHeld(function (string $url, Latch $latch) use ($scheduler) {
-    $shielded = Scheduler\Task::current();
-    $scheduler->spawn(function () use ($scheduler, $latch, $shielded) {
-        runUntil($scheduler, 'the call arrives', fn () => $latch->arrived() === 1);
-        $shielded->cancel();
-        letTasksPark($scheduler);
-        $latch->open();
-    });
-    show('shielded', $scheduler->shield(fn () => file_get_contents($url)));
+$latch = new ServerLatch($server);
+$shielded = $scheduler->spawn(function () use ($scheduler, $server, $latch) {
+    show('shielded', $scheduler->shield(fn () => file_get_contents($server->url($latch->path('reply')))));
     sleep(3600);
 });
+runUntilHeld($scheduler, $latch, $shielded);
+$shielded->cancel();
+letTasksPark($scheduler);
+$latch->open();
+echo resultOf($shielded), "\n";
 
 section('no warning, no last error and no change of error_reporting');
 $cancelWhenHeld(function (string $url) {

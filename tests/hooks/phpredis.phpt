@@ -54,10 +54,11 @@ showParity([
 
 section('a subscriber whose callback waits');
 $scheduler = new Scheduler();
-$subscriber = $scheduler->spawn(fn () => connectRedis()->subscribe([$key], function ($redis, $channel, string $message) use (&$heard) {
+$hear = function ($redis, $channel, string $message) use (&$heard) {
     usleep(1000);
     $heard = $message;
-}));
+};
+$subscriber = $scheduler->spawn(fn () => connectRedis()->subscribe([$key], $hear));
 runUntil($scheduler, 'it subscribes', fn () => $redis->publish($key, 'news') === 1);
 runUntil($scheduler, 'it hears', function () use (&$heard) {
     return $heard === 'news';
@@ -69,7 +70,9 @@ section('after a cancelled call, the client is back in its own database');
 $redis->select(3);
 $redis->set($key, 'in database 3');
 attempt('cancelled', fn () => $scheduler->timeout(0.01, fn () => $redis->blPop(["{$key}:empty"], 0)));
-show('reconnects or fails', in_array(outcome(fn () => $redis->get($key)), ['"in database 3"', 'throws RedisException'], true));
+show('outside tasks', $redis->get($key));
+attempt('cancelled', fn () => $scheduler->timeout(0.01, fn () => $redis->pipeline()->blPop(["{$key}:empty"], 0)->exec()));
+show('in a transaction', inTask(fn () => $redis->multi()->get($key)->exec()));
 ?>
 --EXPECT--
 endings: [exit()] [fatal error] [uncaught exception] [exit() outside tasks]
@@ -82,4 +85,6 @@ same as in plain PHP: 7 of 7
 throws CancelledError
 -- after a cancelled call, the client is back in its own database
 cancelled: throws TimeoutException
-reconnects or fails: true
+outside tasks: "in database 3"
+cancelled: throws TimeoutException
+in a transaction: ["in database 3"]

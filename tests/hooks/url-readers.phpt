@@ -18,7 +18,7 @@ $readers = [
     'hash_file' => ['text', fn (string $url) => hash_file('md5', $url) === md5('text')],
     'hash_hmac_file' => ['text', fn (string $url) => hash_hmac_file('md5', $url, 'key') === hash_hmac('md5', 'text', 'key')],
     'hash_update_file' => ['text', fn (string $url) => hash_update_file(hash_init('md5'), $url)],
-    'get_meta_tags' => ['<meta name="a" content="b">', fn (string $url) => get_meta_tags($url) === ['a' => 'b']],
+    'get_meta_tags' => ['<meta name="a" content="b"></head>', fn (string $url) => get_meta_tags($url) === ['a' => 'b']],
     'getimagesize' => [$gif, fn (string $url) => getimagesize($url)[1] === 3],
     'fpassthru' => ['', fn (string $url) => fpassthru(fopen($url, 'r')) === 0],
     'simplexml_load_file' => ['<a>b</a>', fn (string $url) => (string) simplexml_load_file($url) === 'b'],

@@ -72,6 +72,10 @@ final class FastCgiRequest
             $this->received[$record['type']] ??= '';
             $this->received[$record['type']] .= $this->read($record['length']);
             $this->read($record['padding']);
+            if ($record['type'] === self::END_REQUEST) {
+                // The worker takes no other request until its client hangs up.
+                stream_socket_shutdown($this->stream, STREAM_SHUT_WR);
+            }
         }
 
         return $this->received[$type];

@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use super::{functions_of, gate_functions};
 use crate::{
     hooks::{
-        gate::{Gate, Gated, Subject, Through},
+        gate::{Gate, Gated, Through},
         passage::{self, OnAbort, Plan},
         waits,
     },
-    runtime::turns::{Entry, Keep},
+    runtime::turns::{Entry, Keep, Subject},
     sched::{ListId, Wake},
     zend::{
         Call, Result, Value,

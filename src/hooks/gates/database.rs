@@ -5,12 +5,12 @@ use std::{rc::Rc, sync::Once};
 use crate::{
     hooks::{
         descriptors,
-        gate::{Gate, Subject},
+        gate::Gate,
         passage::{self, OnAbort, Plan},
     },
     runtime::{
         Runtime,
-        turns::{Entry, Keep, Key, Transaction},
+        turns::{Entry, Keep, Key, Subject, Transaction},
     },
     zend::{
         Result, Value,
@@ -78,6 +78,11 @@ pub fn pass<D: Driver>(
 pub fn call<D: Driver>(gate: &mut Gate, subject: &Value, step: Step, call: impl FnOnce() -> Result<()>) -> Result<()> {
     let key = take::<D>(gate, subject, step)?;
     pass::<D>(gate, subject, key, call)
+}
+
+/// One step of `foreach` over a result.
+pub fn iterate<D: Driver>(result: &Value, step: &dyn Fn() -> Result<()>) -> Result<()> {
+    if Gate::is_needed() { call::<D>(&mut Gate::enter()?, result, Step::Fetch, step) } else { step() }
 }
 
 /// Rolls back in a gate, so that it parks and obeys cancellation like any other query.

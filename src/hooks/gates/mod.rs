@@ -12,12 +12,19 @@ mod redis;
 mod select;
 mod streams;
 
+use std::ffi::CStr;
+
 use super::{
     gate::{Gated, Through},
     imports::{Hook, Library},
     waits,
 };
-use crate::zend::{class::Entry, clients::Mysqli, intercept::Function};
+use crate::zend::{
+    class::Entry,
+    clients::{Mysqli, symbol},
+    intercept::Function,
+    request,
+};
 
 /// The libraries whose imports have been redirected, and whether that worked.
 #[derive(Default)]
@@ -34,13 +41,13 @@ impl Patched {
         has_worked
     }
 
-    fn library(&mut self, symbol: &std::ffi::CStr, hooks: fn() -> Vec<Hook>) -> bool {
-        crate::zend::clients::symbol(symbol).is_some_and(|address| self.patch(address.addr().get(), hooks))
+    fn library(&mut self, name: &CStr, hooks: fn() -> Vec<Hook>) -> bool {
+        symbol(name).is_some_and(|address| self.patch(address.addr().get(), hooks))
     }
 
     /// `None` if the extension is not loaded.
     fn extension(&mut self, name: &str) -> Option<bool> {
-        crate::zend::request::extension_address(name).map(|address| self.patch(address, waits::for_php))
+        request::extension_address(name).map(|address| self.patch(address, waits::for_php))
     }
 }
 
@@ -80,6 +87,7 @@ pub fn free() {
     curl::free();
     pgsql::free();
     predis::free();
+    redis::free();
 }
 
 /// `names` is a list of functions, with spaces between. Those that this PHP lacks are skipped.

@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     hooks::{
-        gate::{Gate, Gated, Subject, Through},
+        gate::{Gate, Gated, Through},
         passage::OnAbort,
     },
-    runtime::turns::{Entry, Keep, Transaction},
+    runtime::turns::{Entry, Keep, Subject, Transaction},
     zend::{
         Call, Result, Value,
         clients::{MYSQLI, MYSQLI_RESULT, MYSQLI_STATEMENT, Mysqli},
@@ -41,15 +41,7 @@ pub fn install() {
         let name = name.trim_start_matches("mysqli_");
         function.intercept(Through(Method(name.strip_prefix("stmt_").map_or_else(|| link_step(name), step))));
     }
-    MYSQLI_RESULT.entry().inspect(|&class| {
-        handlers::around_iteration::<1>(class, |result, step| {
-            if Gate::is_needed() {
-                database::call::<Method>(&mut Gate::enter()?, result, Step::Fetch, step)
-            } else {
-                step()
-            }
-        });
-    });
+    MYSQLI_RESULT.entry().inspect(|&class| handlers::around_iteration::<1>(class, database::iterate::<Method>));
 }
 
 struct Method(Step);

@@ -6,10 +6,10 @@ use super::{
 };
 use crate::{
     hooks::{
-        gate::{Gate, Subject, Through},
+        gate::{Gate, Through},
         passage::Plan,
     },
-    runtime::turns::{Entry, Keep},
+    runtime::turns::{Entry, Keep, Subject},
     zend::{
         Call, Result, Value,
         intercept::Original,
@@ -22,7 +22,7 @@ const STREAM_CLIENT_PERSISTENT: i64 = 1;
 pub fn install() {
     let sleeps = "sleep usleep time_nanosleep time_sleep_until";
     let lookups = "gethostbyname gethostbynamel gethostbyaddr dns_get_record dns_check_record checkdnsrr dns_get_mx \
-        getmxrr stream_socket_server";
+        getmxrr stream_socket_server fsockopen";
     let processes = "shell_exec system passthru popen pcntl_wait pcntl_waitpid pcntl_waitid";
     let urls = "fopen file file_get_contents readfile copy get_headers get_meta_tags getimagesize md5_file sha1_file \
         hash_file hash_hmac_file gzopen gzfile readgzfile simplexml_load_file";
@@ -33,7 +33,6 @@ pub fn install() {
         gate.pass(Plan::default(), || original.call_with_private_variable(1)).0
     });
     gate_functions("stream_socket_client", connect);
-    gate_functions("fsockopen", |gate: &mut Gate, _: &Call, original: &Original| gate.pass_plainly(original));
     gate_functions("pfsockopen", open_persistent_socket);
     gate_functions("file_put_contents hash_update_stream hash_update_file hash_final", hold_arguments);
 

@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     hooks::{
-        gate::{Gate, Gated, Subject, Through},
+        gate::{Gate, Gated, Through},
         passage::OnAbort,
     },
-    runtime::turns::{Entry, Keep, Transaction},
+    runtime::turns::{Entry, Keep, Subject, Transaction},
     zend::{
         Call, Result, Value,
         clients::{ObjectNumber, PDO, PDO_STATEMENT, Pdo, persistent_address},
@@ -35,15 +35,7 @@ pub fn install() {
             _ => method.intercept(Through(Method(Step::Request))),
         }
     }
-    PDO_STATEMENT.entry().inspect(|&class| {
-        handlers::around_iteration::<0>(class, |statement, step| {
-            if Gate::is_needed() {
-                database::call::<Method>(&mut Gate::enter()?, statement, Step::Fetch, step)
-            } else {
-                step()
-            }
-        });
-    });
+    PDO_STATEMENT.entry().inspect(|&class| handlers::around_iteration::<0>(class, database::iterate::<Method>));
 }
 
 pub fn gate_driver_method(method: Function) {

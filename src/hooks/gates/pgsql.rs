@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     hooks::{
-        gate::{Gate, Gated, Subject, Through},
+        gate::{Gate, Gated, Through},
         passage::OnAbort,
     },
-    runtime::turns::{Entry, Keep, Transaction},
+    runtime::turns::{Entry, Keep, Subject, Transaction},
     zend::{
         Call, Result, Value,
         clients::{ObjectNumber, PGSQL, Postgres, persistent_address},
@@ -29,21 +29,18 @@ thread_local! {
 pub fn install() {
     let requests = "pg_query pg_exec pg_query_params pg_prepare pg_execute pg_send_query pg_send_query_params \
         pg_send_prepare pg_send_execute pg_insert pg_update pg_delete pg_select pg_copy_from pg_copy_to pg_ping";
-    // These ask the server about a result's columns.
-    let result_queries = "pg_field_type pg_fieldtype pg_field_table";
+    let is_local = |name: &str| {
+        let asks_the_server = is_listed(name, "pg_field_type pg_fieldtype pg_field_table");
+        !asks_the_server && ["fetch", "field", "num", "result", "free"].iter().any(|it| name[3..].starts_with(it))
+    };
     for function in functions_of("pgsql") {
         match &*function.name() {
-            name @ ("pg_connect" | "pg_pconnect") => {
-                function.intercept(Connect { is_persistent: name == "pg_pconnect" })
-            }
+            "pg_connect" => function.intercept(Connect { is_persistent: false }),
+            "pg_pconnect" => function.intercept(Connect { is_persistent: true }),
             "pg_close" | "pg_connection_reset" => function.intercept(Through(Function(Step::Close))),
-            // It exists to be called while a query runs, but it also takes that query's reply.
-            "pg_cancel_query" => function.intercept(Through(Function(Step::Fetch))),
             name if is_listed(name, requests) => function.intercept(Through(Function(Step::Request))),
-            name if is_listed(name, result_queries) => function.intercept(Through(Function(Step::Fetch))),
-            name if ["pg_fetch", "pg_field", "pg_num", "pg_result", "pg_free"]
-                .iter()
-                .any(|it| name.starts_with(it)) => {}
+            name if is_local(name) => {}
+            // pg_cancel_query() too. It exists to be called while a query runs, but it takes that query's reply.
             _ => function.intercept(Through(Function(Step::Fetch))),
         }
     }

@@ -9,12 +9,9 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    hooks::{
-        descriptors,
-        gate::{Gate, Subject},
-    },
+    hooks::{descriptors, gate::Gate},
     reactor::Identity,
-    runtime::turns::{Entry, Keep, Key, Transaction},
+    runtime::turns::{Entry, Keep, Key, Subject, Transaction},
     zend::{Result, Value, frames, intercept::Original, stream::Stream},
 };
 

@@ -3,20 +3,21 @@
 //! `RedisCluster` stays blocking: cancelling a command would leave replies on the other nodes' connections.
 
 use std::{
+    cell::RefCell,
     rc::Rc,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
+use rustc_hash::FxHashSet;
+
 use super::methods_of;
 use crate::{
-    hooks::{
-        gate::{Gate, Subject},
-        passage::Plan,
-    },
-    runtime::turns::{Entry, Keep, Key, Transaction},
+    hooks::{gate::Gate, passage::Plan},
+    runtime::turns::{Entry, Keep, Key, Subject, Transaction},
     zend::{
         Call, Result, Value,
-        clients::{ObjectNumber, REDIS},
+        clients::{ObjectNumber, REDIS, REDIS_EXCEPTION},
+        error,
         intercept::{Interceptor, Original},
         request, unwind,
     },
@@ -38,6 +39,11 @@ enum Method {
 /// With phpredis's pool switched off, objects share persistent connections in ways that cannot be seen from outside.
 static HAS_SHARED_CONNECTIONS: AtomicBool = AtomicBool::new(false);
 
+thread_local! {
+    /// Clients whose connection a cancellation has closed.
+    static HUNG_UP: RefCell<FxHashSet<ObjectNumber>> = RefCell::default();
+}
+
 pub fn install() {
     for method in methods_of("redis").into_iter().chain(methods_of("redissentinel")) {
         method.intercept(match &*method.name() {
@@ -58,7 +64,7 @@ impl Interceptor for Method {
         if *self == Self::ConnectPersistently && request::is_switched_off(c"redis.pconnect.pooling_enabled") {
             HAS_SHARED_CONNECTIONS.store(true, Relaxed);
         }
-        Gate::is_needed()
+        Gate::is_needed() || !HUNG_UP.with_borrow(FxHashSet::is_empty)
     }
 
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
@@ -79,7 +85,15 @@ impl Interceptor for Method {
                 .map(|_| Subject::Connection.at(0)),
             false => gate.take(own, entry, keep).map(|_| own),
         }?;
+        let was_hung_up = *self != Self::Local && HUNG_UP.with_borrow_mut(|clients| clients.remove(&number));
+        if was_hung_up && entry != Entry::Close {
+            return_to_database(&client)
+                .inspect_err(|_| _ = HUNG_UP.with_borrow_mut(|clients| clients.insert(number)))?;
+        }
         let (result, report) = gate.pass(Plan::default(), || original.call());
+        if report.was_aborted && REDIS.is_class_of(&client) {
+            HUNG_UP.with_borrow_mut(|clients| clients.insert(number));
+        }
         match self {
             // In a transaction or pipeline every method gives the object, also an exec() that only ends the inner one.
             Self::Begin if result.is_ok() && original.result().is_truthy() => {
@@ -91,6 +105,21 @@ impl Interceptor for Method {
         }
         result
     }
+}
+
+/// phpredis 5 reconnects to database 0, whichever was selected.
+#[cold]
+fn return_to_database(client: &Value) -> Result<()> {
+    let Some(failure) = REDIS_EXCEPTION.entry().filter(|_| REDIS.is_class_of(client)) else { return Ok(()) };
+    match client.call_method("getdbnum", &[])?.as_int() {
+        Some(0) => Ok(()),
+        Some(number) if client.call_method("select", &[number.into()])?.is_truthy() => Ok(()),
+        _ => Err(error::raise(failure, "Redis server went away when a call on this connection was cancelled")),
+    }
+}
+
+pub fn free() {
+    HUNG_UP.take();
 }
 
 struct Queued(ObjectNumber, Key);

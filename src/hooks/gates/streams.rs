@@ -11,17 +11,17 @@ use super::{curl, functions_of, gate_functions, is_listed, predis};
 use crate::{
     hooks::{
         descriptors,
-        gate::{Gate, Gated, Subject, Through},
+        gate::{Gate, Gated, Through},
         passage::{Plan, Report},
     },
     runtime::{
         socket_is_closing,
-        turns::{Entry, Keep},
+        turns::{Entry, Keep, Subject},
     },
     zend::{
         Call, Result, Value,
         intercept::{Function, Original},
-        stream::{Descriptor, Endpoint, Kind, Stream},
+        stream::{Endpoint, Kind, Stream},
     },
 };
 
@@ -101,7 +101,6 @@ pub struct Claims {
     may_wait: bool,
 }
 
-/// A socket goes by its descriptor, which a `Socket` and its stream have in common.
 pub fn take_lanes(gate: &mut Gate, id: u64, access: Access) -> Result<bool> {
     let entry = if access == Access::Close { Entry::Close } else { Entry::FollowUp };
     let mut has_waited = false;
@@ -121,17 +120,8 @@ fn are_lanes_free(gate: &Gate, id: u64) -> bool {
 impl Claims {
     #[inline]
     pub fn take(&mut self, gate: &mut Gate, endpoint: Endpoint, access: Access, data: &Value) -> Result<()> {
-        let (kind, socket) = match &endpoint {
-            Endpoint::Stream(stream) => {
-                stream.socket_state().map_or_else(|| (stream.kind(), None), |it| (Kind::Socket, Some(it)))
-            }
-            Endpoint::Socket(_) => match endpoint.descriptor()? {
-                Descriptor::Lent(fd) => (Kind::Socket, Some((fd, true))),
-                _ => return Ok(()),
-            },
-        };
-        let socket = socket.filter(|&(fd, _)| fd >= 0);
-        let id = socket.map_or_else(|| endpoint.address() as u64, |(fd, _)| fd as u64);
+        let (socket, id) = (endpoint.socket_state(), endpoint.lane());
+        let kind = endpoint.as_stream().filter(|_| socket.is_none()).map_or(Kind::Socket, Stream::kind);
         let is_instant =
             matches!(kind, Kind::File | Kind::Memory) || socket.is_some_and(|(_, is_blocking)| !is_blocking);
         let is_instant =

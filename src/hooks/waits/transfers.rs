@@ -53,11 +53,15 @@ fn transfer(
     wanted: usize,
     mut attempt: impl FnMut(usize, c_int) -> isize,
 ) -> Result<isize> {
-    let mut done = 0;
+    let (mut done, mut has_waited) = (0, false);
     let error = loop {
         match waiter.admit(fd).and_then(|()| checked(attempt(done, flags | MSG_DONTWAIT))) {
             Ok(count) if count == 0 || done + count as usize >= wanted => return Ok(done as isize + count),
             Ok(count) => done += count as usize,
+            // A datagram socket that was shut down is always ready, and only a blocking read gives its end of file.
+            Err(Errno::AGAIN) if has_waited && events == READABLE && descriptor::is_shut_down(fd) => {
+                return Ok(done as isize);
+            }
             Err(Errno::AGAIN) => {}
             Err(error) => break error,
         }
@@ -67,6 +71,7 @@ fn transfer(
         if let Err(error) = wait_for_socket(waiter, fd, events) {
             break error;
         }
+        has_waited = true;
     };
     if done > 0 { Ok(done as isize) } else { Err(error) }
 }
