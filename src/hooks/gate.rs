@@ -45,7 +45,7 @@ impl Gate {
         let has_waited = self.runtime.take_turn(key, entry)?;
         self.turns.push(key);
         self.keeps.push(keep);
-        Ok(has_waited)
+        Ok(has_waited | (entry == Entry::NewRequest && self.runtime.free_doomed(Some(key))))
     }
 
     /// Takes the turn on something that may be closed or replaced during the wait for it.

@@ -34,6 +34,7 @@ pub struct Plan<'a> {
     pub bell: Option<ListId>,
     /// A curl handle, whose files must stay open.
     pub transfer: Option<&'a Value>,
+    pub before_park: Option<&'a dyn Fn()>,
 }
 
 /// A call that has been cut short. All its I/O fails from here on, until it returns to its gate.

@@ -141,6 +141,17 @@ impl Runtime {
         if has_stopped_tasks { self.unwind_tasks(|state| state == State::Frozen) } else { Ok(()) }
     }
 
+    /// In a forked child, frees the connections that the parent's tasks were using.
+    #[cold]
+    pub(super) fn discard_parents_tasks(&self) -> Result<()> {
+        if self.is_in_task() || !self.can_park() {
+            return Err(errors::misuse(
+                "A task of the parent process was using this connection at the fork. Open another",
+            ));
+        }
+        self.unwind_tasks(|state| state == State::Frozen)
+    }
+
     pub(super) fn is_unwinding_task(&self) -> bool {
         self.is_in_task() && self.state().ending.is_unwinding
     }

@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Runtime, errors};
+use super::{Runtime, errors, turns::Subject};
 use crate::{
     reactor::{
         Identity,
@@ -144,7 +144,13 @@ impl Runtime {
         let lists: SmallVec<[_; 2]> = watched.iter().map(watch).collect();
         let interests: SmallVec<[_; 2]> =
             watched.iter().map(|&(_, interest)| interest).filter(|it| it.events != 0).collect();
-        let wake = self.wait_descriptors(reason, &interests, deadline, &lists);
+        let wait = || self.wait_descriptors(reason, &interests, deadline, &lists);
+        let wake = if self.has_turns() {
+            let conversations = interests.iter().map(|interest| Subject::Conversation.at(interest.fd as u64));
+            self.wait_for_replies(&conversations.filter(|&key| self.awaits_reply(key)).collect::<Vec<_>>(), wait)
+        } else {
+            wait()
+        };
         let state = &mut *self.state();
         for (endpoint, _) in watched.iter().filter(|(endpoint, _)| endpoint.is_open()) {
             if let Some(&(_, waiters)) =

@@ -25,7 +25,9 @@ pub fn install() {
     for name in
         ["ob_clean", "ob_end_clean", "ob_end_flush", "ob_get_clean", "ob_get_contents", "ob_get_flush", "ob_get_length"]
     {
-        around(name, has_no_buffer_of_its_own, |_, original| output::without_buffers(|| original.call()));
+        around(name, has_no_buffer_of_its_own, |_, original| {
+            Runtime::get().pinned(|| output::without_buffers(|| original.call()))
+        });
     }
     around("socket_close", is_in_use, close_socket);
     around("pcntl_signal", is_in_use, |_, original| {

@@ -161,6 +161,11 @@ impl Runtime {
     }
 
     #[inline]
+    pub fn current_id(&self) -> TaskId {
+        self.current.get()
+    }
+
+    #[inline]
     pub fn is_in_task(&self) -> bool {
         self.current.get() != self.driver.get()
     }

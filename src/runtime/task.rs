@@ -236,7 +236,10 @@ impl Runtime {
     /// Ends what the task left open. Returns whether there was anything, since ending it may have opened more.
     #[inline(always)]
     fn tidy(&self, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
-        let has_turns = self.state().core.payload(id).has_turns;
+        let has_turns = {
+            let state = self.state();
+            state.core.payload(id).has_turns | state.turns.has_doomed()
+        };
         let is_untidy =
             has_turns || worker.is_some_and(|worker| worker.is_fiber_known() | self.baseline.has_leftovers());
         if is_untidy { self.tidy_slowly(id, worker, result) } else { Ok(false) }

@@ -117,6 +117,11 @@ impl Turns {
         Some(self.taken.get(self.awaited.get(&id)?)?.holder)
     }
 
+    #[inline]
+    pub fn has_doomed(&self) -> bool {
+        !self.doomed.is_empty()
+    }
+
     pub fn forget_values(&mut self) {
         self.taken.drain().for_each(std::mem::forget);
         self.doomed.drain().flat_map(|(_, objects)| objects).for_each(std::mem::forget);
@@ -226,6 +231,11 @@ impl Runtime {
     #[inline(never)]
     fn claim_turn(&self, key: Key, entry: Entry) -> Result<bool> {
         let me = self.current.get();
+        self.notice_fork(&mut self.state());
+        let holder = self.with_turn(key, |turn| turn.holder);
+        if holder.is_some_and(|holder| holder != me && self.state().core.payload(holder).is_parents) {
+            return self.discard_parents_tasks().and_then(|()| self.take_turn(key, entry)).map(|_| true);
+        }
         self.end_transaction_if(key, |transaction| entry == Entry::Close || !transaction.is_open());
         let mut guard = self.state();
         let state = &mut *guard;
@@ -307,9 +317,6 @@ impl Runtime {
 
     #[inline]
     pub fn leave_turn(&self, key: Key, keep: Keep) {
-        if !self.state().turns.doomed.is_empty() {
-            self.free_doomed(key);
-        }
         let mut state = self.state();
         let keep = if keep != Keep::Nothing && state.has_closer(key) { Keep::Nothing } else { keep };
         // A user's Fiber can take a call out of the task that began it.
@@ -328,15 +335,57 @@ impl Runtime {
         }
     }
 
-    /// Freeing runs outside the borrow, and while the turn is still ours.
+    /// Frees the objects that were kept for connections which are now unused, or on which `own` is about to make a
+    /// request. Any earlier, it would wipe the last request's results. Returns whether PHP code may have run.
+    #[inline]
+    pub fn free_doomed(&self, own: Option<Key>) -> bool {
+        let has_doomed = self.state().turns.has_doomed();
+        has_doomed && !unwind::is_bailing() && self.free_doomed_slowly(own)
+    }
+
     #[cold]
-    fn free_doomed(&self, key: Key) {
-        if self.with_turn(key, |turn| turn.depth == 1 && turn.transaction.is_none()) == Some(true)
-            && !unwind::is_bailing()
-        {
-            let doomed = self.state().turns.doomed.remove(&key);
-            self.pinned(|| drop(doomed));
-        }
+    fn free_doomed_slowly(&self, own: Option<Key>) -> bool {
+        let doomed: Vec<_> = {
+            let Turns { doomed, taken, .. } = &mut self.state().turns;
+            let is_unused = |key, turn: &Turn| Some(key) == own && turn.depth == 1 && turn.transaction.is_none();
+            doomed.extract_if(|&key, _| taken.get(&key).is_none_or(|turn| is_unused(key, turn))).collect()
+        };
+        let has_any = !doomed.is_empty();
+        self.pinned(|| drop(doomed));
+        has_any
+    }
+
+    pub fn held_turns(&self) -> SmallVec<[Key; 2]> {
+        self.state().turns.held.get(&self.current.get()).cloned().unwrap_or_default()
+    }
+
+    /// Whether the running task has sent a request on a socket, and has read none of the reply.
+    #[inline]
+    pub fn awaits_reply(&self, key: Key) -> bool {
+        let is_unanswered = |turn: &mut Turn| matches!(turn.keep, Keep::MidRequest | Keep::ForNextRequest);
+        self.with_turn(key, |turn| turn.holder == self.current.get() && is_unanswered(turn)) == Some(true)
+    }
+
+    #[inline]
+    pub(super) fn has_turns(&self) -> bool {
+        let state = self.state();
+        !state.turns.held.is_empty() && state.core.payload(self.current.get()).has_turns
+    }
+
+    pub(super) fn keeping_turns<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let keys = self.held_turns();
+        keys.iter().for_each(|&key| _ = self.with_turn(key, |turn| turn.depth += 1));
+        let output = wait();
+        keys.iter().for_each(|&key| _ = self.with_turn(key, |turn| turn.depth -= 1));
+        output
+    }
+
+    /// Runs a wait for the replies in these conversations, which stay with the task meanwhile.
+    pub(super) fn wait_for_replies(&self, keys: &[Key], wait: impl FnOnce() -> Result<Wake>) -> Result<Wake> {
+        keys.iter().for_each(|&key| _ = self.with_turn(key, |turn| turn.depth += 1));
+        let wake = self.wait_holding(keys, wait);
+        keys.iter().for_each(|&key| self.leave_turn(key, Keep::MidRequest));
+        wake
     }
 
     fn with_turn<T>(&self, key: Key, read: impl FnOnce(&mut Turn) -> T) -> Option<T> {
@@ -399,10 +448,11 @@ impl Runtime {
                 }
             }
             if self.with_turn(key, |turn| turn.holder == id) == Some(true) {
-                self.free_doomed(key);
+                self.free_doomed(Some(key));
                 self.state().pass_on(key);
             }
         }
+        self.free_doomed(None);
         result
     }
 }

@@ -163,7 +163,8 @@ impl Runtime {
             return Ok(());
         }
         self.state().pass.streak_began.1 = now.unwrap_or(0);
-        self.yield_now()
+        // The task did not ask to wait, so it is not done with its connections.
+        self.keeping_turns(|| self.yield_now())
     }
 
     #[cold]

@@ -50,11 +50,28 @@ plain_globals! {
     awaiting_process: i32 = fg.pclose_wait,
 }
 
-struct LastError(i32, i32, *mut zend_string, *mut zend_string);
+/// What `error_get_last()` gives, and `http_get_last_response_headers()`.
+struct LastOutcome(i32, i32, *mut zend_string, *mut zend_string, zval);
 
-impl LastError {
+#[inline]
+fn has_last_headers() -> bool {
+    // SAFETY: reads a global.
+    last_headers().is_some_and(|headers| unsafe { (*headers).u1.type_info } != IS_UNDEF)
+}
+
+#[inline]
+fn last_headers() -> Option<*mut zval> {
+    // SAFETY: only computes an address.
+    #[cfg(php84)]
+    return Some(unsafe { &raw mut (*bg()).last_http_headers });
+    #[cfg(not(php84))]
+    None
+}
+
+impl LastOutcome {
     fn take() -> Self {
-        let mut error = Self(0, 0, ptr::null_mut(), ptr::null_mut());
+        // SAFETY: zero means that there is none.
+        let mut error: Self = unsafe { mem::zeroed() };
         error.swap();
         error
     }
@@ -66,14 +83,18 @@ impl LastError {
             ptr::swap(&raw mut (*pg()).last_error_lineno, &raw mut self.1);
             ptr::swap(&raw mut (*pg()).last_error_message, &raw mut self.2);
             ptr::swap(&raw mut (*pg()).last_error_file, &raw mut self.3);
+            last_headers().inspect(|&headers| ptr::swap(headers, &raw mut self.4));
         }
     }
 }
 
-impl Drop for LastError {
+impl Drop for LastOutcome {
     fn drop(&mut self) {
-        // SAFETY: the strings are ours.
-        unsafe { [self.2, self.3].into_iter().filter(|text| !text.is_null()).for_each(|text| fs_string_release(text)) };
+        // SAFETY: the strings and the array are ours.
+        unsafe {
+            [self.2, self.3].into_iter().filter(|text| !text.is_null()).for_each(|text| fs_string_release(text));
+            zval_ptr_dtor(&raw mut self.4);
+        }
     }
 }
 
@@ -129,7 +150,7 @@ impl Drop for Handlers {
 /// What one flow of control had, while others run.
 pub struct Saved {
     plain: Plain,
-    last_error: LastError,
+    last_outcome: LastOutcome,
     handlers: Option<Handlers>,
     buffers: output::Detached,
     marks: guards::Lifted,
@@ -166,7 +187,7 @@ impl Baseline {
     pub fn has_leftovers(&self) -> bool {
         // SAFETY: reads a global.
         let has_error = unsafe { !(*pg()).last_error_message.is_null() };
-        has_error | (output::level() != self.output_level.get()) | self.has_own_handlers()
+        has_error | has_last_headers() | (output::level() != self.output_level.get()) | self.has_own_handlers()
     }
 
     #[inline]
@@ -210,7 +231,7 @@ impl Baseline {
         plain.swap();
         Saved {
             plain,
-            last_error: LastError::take(),
+            last_outcome: LastOutcome::take(),
             handlers: self
                 .has_own_handlers()
                 .then(|| Handlers::replace_with(self.handler.get(), self.handled_levels.get())),
@@ -247,7 +268,7 @@ impl Baseline {
     pub fn clear_leftovers(&self) -> Result<()> {
         output::end_above(self.output_level.get())?;
         self.output_level.set(output::level());
-        drop(LastError::take());
+        drop(LastOutcome::take());
         self.reset_handlers();
         Ok(())
     }
@@ -262,7 +283,7 @@ impl Saved {
     #[inline(never)]
     #[expect(clippy::boxed_local, reason = "keeps the contents out of the parked task's frame")]
     pub fn restore(self: Box<Self>) {
-        let Self { mut plain, mut last_error, handlers, buffers, marks, fibers } = *self;
+        let Self { mut plain, mut last_outcome, handlers, buffers, marks, fibers } = *self;
         plain.swap();
         if !plain.autoloading.is_null() {
             // SAFETY: another task made this table, and has finished with it.
@@ -271,7 +292,7 @@ impl Saved {
         // A task that ended the request leaves its error for the shutdown functions.
         // SAFETY: reads a global.
         if unsafe { (*pg()).last_error_message.is_null() } {
-            last_error.swap();
+            last_outcome.swap();
         }
         buffers.restore();
         marks.restore();

@@ -70,6 +70,12 @@ pub fn persistent_address(id: &[u8]) -> Option<u64> {
     NonNull::new(unsafe { fs_persistent_payload(id.as_ptr().cast(), id.len()) }).map(|it| it.addr().get() as u64)
 }
 
+/// Closes what an extension keeps between requests at this address. Returns false if there is no such thing.
+pub fn close_persistent(address: u64) -> bool {
+    // SAFETY: the address is only compared.
+    unsafe { fs_persistent_close(address as usize) }
+}
+
 /// The address of a function in any loaded library.
 pub fn symbol(name: &CStr) -> Option<NonNull<c_void>> {
     // SAFETY: takes a C string.
@@ -97,6 +103,16 @@ impl Pdo {
             }
             NonNull::new(fs_pdo_connection(pdo)).map(Self)
         }
+    }
+
+    /// The values that are bound to a statement.
+    pub fn parameters(value: &Value) -> Vec<Value> {
+        // SAFETY: the object is a statement, and the shim gives live values until it gives null.
+        PDO_STATEMENT.object(value).map_or_else(Vec::new, |statement| unsafe {
+            let mut position = 0;
+            let next = || fs_pdo_next_parameter(statement, &raw mut position).as_ref().map(|it| Value::copied(it));
+            std::iter::from_fn(next).collect()
+        })
     }
 
     pub fn address(self) -> u64 {
@@ -227,6 +243,14 @@ impl Postgres {
         let object = [&PGSQL, &PGSQL_RESULT, &PGSQL_LARGE_OBJECT].iter().find_map(|class| class.object(value))?;
         // SAFETY: the object has a class that the shim expects.
         NonNull::new(unsafe { fs_pgsql_connection(object) }).map(|connection| connection.addr().get() as u64)
+    }
+
+    /// Takes a connection away from every object that points to it, as if they had been closed.
+    pub fn detach_objects(address: u64) {
+        for class in [&PGSQL, &PGSQL_RESULT, &PGSQL_LARGE_OBJECT].into_iter().filter_map(KnownClass::entry) {
+            // SAFETY: the class is one that the shim expects, and the address is only compared.
+            unsafe { fs_pgsql_detach(class.as_ptr(), address as usize) };
+        }
     }
 
     fn status(self) -> c_int {

@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    ffi::{CStr, c_char},
+    ffi::{CStr, c_char, c_void},
     os::fd::RawFd,
     ptr::{self, NonNull},
 };
@@ -40,6 +40,12 @@ impl Stream {
     #[inline]
     pub fn new(value: &Value) -> Option<Self> {
         Some(Self(value.clone())).filter(Self::is_open)
+    }
+
+    /// See [`Stream::number`].
+    pub fn by_number(number: u64) -> Option<Self> {
+        // SAFETY: the table holds the request's live resources.
+        Self::new(&unsafe { Value::copied(zend_hash_index_find(&raw const (*eg()).regular_list, number).as_ref()?) })
     }
 
     #[inline]
@@ -255,6 +261,12 @@ impl Stream {
     }
 }
 
+impl From<Stream> for Value {
+    fn from(stream: Stream) -> Self {
+        stream.0
+    }
+}
+
 /// Something that happened to a watched stream.
 #[derive(Clone, Copy)]
 pub enum Change {
@@ -263,7 +275,7 @@ pub enum Change {
     Read,
 }
 
-/// A stream type's functions, two of which report to us first.
+/// A stream type's functions, some of which report to us.
 #[repr(C)]
 struct WatchedOps {
     ops: php_stream_ops,
@@ -297,6 +309,18 @@ unsafe extern "C" fn watched_read(stream: *mut php_stream, buffer: *mut c_char, 
     }
 }
 
+unsafe extern "C" fn watched_option(stream: *mut php_stream, option: i32, value: i32, data: *mut c_void) -> i32 {
+    // SAFETY: only a `WatchedOps` names this function, and only when the original has one.
+    unsafe {
+        let watched = &*(*stream).ops.cast::<WatchedOps>();
+        // feof() moves a TLS record from the kernel into OpenSSL.
+        if option == PHP_STREAM_OPTION_CHECK_LIVENESS as i32 {
+            unwind::contain_panic(|| (watched.notify)(stream.addr(), Change::Read));
+        }
+        (*watched.original).set_option.unwrap_unchecked()(stream, option, value, data)
+    }
+}
+
 impl Stream {
     /// Reports changes, with the stream's address, until [`Stream::unwatch`].
     /// It is not for good, because PHP tells some stream types apart by the address of their functions.
@@ -307,7 +331,9 @@ impl Stream {
             let original = (*stream).ops;
             let found = known.iter().find(|watched| watched.original == original || ptr::eq(&watched.ops, original));
             let watched = found.copied().unwrap_or_else(|| {
-                let ops = php_stream_ops { close: Some(watched_close), read: Some(watched_read), ..*original };
+                let set_option = (*original).set_option.and(Some(watched_option as _));
+                let ops =
+                    php_stream_ops { close: Some(watched_close), read: Some(watched_read), set_option, ..*original };
                 known.push(Box::leak(Box::new(WatchedOps { ops, original, notify })));
                 known[known.len() - 1]
             });

@@ -1,5 +1,10 @@
 --TEST--
 5,000 timers with colliding deadlines all fire, in order
+--SKIPIF--
+<?php
+require __DIR__ . '/../support/skip.php';
+skipUnderValgrind('it crashes on the guard markers of a crowd of stacks');
+?>
 --INI--
 fiber.stack_size=256K
 --FILE--

@@ -26,7 +26,7 @@ $calls = [
     ))],
     'TLS stream' => [new ServerLatch($server), fn (ServerLatch $latch) => exchange($server->connect('tls'), $latch->path('reply'))],
     'phpredis' => [new RedisLatch(), function (RedisLatch $latch) {
-        ($redis = connectRedis())->client('setname', $latch->name);
+        ($redis = $GLOBALS['redis'] = connectRedis())->client('setname', $latch->name);
 
         return $redis->rawCommand(...$latch->command('reply'))[1];
     }],
@@ -50,6 +50,8 @@ if ($child === 0) {
             posix_kill(getmypid(), SIGKILL);
         }
     };
+    attempt('the child closes a busy client in a task', fn () => inTask(fn () => $redis->close()));
+    attempt('and outside', fn () => is_bool($redis->close()));
     exit;
 }
 pcntl_waitpid($child, $status);
@@ -60,6 +62,8 @@ foreach ($calls as $name => [$latch]) {
 }
 ?>
 --EXPECT--
+the child closes a busy client in a task: throws Error
+and outside: true
 curl over TLS: "reply"
 TLS stream: "reply"
 phpredis: "reply"

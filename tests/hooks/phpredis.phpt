@@ -73,6 +73,17 @@ attempt('cancelled', fn () => $scheduler->timeout(0.01, fn () => $redis->blPop([
 show('outside tasks', $redis->get($key));
 attempt('cancelled', fn () => $scheduler->timeout(0.01, fn () => $redis->pipeline()->blPop(["{$key}:empty"], 0)->exec()));
 show('in a transaction', inTask(fn () => $redis->multi()->get($key)->exec()));
+// If the reply is quick, the cancellation arrives in the sleep, and the MULTI is rolled back with a log line.
+ini_set('error_log', '/dev/null');
+attempt('cancelled in MULTI', fn () => inTask(fn () => [$redis->multi()->get($key), Scheduler\Task::current()->cancel(), $redis->get($key), sleep(3600)]));
+show('the next MULTI', inTask(fn () => $redis->multi()->echo('a')->exec()));
+
+section('an option that is set for one command');
+$get = fn () => $redis->get($key);
+show('values', $scheduler->all([
+    fn () => [$get(), $redis->setOption(Redis::OPT_PREFIX, 'other'), $get(), $redis->setOption(Redis::OPT_PREFIX, '')][2],
+    fn () => array_unique([$get(), $get(), $get()]),
+]));
 ?>
 --EXPECT--
 endings: [exit()] [fatal error] [uncaught exception] [exit() outside tasks]
@@ -88,3 +99,7 @@ cancelled: throws TimeoutException
 outside tasks: "in database 3"
 cancelled: throws TimeoutException
 in a transaction: ["in database 3"]
+cancelled in MULTI: throws CancelledError
+the next MULTI: ["a"]
+-- an option that is set for one command
+values: [false, ["in database 3"]]

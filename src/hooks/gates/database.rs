@@ -1,6 +1,12 @@
 //! What the SQL extensions have in common: a turn on each connection, which a transaction keeps.
 
-use std::{rc::Rc, sync::Once};
+use std::{
+    cell::{OnceCell, RefCell},
+    rc::Rc,
+    sync::Once,
+};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     hooks::{
@@ -9,9 +15,10 @@ use crate::{
         passage::{self, OnAbort, Plan},
     },
     runtime::{
-        Runtime,
+        Runtime, errors,
         turns::{Entry, Keep, Key, Subject, Transaction},
     },
+    sched::TaskId,
     zend::{
         Result, Value,
         clients::{KnownClass, Mysqli, Pdo, Postgres},
@@ -26,8 +33,12 @@ pub enum Step {
     Request,
     /// Gets a request ready, as binding a parameter does.
     Setup,
+    /// Changes the client for the next request, or changes it back after the last.
+    Configure,
     /// Fetches what belongs to the last request.
     Fetch,
+    /// Like `Fetch`, where the next request on the connection replaces the answer.
+    InsertId,
     Close,
 }
 
@@ -42,16 +53,68 @@ pub trait Driver {
     fn on_abort(_subject: &Value) -> OnAbort {
         OnAbort::HangUpClient
     }
+
+    /// Runs once a call that was cut short has returned.
+    fn after_abort(_address: u64) {}
+
+    /// Values that the call points into, and that other tasks could replace while it is parked.
+    fn borrowed(_subject: &Value) -> Vec<Value> {
+        Vec::new()
+    }
+}
+
+/// The task that made a connection's last request, and those whose last request on it came earlier.
+#[derive(Default)]
+struct Requesters {
+    last: TaskId,
+    overtaken: FxHashSet<TaskId>,
+}
+
+thread_local! {
+    static REQUESTERS: RefCell<FxHashMap<Key, Requesters>> = RefCell::default();
+}
+
+fn record_request(runtime: &Runtime, key: Key) {
+    REQUESTERS.with_borrow_mut(|all| {
+        let (me, Requesters { last, overtaken }) = (runtime.current_id(), all.entry(key).or_default());
+        if *last != me {
+            if overtaken.len() == overtaken.capacity() {
+                runtime.with_core(|core| overtaken.retain(|&id| core.state(id).is_some()));
+            }
+            overtaken.remove(&me);
+            overtaken.insert(std::mem::replace(last, me));
+        }
+    });
+}
+
+fn is_overtaken(runtime: &Runtime, key: Key) -> bool {
+    REQUESTERS.with_borrow(|all| all.get(&key).is_some_and(|it| it.overtaken.contains(&runtime.current_id())))
+}
+
+pub fn free() {
+    REQUESTERS.take();
 }
 
 pub fn take<D: Driver>(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Key>> {
     let (entry, keep) = match step {
         Step::Request => (Entry::NewRequest, Keep::ForReply),
         Step::Setup => (Entry::NewRequest, Keep::MidRequest),
-        Step::Fetch => (Entry::FollowUp, Keep::ForReply),
+        Step::Configure => (Entry::FollowUp, Keep::MidRequest),
+        Step::Fetch | Step::InsertId => (Entry::FollowUp, Keep::ForReply),
         Step::Close => (Entry::Close, Keep::Nothing),
     };
-    gate.take_current(|| D::address(subject).map(|address| Subject::Connection.at(address)), entry, keep)
+    let key = gate.take_current(|| D::address(subject).map(|address| Subject::Connection.at(address)), entry, keep)?;
+    match (key.filter(|_| gate.has_hooks), step) {
+        (Some(key), Step::Request) => record_request(gate.runtime, key),
+        (Some(key), Step::InsertId) if is_overtaken(gate.runtime, key) => {
+            return Err(errors::misuse(
+                "The insert id is lost, because another task used the connection while this one waited. Ask for it \
+                 right after the insert, or use a transaction or a Pool",
+            ));
+        }
+        _ => {}
+    }
+    Ok(key)
 }
 
 /// Makes a call in the turn that [`take`] gave.
@@ -65,7 +128,13 @@ pub fn pass<D: Driver>(
     let had_transaction = gate.runtime.has_transaction(key);
     // A transaction that code outside tasks began is open to all, and is not this task's to end.
     let may_begin = !had_transaction && !D::is_engaged(subject);
-    let (result, report) = gate.pass(Plan { on_abort: D::on_abort(subject), ..Plan::default() }, call);
+    let borrowed = OnceCell::new();
+    let before_park = || _ = borrowed.get_or_init(|| D::borrowed(subject));
+    let plan = Plan { on_abort: D::on_abort(subject), before_park: Some(&before_park), ..Plan::default() };
+    let (result, report) = gate.pass(plan, call);
+    if report.was_aborted {
+        D::after_abort(key.1);
+    }
     let is_lost = report.was_aborted || (result.is_err() && report.has_closed_descriptor);
     if had_transaction && (is_lost || !gate.runtime.is_transaction_open(key)) {
         gate.set_transaction(key, None);

@@ -9,6 +9,7 @@ mod pdo;
 mod pgsql;
 mod predis;
 mod redis;
+mod resp;
 mod select;
 mod streams;
 
@@ -85,6 +86,7 @@ pub fn install() -> Vec<(&'static str, bool)> {
 
 pub fn free() {
     curl::free();
+    database::free();
     pgsql::free();
     predis::free();
     redis::free();

@@ -28,8 +28,11 @@ pub fn install() {
         _ if is_listed(name, requests) => Step::Request,
         _ => Step::Fetch,
     };
-    let link_step =
-        |name: &str| if is_listed(name, "close connect real_connect __construct") { Step::Close } else { step(name) };
+    let link_step = |name: &str| match name {
+        "close" | "connect" | "real_connect" | "__construct" => Step::Close,
+        "insert_id" => Step::InsertId,
+        _ => step(name),
+    };
     for method in methods_of("mysqli").into_iter().filter(|method| method.name() != "poll") {
         method.intercept(Through(Method(link_step(&method.name()))));
     }

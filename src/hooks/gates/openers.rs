@@ -48,7 +48,7 @@ fn hold_arguments(gate: &mut Gate, call: &Call, original: &Original) -> Result<(
     if let Some(key) = Subject::object(&call.receiver().unwrap_or_else(|| call.value(0))) {
         gate.take(key, Entry::FollowUp, Keep::Nothing)?;
     }
-    let mut claims = Claims::default();
+    let mut claims = Claims::for_waiting_call();
     if let Some(stream) = Stream::new(&call.value(1)) {
         claims.take(gate, Endpoint::Stream(stream), Access::Read, &Value::NULL)?;
     }

@@ -14,7 +14,7 @@ use crate::{
     runtime::turns::{Entry, Keep, Subject, Transaction},
     zend::{
         Call, Result, Value,
-        clients::{ObjectNumber, PDO, PDO_STATEMENT, Pdo, persistent_address},
+        clients::{ObjectNumber, PDO, PDO_STATEMENT, Pdo, Postgres, persistent_address},
         handlers,
         intercept::{Function, Original},
     },
@@ -23,11 +23,13 @@ use crate::{
 const ATTR_PERSISTENT: i64 = 12;
 
 pub fn install() {
-    let fetches = "lastinsertid errorcode errorinfo getattribute intransaction quote rowcount columncount \
+    let fetches = "errorcode errorinfo getattribute intransaction quote rowcount columncount \
         getcolumnmeta nextrowset closecursor setfetchmode bindcolumn getiterator debugdumpparams";
     for method in methods_of("pdo").into_iter().chain(methods_of("pdostatement")) {
         match &*method.name() {
             "__construct" | "connect" => method.intercept(Through(connect)),
+            "lastinsertid" => method.intercept(Through(Method(Step::InsertId))),
+            "setattribute" => method.intercept(Through(Method(Step::Configure))),
             "bindvalue" | "bindparam" => method.intercept(Through(Method(Step::Setup))),
             name if name.starts_with("fetch") || is_listed(name, fetches) => {
                 method.intercept(Through(Method(Step::Fetch)))
@@ -62,7 +64,9 @@ impl Driver for Method {
     }
 
     fn is_engaged(subject: &Value) -> bool {
-        Pdo::of(subject).is_some_and(Pdo::is_in_transaction)
+        // From PHP 8.5, a PostgreSQL result can arrive row by row.
+        Pdo::of(subject)
+            .is_some_and(|pdo| pdo.is_in_transaction() || pdo.postgres().is_some_and(Postgres::awaits_reply))
     }
 
     fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
@@ -71,6 +75,11 @@ impl Driver for Method {
 
     fn on_abort(subject: &Value) -> OnAbort {
         Pdo::of(subject).and_then(Pdo::postgres).map_or(OnAbort::HangUpClient, OnAbort::HangUpPostgres)
+    }
+
+    /// The driver points into its parameters, waits for the statement to be prepared, and then sends them.
+    fn borrowed(subject: &Value) -> Vec<Value> {
+        if Pdo::of(subject).and_then(Pdo::postgres).is_some() { Pdo::parameters(subject) } else { Vec::new() }
     }
 }
 
@@ -90,7 +99,9 @@ impl Transaction for OpenTransaction {
 
     fn roll_back(&self) -> Result<bool> {
         let owner: Value = self.owner().into();
-        Pdo::of(&owner).map_or(Ok(false), |pdo| database::roll_back(Method::on_abort(&owner), || pdo.roll_back()))
+        Pdo::of(&owner)
+            .filter(|pdo| pdo.is_in_transaction())
+            .map_or(Ok(false), |pdo| database::roll_back(Method::on_abort(&owner), || pdo.roll_back()))
     }
 }
 

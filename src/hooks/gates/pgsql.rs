@@ -9,12 +9,12 @@ use super::{
 use crate::{
     hooks::{
         gate::{Gate, Gated, Through},
-        passage::OnAbort,
+        passage::{OnAbort, Plan},
     },
     runtime::turns::{Entry, Keep, Subject, Transaction},
     zend::{
         Call, Result, Value,
-        clients::{ObjectNumber, PGSQL, Postgres, persistent_address},
+        clients::{ObjectNumber, PGSQL, Postgres, close_persistent, persistent_address},
         intercept::{Interceptor, Original},
     },
 };
@@ -53,15 +53,23 @@ struct Connect {
 impl Connect {
     fn pass(&self, call: &Call, original: &Original) -> Result<()> {
         let mut gate = Gate::enter()?;
-        if let Some(settings) = call.value(0).as_bytes().filter(|_| self.is_persistent) {
-            // A kept connection is reset with a query, and the second of two new ones would close the first.
-            let flags = call.value(1).as_int().unwrap_or(0) & !PGSQL_CONNECT_FORCE_NEW;
-            let id = [b"pgsql", settings, format!("_{flags}").as_bytes()].concat();
-            gate.take(Subject::Connecting.named(&id), Entry::FollowUp, Keep::Nothing)?;
-            let kept = || persistent_address(&id).map(|address| Subject::Connection.at(address));
-            gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
+        let settings = call.value(0);
+        let Some(settings) = settings.as_bytes().filter(|_| self.is_persistent) else {
+            return gate.pass_plainly(original);
+        };
+        // A kept connection is reset with a query, and the second of two new ones would close the first.
+        let flags = call.value(1).as_int().unwrap_or(0) & !PGSQL_CONNECT_FORCE_NEW;
+        let id = [b"pgsql", settings, format!("_{flags}").as_bytes()].concat();
+        gate.take(Subject::Connecting.named(&id), Entry::FollowUp, Keep::Nothing)?;
+        let kept = || persistent_address(&id).map(|address| Subject::Connection.at(address));
+        let before = gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
+        let (result, report) = gate.pass(Plan::default(), || original.call());
+        // ext-pgsql frees a connection that it cannot reset, and leaves the earlier links pointing to it.
+        if let Some((_, address)) = before.filter(|_| kept() != before || report.was_aborted) {
+            close_persistent(address);
+            Postgres::detach_objects(address);
         }
-        gate.pass_plainly(original)
+        result
     }
 }
 
@@ -86,7 +94,12 @@ impl Gated for Function {
         let default = || DEFAULT_LINK.get().object().filter(|link| PGSQL.is_class_of(link)).into();
         loop {
             let subject = Some(call.value(0)).filter(|first| first.as_object().is_some()).unwrap_or_else(default);
+            let was_open = Self::address(&subject).is_some();
             let key = database::take::<Self>(gate, &subject, self.0)?;
+            if self.0 == Step::Close && was_open && Self::address(&subject).is_none() {
+                original.set_result(true);
+                return Ok(());
+            }
             if call.value(0).as_object().is_some() || subject.as_object() == Value::as_object(&default()) {
                 return database::pass::<Self>(gate, &subject, key, || original.call());
             }
@@ -111,6 +124,13 @@ impl Driver for Function {
     fn on_abort(subject: &Value) -> OnAbort {
         Postgres::of(subject).map_or(OnAbort::HangUpClient, OnAbort::HangUpPostgres)
     }
+
+    /// At the end of the request, ext-pgsql would free a broken persistent connection before its links.
+    fn after_abort(address: u64) {
+        if close_persistent(address) {
+            Postgres::detach_objects(address);
+        }
+    }
 }
 
 struct OpenTransaction(ObjectNumber, u64);
@@ -129,7 +149,9 @@ impl Transaction for OpenTransaction {
     fn roll_back(&self) -> Result<bool> {
         let link: Value = self.link().into();
         let connection = Postgres::of(&link).filter(|connection| connection.is_in_transaction());
-        connection.map_or(Ok(false), |it| database::roll_back(OnAbort::HangUpPostgres(it), || it.roll_back()))
+        let result =
+            connection.map_or(Ok(false), |it| database::roll_back(OnAbort::HangUpPostgres(it), || it.roll_back()));
+        result.inspect_err(|_| Function::after_abort(self.1))
     }
 }
 

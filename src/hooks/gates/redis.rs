@@ -28,6 +28,8 @@ enum Method {
     Command,
     /// Sets the connection up for the next command.
     Setup,
+    /// Changes the client for the next command, or changes it back after the last.
+    Configure,
     /// Involves no server.
     Local,
     Begin,
@@ -49,6 +51,7 @@ pub fn install() {
         method.intercept(match &*method.name() {
             "auth" | "select" => Method::Setup,
             "getlasterror" | "clearlasterror" | "getoption" | "getmode" | "getdbnum" | "isconnected" => Method::Local,
+            "setoption" => Method::Configure,
             "multi" | "pipeline" | "watch" => Method::Begin,
             "exec" | "discard" | "unwatch" | "reset" => Method::End,
             "close" | "connect" | "open" | "__construct" => Method::Close,
@@ -75,6 +78,7 @@ impl Interceptor for Method {
         let mut gate = Gate::enter()?;
         let (entry, keep) = match self {
             Self::Setup => (Entry::NewRequest, Keep::ForNextRequest),
+            Self::Configure => (Entry::FollowUp, Keep::MidRequest),
             Self::Local => (Entry::FollowUp, Keep::ForReply),
             Self::Close | Self::ConnectPersistently => (Entry::Close, Keep::Nothing),
             _ => (Entry::NewRequest, Keep::ForReply),
@@ -85,10 +89,9 @@ impl Interceptor for Method {
                 .map(|_| Subject::Connection.at(0)),
             false => gate.take(own, entry, keep).map(|_| own),
         }?;
-        let was_hung_up = *self != Self::Local && HUNG_UP.with_borrow_mut(|clients| clients.remove(&number));
+        let was_hung_up = entry != Entry::FollowUp && HUNG_UP.with_borrow_mut(|clients| clients.remove(&number));
         if was_hung_up && entry != Entry::Close {
-            return_to_database(&client)
-                .inspect_err(|_| _ = HUNG_UP.with_borrow_mut(|clients| clients.insert(number)))?;
+            restore(&client).inspect_err(|_| _ = HUNG_UP.with_borrow_mut(|clients| clients.insert(number)))?;
         }
         let (result, report) = gate.pass(Plan::default(), || original.call());
         if report.was_aborted && REDIS.is_class_of(&client) {
@@ -107,15 +110,19 @@ impl Interceptor for Method {
     }
 }
 
-/// phpredis 5 reconnects to database 0, whichever was selected.
+/// phpredis 5 reconnects to database 0, whichever was selected, and still expects the replies of a lost MULTI.
 #[cold]
-fn return_to_database(client: &Value) -> Result<()> {
+fn restore(client: &Value) -> Result<()> {
     let Some(failure) = REDIS_EXCEPTION.entry().filter(|_| REDIS.is_class_of(client)) else { return Ok(()) };
-    match client.call_method("getdbnum", &[])?.as_int() {
-        Some(0) => Ok(()),
-        Some(number) if client.call_method("select", &[number.into()])?.is_truthy() => Ok(()),
-        _ => Err(error::raise(failure, "Redis server went away when a call on this connection was cancelled")),
+    let is_selected = match client.call_method("getdbnum", &[])?.as_int() {
+        Some(0) => true,
+        Some(number) => client.call_method("select", &[number.into()])?.is_truthy(),
+        None => false,
+    };
+    if !is_selected {
+        return Err(error::raise(failure, "Redis server went away when a call on this connection was cancelled"));
     }
+    client.call_method("pipeline", &[]).and_then(|_| client.call_method("discard", &[])).map(drop)
 }
 
 pub fn free() {

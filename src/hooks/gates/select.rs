@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::gate_functions;
 use crate::{
-    hooks::gate::Gate,
+    hooks::{descriptors, gate::Gate},
     reactor::{
         Identity,
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
     },
-    runtime::{Interest, errors, span},
+    runtime::{Interest, errors, span, turns::Subject},
     sched::{Nanos, Reason, Wake},
     zend::{
         Array, Call, Result, Value,
@@ -119,6 +119,14 @@ fn wait(gate: &Gate, members: &[Member], span: Option<Nanos>) -> Result<Look> {
     }
 }
 
+/// The replies that a cancelled select was waiting for must not reach the next caller.
+#[cold]
+fn drop_replies(gate: &Gate, members: &[Member]) {
+    let sockets = members.iter().filter_map(|member| member.endpoint.socket_state()).map(|(fd, _)| fd);
+    let is_unanswered = |&fd: &RawFd| gate.runtime.awaits_reply(Subject::Conversation.at(fd as u64));
+    sockets.filter(is_unanswered).filter(|_| !gate.runtime.is_parents_task()).for_each(descriptors::hang_up);
+}
+
 fn select(gate: &mut Gate, call: &Call, original: &Original, has_right_type: fn(&Value) -> bool) -> Result<()> {
     if !gate.has_hooks || !gate.runtime.can_park() || !(4..=5).contains(&call.count()) {
         return original.call();
@@ -126,7 +134,7 @@ fn select(gate: &mut Gate, call: &Call, original: &Original, has_right_type: fn(
     let Some(span) = timeout(call)? else { return original.call() };
     (3..call.count()).for_each(|argument| original.replace_argument(argument, 0_i64.into()));
     let Some(members) = members(call, has_right_type) else { return original.call() };
-    let look = wait(gate, &members, span)?;
+    let look = wait(gate, &members, span).inspect_err(|_| drop_replies(gate, &members))?;
     // PHP's own gives PHP's own results and warnings, but only for low descriptors.
     if look.highest.is_none_or(|highest| (highest as usize) < libc::FD_SETSIZE) {
         return original.call();

@@ -15,7 +15,7 @@ use crate::{
         passage::{Plan, Report},
     },
     runtime::{
-        socket_is_closing,
+        errors, socket_is_closing,
         turns::{Entry, Keep, Subject},
     },
     zend::{
@@ -45,26 +45,33 @@ struct Uses {
     returns_bytes: bool,
     /// Another extension's code may hold more than its streams, so it must not park.
     may_park: bool,
+    /// Whether it can wait even though a stream of its own cannot.
+    waits_anyway: bool,
 }
 
 impl Uses {
     const fn only(access: Access) -> Self {
-        Self { first: access, later: access, returns_bytes: false, may_park: true }
+        Self { first: access, later: access, returns_bytes: false, may_park: true, waits_anyway: false }
     }
 }
 
 pub fn install() {
     let readers = "fread fgets fgetc stream_get_line stream_get_contents gzread gzgets gzgetc";
     gate_functions(readers, Uses { returns_bytes: true, ..Uses::only(Access::Read) });
-    let scanners = "fscanf fgetcsv fpassthru gzpassthru stream_socket_recvfrom stream_socket_accept";
+    let scanners = "fscanf fgetcsv fpassthru gzpassthru stream_socket_recvfrom";
     gate_functions(scanners, Uses::only(Access::Read));
+    gate_functions("stream_socket_accept", Uses { waits_anyway: true, ..Uses::only(Access::Read) });
     let writers = "fwrite fputs fprintf vfprintf fputcsv fflush stream_socket_sendto gzwrite gzputs";
     gate_functions(writers, Uses::only(Access::Write));
-    gate_functions("stream_copy_to_stream", Uses { later: Access::Write, ..Uses::only(Access::Read) });
+    gate_functions(
+        "stream_copy_to_stream",
+        Uses { later: Access::Write, waits_anyway: true, ..Uses::only(Access::Read) },
+    );
     gate_functions("fclose pclose gzclose bzclose closedir", Uses::only(Access::Close));
-    let inspectors = "feof gzeof ftell fstat stream_get_meta_data socket_get_status stream_socket_get_name \
+    let inspectors = "gzeof ftell fstat stream_get_meta_data socket_get_status stream_socket_get_name \
         stream_socket_shutdown stream_set_timeout socket_set_timeout stream_set_blocking socket_set_blocking";
     gate_functions(inspectors, Uses::only(Access::Inspect));
+    gate_functions("feof", check_for_end);
     gate_functions("flock", lock);
     gate_functions("proc_close", close_process);
     gate_functions("stream_filter_remove", remove_filter);
@@ -98,6 +105,7 @@ pub struct Claims {
     blocking: SmallVec<[Stream; 2]>,
     /// Freeing one of these would close a pipe that the call is using.
     processes: SmallVec<[Value; 1]>,
+    /// Once it is known that the call may wait, it holds even the streams that never do.
     may_wait: bool,
 }
 
@@ -113,11 +121,15 @@ pub fn take_lanes(gate: &mut Gate, id: u64, access: Access) -> Result<bool> {
     Ok(has_waited)
 }
 
-fn are_lanes_free(gate: &Gate, id: u64) -> bool {
+pub fn are_lanes_free(gate: &Gate, id: u64) -> bool {
     !gate.runtime.is_turn_taken(Subject::Reading.at(id)) && !gate.runtime.is_turn_taken(Subject::Writing.at(id))
 }
 
 impl Claims {
+    pub fn for_waiting_call() -> Self {
+        Self { may_wait: true, ..Self::default() }
+    }
+
     #[inline]
     pub fn take(&mut self, gate: &mut Gate, endpoint: Endpoint, access: Access, data: &Value) -> Result<()> {
         let (socket, id) = (endpoint.socket_state(), endpoint.lane());
@@ -130,7 +142,7 @@ impl Claims {
             // A user's wrapper runs PHP code for anything, and that may wait.
             Access::Inspect if kind == Kind::UserWrapper => Access::Whole,
             Access::Inspect => return Ok(()),
-            _ if is_instant && are_lanes_free(gate, id) => return Ok(()),
+            _ if is_instant && !self.may_wait && are_lanes_free(gate, id) => return Ok(()),
             // It has one position for both.
             Access::Read | Access::Write if kind == Kind::File => Access::Whole,
             access => access,
@@ -144,7 +156,12 @@ impl Claims {
         if let Some((fd, _)) = client {
             converse(gate, fd, access, data)?;
         }
-        take_lanes(gate, id, access)?;
+        if endpoint.is_open() {
+            take_lanes(gate, id, access)?;
+        }
+        if !endpoint.is_open() && access != Access::Close {
+            return Err(errors::closed("Another task closed the stream while this one waited for its turn"));
+        }
         if let (Some(stream), Some((_, true))) = (endpoint.as_stream(), socket) {
             self.blocking.push(stream.clone());
         }
@@ -169,7 +186,7 @@ impl Claims {
 fn converse(gate: &mut Gate, fd: RawFd, access: Access, data: &Value) -> Result<()> {
     let key = Subject::Conversation.at(fd as u64);
     match access {
-        Access::Write => predis::send(gate, key, fd, data.as_bytes().unwrap_or_default()),
+        Access::Write => predis::send(gate, fd, data.as_bytes().unwrap_or_default()),
         // A task that only reads is not waiting for a reply, and lets others write.
         Access::Read | Access::Whole if gate.runtime.holds_turn(key) => {
             gate.take(key, Entry::FollowUp, Keep::ForReply).map(drop)
@@ -182,12 +199,24 @@ fn converse(gate: &mut Gate, fd: RawFd, access: Access, data: &Value) -> Result<
 impl Gated for Uses {
     #[inline]
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
-        let mut claims = Claims::default();
+        self.take_and_pass(gate, call, original).inspect_err(|_| predis::drop_owed_replies(gate))
+    }
+}
+
+impl Uses {
+    #[inline]
+    fn take_and_pass(self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+        let mut claims = if self.waits_anyway { Claims::for_waiting_call() } else { Claims::default() };
         if let Some(endpoint) = Endpoint::new(&call.value(0)) {
             if self.first == Access::Close && endpoint.as_stream().is_some_and(Stream::is_lent_to_stdio) {
                 curl::interrupt_transfers_using(gate, &call.value(0))?;
             }
             claims.take(gate, endpoint, self.first, &call.value(1))?;
+            if self.first == Access::Close && Endpoint::new(&call.value(0)).is_none() {
+                // Another task got there first.
+                original.set_result(true);
+                return Ok(());
+            }
         }
         if self.later != self.first || self.later == Access::Whole {
             for stream in call.values().skip(1).filter_map(|value| Stream::new(&value)) {
@@ -198,12 +227,28 @@ impl Gated for Uses {
             return original.call();
         }
         let (result, report) = claims.pass(gate, original);
-        if report.was_aborted && self.returns_bytes && report.hung_up.is_none() {
+        let (Access::Read, Some((endpoint, fd))) = (self.first, claims.endpoints.first()) else { return result };
+        let returned = original.result();
+        let bytes = returned.as_bytes().filter(|_| self.returns_bytes);
+        if let Some(fd) = fd.filter(|&fd| descriptors::is_client(fd) && !report.was_aborted) {
+            predis::received(gate, fd, bytes);
+        } else if report.was_aborted && report.hung_up.is_none() {
             // The stream lives on, so the start of a line that was cut short is there for the next read.
-            let bytes = original.result();
-            Stream::new(&call.value(0)).zip(bytes.as_bytes()).inspect(|(stream, bytes)| stream.unread(bytes));
+            endpoint.as_stream().zip(bytes).inspect(|(stream, bytes)| stream.unread(bytes));
         }
         result
+    }
+}
+
+/// PHP's own check would move a TLS record into OpenSSL, where a parked reader would never hear of it.
+fn check_for_end(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let is_being_read = |(fd, _): (RawFd, _)| gate.runtime.is_turn_anothers(Subject::Reading.at(fd as u64));
+    match Stream::new(&call.value(0)).filter(|stream| stream.socket_state().is_some_and(is_being_read)) {
+        Some(stream) => {
+            original.set_result(stream.has_ended());
+            Ok(())
+        }
+        None => Uses::only(Access::Inspect).call(gate, call, original),
     }
 }
 

@@ -66,6 +66,18 @@ void *fs_persistent_payload(const char *id, size_t length)
 	return entry && entry->type >= 0 ? entry->ptr : NULL;
 }
 
+bool fs_persistent_close(uintptr_t payload)
+{
+	zend_string *id;
+	zend_resource *entry;
+	ZEND_HASH_MAP_FOREACH_STR_KEY_PTR(&EG(persistent_list), id, entry) {
+		if (id && (uintptr_t) entry->ptr == payload) {
+			return zend_hash_del(&EG(persistent_list), id) == SUCCESS;
+		}
+	} ZEND_HASH_FOREACH_END();
+	return false;
+}
+
 int fs_persistent_socket(const char *id, size_t length)
 {
 	zend_resource *entry = zend_hash_str_find_ptr(&EG(persistent_list), id, length);
@@ -122,6 +134,16 @@ void fs_dns_set_error(void *state, int error) { ((res_state) state)->res_h_errno
 /* PgSql\Connection, Result and Lob all begin with their PGconn. */
 void *fs_pgsql_connection(zend_object *object) { return *(void **) OWNER(object); }
 
+void fs_pgsql_detach(zend_class_entry *class, uintptr_t connection)
+{
+	for (uint32_t number = 1; number < EG(objects_store).top; number++) {
+		zend_object *object = fs_object_by_number(number);
+		if (object && object->ce == class && (uintptr_t) fs_pgsql_connection(object) == connection) {
+			*(void **) OWNER(object) = NULL;
+		}
+	}
+}
+
 void *fs_pdo_connection(zend_object *pdo)
 {
 	pdo_dbh_t *dbh = ((pdo_dbh_object_t *) OWNER(pdo))->inner;
@@ -136,6 +158,17 @@ zend_object *fs_pdo_statement_owner(zend_object *statement)
 #else
 	return Z_TYPE(inner->database_object_handle) == IS_OBJECT ? Z_OBJ(inner->database_object_handle) : NULL;
 #endif
+}
+
+zval *fs_pdo_next_parameter(zend_object *statement, HashPosition *position)
+{
+	HashTable *bound = ((pdo_stmt_t *) OWNER(statement))->bound_params;
+	struct pdo_bound_param_data *next = bound ? zend_hash_get_current_data_ptr_ex(bound, position) : NULL;
+	if (!next) {
+		return NULL;
+	}
+	zend_hash_move_forward_ex(bound, position);
+	return &next->parameter;
 }
 
 bool fs_pdo_in_transaction(void *connection)

@@ -1,0 +1,54 @@
+--TEST--
+What a MySQL request leaves behind reaches its own caller, or nobody
+--EXTENSIONS--
+mysqli
+openssl
+pdo_mysql
+sockets
+--FILE--
+<?php
+require __DIR__ . '/support/hooks.php';
+
+$scheduler = new Scheduler();
+$whileAStatementIsDropped = function (PDO|mysqli $link, Closure $request) use ($scheduler): string {
+    $statement = $link->prepare('SELECT 1');
+    $latch = new MysqlLatch();
+    runUntilHeld($scheduler, $latch, $task = $scheduler->spawn(fn () => $request($latch->query('1'))));
+    $statement = null;
+    $latch->open();
+
+    return resultOf($task);
+};
+$mysqli = connectMysqli();
+$mysqli->query('CREATE TEMPORARY TABLE t (id SERIAL, v INT)');
+echo $whileAStatementIsDropped($mysqli, fn (string $sql) => [$mysqli->query("INSERT INTO t (v) {$sql}"), $mysqli->affected_rows]), "\n";
+$pdo = connectPdo('mysql');
+echo $whileAStatementIsDropped($pdo, function (string $sql) use ($pdo) {
+    $statement = $pdo->query("{$sql}; SELECT 'second'");
+
+    return [$statement->nextRowset(), $statement->fetchColumn()];
+}), "\n";
+
+section('an insert id that was overtaken');
+$pdo->exec('CREATE TEMPORARY TABLE t (id SERIAL)');
+$insert = fn () => $pdo->exec('INSERT INTO t () VALUES ()');
+attempt('after a wait', fn () => inTask(fn () => [$insert(), inTask($insert), $pdo->lastInsertId()]));
+attempt('after a wait that nobody used', fn () => inTask(fn () => [$insert(), usleep(1), $pdo->lastInsertId()][2]));
+attempt("a child's", fn () => inTask(fn () => [inTask($insert), $pdo->lastInsertId()][1]));
+
+section('an attribute that is set for one query');
+$columnName = fn () => key($pdo->query('SELECT 1 AS name')->fetch(PDO::FETCH_ASSOC));
+show('names', $scheduler->all([
+    fn () => [$columnName(), $pdo->setAttribute(PDO::ATTR_CASE, PDO::CASE_UPPER), $columnName(), $pdo->setAttribute(PDO::ATTR_CASE, PDO::CASE_NATURAL)][2],
+    fn () => [$columnName(), $columnName(), $columnName()],
+]));
+?>
+--EXPECT--
+[true, 1]
+[true, "second"]
+-- an insert id that was overtaken
+after a wait: throws Error
+after a wait that nobody used: "3"
+a child's: "4"
+-- an attribute that is set for one query
+names: ["NAME", ["name", "name", "name"]]
