@@ -120,6 +120,9 @@ fn close(call: &Call) -> Result<()> {
     let this = call.this::<Pool>();
     this.is_closed.set(true);
     this.slots.waiters.wake_all(Runtime::get(), Wake::Closed);
-    std::iter::from_fn(|| this.pop_idle())
-        .fold(Ok(()), |result, resource| unwind::finally(result, || this.discard(resource)))
+    let mut result = Ok(());
+    while let Some(resource) = this.pop_idle() {
+        result = unwind::finally(result, || this.discard(resource));
+    }
+    result
 }

@@ -264,6 +264,10 @@ impl Runtime {
             drop(guard);
             return self.take_turn(key, entry);
         }
+        if self.can_park() {
+            // The holder may be waiting for one of these, which is no cycle.
+            state.release_idle_turns(me);
+        }
         if state.waits_for(holder, me) {
             let (waiter, holder) = (state.describe_task(me), state.describe_task(holder));
             drop(guard);

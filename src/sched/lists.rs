@@ -106,6 +106,7 @@ impl Lists {
     }
 
     #[cfg(test)]
+    #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
     pub fn link_count(&self) -> usize {
         self.links.len()
     }

@@ -211,6 +211,7 @@ impl<P, V> Core<P, V> {
 
     /// Places held in lists, by waits and memberships.
     #[cfg(test)]
+    #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
     pub fn link_count(&self) -> usize {
         self.lists.link_count()
     }

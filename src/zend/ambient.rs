@@ -281,7 +281,6 @@ impl Baseline {
 impl Saved {
     #[cold]
     #[inline(never)]
-    #[expect(clippy::boxed_local, reason = "keeps the contents out of the parked task's frame")]
     pub fn restore(self: Box<Self>) {
         let Self { mut plain, mut last_outcome, handlers, buffers, marks, fibers } = *self;
         plain.swap();

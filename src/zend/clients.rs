@@ -190,6 +190,7 @@ impl Drop for Mysqli {
 }
 
 struct Libpq {
+    start: unsafe extern "C" fn(*const c_char) -> *mut c_void,
     transaction_status: unsafe extern "C" fn(*mut c_void) -> c_int,
     exec: unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void,
     clear: unsafe extern "C" fn(*mut c_void),
@@ -210,6 +211,7 @@ fn libpq() -> Option<&'static Libpq> {
     // SAFETY: the types are those in libpq-fe.h.
     let load = || unsafe {
         Some(Libpq {
+            start: function(c"PQconnectStart")?,
             transaction_status: function(c"PQtransactionStatus")?,
             exec: function(c"PQexec")?,
             clear: function(c"PQclear")?,
@@ -245,11 +247,15 @@ impl Postgres {
         NonNull::new(unsafe { fs_pgsql_connection(object) }).map(|connection| connection.addr().get() as u64)
     }
 
-    /// Takes a connection away from every object that points to it, as if they had been closed.
+    /// Gives every object that points to a freed connection a dead one instead.
     pub fn detach_objects(address: u64) {
+        thread_local! {
+            // SAFETY: settings that cannot be parsed give a failed connection at once. It is never freed.
+            static DEAD: *mut c_void = libpq().map_or(std::ptr::null_mut(), |it| unsafe { (it.start)(c"=".as_ptr()) });
+        }
         for class in [&PGSQL, &PGSQL_RESULT, &PGSQL_LARGE_OBJECT].into_iter().filter_map(KnownClass::entry) {
             // SAFETY: the class is one that the shim expects, and the address is only compared.
-            unsafe { fs_pgsql_detach(class.as_ptr(), address as usize) };
+            DEAD.with(|&dead| unsafe { fs_pgsql_replace(class.as_ptr(), address as usize, dead) });
         }
     }
 

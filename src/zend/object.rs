@@ -20,8 +20,10 @@ pub trait Class: Default + 'static {
     fn trace(&self, gc: &mut Gc);
 
     /// Runs where a `__destruct` would.
-    const DESTRUCT: Option<fn(&Obj<Self>) -> Result<()>> = None;
+    const DESTRUCT: Option<Destructor<Self>> = None;
 }
+
+pub type Destructor<T> = fn(&Obj<T>) -> Result<()>;
 
 /// Where a class is found once start-up has registered it.
 #[derive(Default)]

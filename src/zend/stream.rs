@@ -199,8 +199,8 @@ impl Stream {
     /// Runs one read or write in non-blocking mode. Gives `None` if it fails.
     fn transfer(&self, operation: impl FnOnce(*mut php_stream) -> isize) -> Result<Option<usize>> {
         let Some(stream) = self.inner() else { return Ok(None) };
-        // SAFETY: the stream is checked to be open. The call returns the previous mode.
         let set_blocking = |mode| {
+            // SAFETY: the stream is checked to be open. The call returns the previous mode.
             self.inner().map(|stream| unsafe {
                 _php_stream_set_option(stream, PHP_STREAM_OPTION_BLOCKING as i32, mode, ptr::null_mut())
             })

@@ -123,13 +123,13 @@ impl Value {
     #[inline]
     pub fn as_int(&self) -> Option<i64> {
         // SAFETY: the type says which member is live.
-        (self.kind() == IS_LONG).then(|| unsafe { self.0.value.lval })
+        (self.kind() == IS_LONG).then_some(unsafe { self.0.value.lval })
     }
 
     #[inline]
     pub fn as_float(&self) -> Option<f64> {
         // SAFETY: the type says which member is live.
-        (self.kind() == IS_DOUBLE).then(|| unsafe { self.0.value.dval })
+        (self.kind() == IS_DOUBLE).then_some(unsafe { self.0.value.dval })
     }
 
     pub fn as_bytes(&self) -> Option<&[u8]> {
@@ -144,13 +144,13 @@ impl Value {
     #[inline]
     pub fn as_object(&self) -> Option<*mut zend_object> {
         // SAFETY: the type says which member is live.
-        (self.kind() == IS_OBJECT).then(|| unsafe { self.0.value.obj })
+        (self.kind() == IS_OBJECT).then_some(unsafe { self.0.value.obj })
     }
 
     #[inline]
     pub fn as_resource(&self) -> Option<*mut zend_resource> {
         // SAFETY: the type says which member is live.
-        (self.kind() == IS_RESOURCE).then(|| unsafe { self.0.value.res })
+        (self.kind() == IS_RESOURCE).then_some(unsafe { self.0.value.res })
     }
 
     pub fn is_same_object(&self, other: &Self) -> bool {

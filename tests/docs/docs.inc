@@ -53,10 +53,8 @@ function faultOf(string $code, ?string $expected): ?string
     file_put_contents("{$folder}/program.php", $code);
     touch("{$folder}/log");
 
-    $previous = getcwd();
-    chdir($folder);
-    [$process, $stdout] = startPhp(['-d', 'log_errors=1', '-d', "error_log={$folder}/log", 'program.php']);
-    chdir($previous);
+    $arguments = ['-d', 'log_errors=1', '-d', "error_log={$folder}/log", 'program.php'];
+    [$process, $stdout] = startPhp($arguments, folder: $folder);
     $output = stream_get_contents($stdout);
     $status = proc_close($process);
     $log = file_get_contents("{$folder}/log");

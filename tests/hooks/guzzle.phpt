@@ -54,7 +54,10 @@ section('a promise that starts late is not held up by a stalled one');
 $latch = new ServerLatch($server);
 $stalled = $scheduler->spawn(fn () => (string) $promised($client, $server->url($latch->path('stalled')))->getBody());
 runUntilHeld($scheduler, $latch, $stalled);
-$late = $scheduler->spawn(fn () => $client->getAsync($server->url('/echo/late'))->then(fn () => $latch->open())->wait());
+$answered = new Scheduler\Deferred();
+$late = $scheduler->spawn(fn () => $client->getAsync($server->url('/echo/late'))->then(fn () => $answered->resolve())->wait());
+$answered->await(PATIENCE);
+$latch->open();
 echo resultOf($stalled), ' ', resultOf($late), "\n";
 ?>
 --EXPECT--

@@ -42,6 +42,15 @@ show('names', $scheduler->all([
     fn () => [$columnName(), $pdo->setAttribute(PDO::ATTR_CASE, PDO::CASE_UPPER), $columnName(), $pdo->setAttribute(PDO::ATTR_CASE, PDO::CASE_NATURAL)][2],
     fn () => [$columnName(), $columnName(), $columnName()],
 ]));
+
+section('a connection that a task is done with is no part of a cycle');
+$other = connectPdo('mysql');
+$latch = new MysqlLatch();
+runUntilHeld($scheduler, $latch, $first = $scheduler->spawn(fn () => [$pdo->query($latch->query('1')), $other->query('SELECT 1')] ? 'first' : ''));
+$second = $scheduler->spawn(fn () => $other->beginTransaction() && $pdo->query('SELECT 1') && $other->commit());
+runUntil($scheduler, 'both wait', fn () => str_contains(Scheduler::dump(), 'its turn on a connection'));
+$latch->open();
+echo resultOf($first), ' ', resultOf($second), "\n";
 ?>
 --EXPECT--
 [true, 1]
@@ -52,3 +61,5 @@ after a wait that nobody used: "3"
 a child's: "4"
 -- an attribute that is set for one query
 names: ["NAME", ["name", "name", "name"]]
+-- a connection that a task is done with is no part of a cycle
+"first" true

@@ -49,11 +49,11 @@ final class Kept
 $cancelled = fn (Closure $call) => fn () => inTask(fn () => [Scheduler\Task::current()->cancel(), $call()]);
 Kept::$links[] = $link = pg_pconnect(pgsqlSettings());
 attempt('query', $cancelled(fn () => pg_query($link, $latch->query('1'))));
-attempt('that link', fn () => pg_query($link, 'SELECT 1'));
+attempt('that link', fn () => @pg_query($link, 'SELECT 1'));
 Kept::$links[] = $link = pg_pconnect(pgsqlSettings());
 show('a new link', pg_fetch_result(pg_query($link, 'SELECT 1'), 0, 0));
 attempt('connect', $cancelled(fn () => [pg_pconnect(pgsqlSettings()), sleep(3600)]));
-show('the earlier link works or is closed', in_array(outcome(fn () => pg_ping($link)), ['true', 'throws Error'], true));
+show('the earlier link', [is_bool(pg_ping($link)), pg_close($link)]);
 ?>
 --EXPECT--
 -- a bound variable that another task replaces
@@ -62,7 +62,7 @@ sent: true
 rows: [5, 7]
 -- persistent links
 query: throws CancelledError
-that link: throws Error
+that link: false
 a new link: "1"
 connect: throws CancelledError
-the earlier link works or is closed: true
+the earlier link: [true, true]

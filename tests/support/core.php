@@ -322,7 +322,7 @@ function readAll(Scheduler $scheduler, mixed $stream, int $length = PHP_INT_MAX)
  * @param list<string> $arguments
  * @return array{resource, resource} The process and its output.
  */
-function startPhp(array $arguments, mixed $stdin = ['file', '/dev/null', 'r']): array
+function startPhp(array $arguments, mixed $stdin = ['file', '/dev/null', 'r'], ?string $folder = null): array
 {
     $command = implode(' ', [
         'exec',
@@ -330,7 +330,7 @@ function startPhp(array $arguments, mixed $stdin = ['file', '/dev/null', 'r']): 
         getenv('TEST_PHP_EXTRA_ARGS'),
         ...array_map(escapeshellarg(...), $arguments),
     ]);
-    $process = proc_open($command, [$stdin, ['pipe', 'w'], ['redirect', 1]], $pipes);
+    $process = proc_open($command, [$stdin, ['pipe', 'w'], ['redirect', 1]], $pipes, $folder);
 
     return [$process, $pipes[1]];
 }

@@ -94,12 +94,7 @@ impl Gated for Function {
         let default = || DEFAULT_LINK.get().object().filter(|link| PGSQL.is_class_of(link)).into();
         loop {
             let subject = Some(call.value(0)).filter(|first| first.as_object().is_some()).unwrap_or_else(default);
-            let was_open = Self::address(&subject).is_some();
             let key = database::take::<Self>(gate, &subject, self.0)?;
-            if self.0 == Step::Close && was_open && Self::address(&subject).is_none() {
-                original.set_result(true);
-                return Ok(());
-            }
             if call.value(0).as_object().is_some() || subject.as_object() == Value::as_object(&default()) {
                 return database::pass::<Self>(gate, &subject, key, || original.call());
             }

@@ -89,7 +89,9 @@ fn send_command(gate: &mut Gate, fd: RawFd, name: &[u8], bytes: &[u8]) -> Result
     }
     if !gate.runtime.has_transaction(key) {
         // A cancelled call may have left these half way.
-        (session.owed.take(), session.is_in_multi.take(), session.replies.take());
+        session.owed.set(0);
+        session.is_in_multi.set(false);
+        session.replies.take();
     }
     session.has_subscribed.update(|before| before || keep == Keep::Nothing);
     if !session.has_subscribed.get() && calling_connection().is_some() {

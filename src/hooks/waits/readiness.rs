@@ -1,6 +1,9 @@
 //! Polling, sleeping and locking, and the closing of descriptors that tasks may be polling.
 
-use std::ffi::{c_int, c_uint};
+use std::{
+    ffi::{c_int, c_uint},
+    slice,
+};
 
 use libc::{nfds_t, pollfd, timespec};
 use rustix::io::Errno;
@@ -28,7 +31,7 @@ unsafe fn poll_or(blocking: impl FnOnce() -> c_int, requests: *mut pollfd, count
     either(blocking, |waiter| {
         // SAFETY: the caller's promise.
         let requests =
-            if count == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(requests, count as usize) } };
+            unsafe { if count == 0 { &mut [] } else { slice::from_raw_parts_mut(requests, count as usize) } };
         let span = Nanos::try_from(timeout).ok().map(|milliseconds| milliseconds * MILLISECOND);
         waiter.poll(requests, span).map(|ready| ready as c_int)
     })

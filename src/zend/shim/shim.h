@@ -82,7 +82,7 @@ bool fs_pdo_in_transaction(void *connection);
 void fs_pdo_roll_back(void *connection);
 void *fs_pdo_pgsql_connection(void *connection);
 void *fs_pgsql_connection(zend_object *object);
-void fs_pgsql_detach(zend_class_entry *class, uintptr_t connection);
+void fs_pgsql_replace(zend_class_entry *class, uintptr_t connection, void *replacement);
 bool fs_knows_mysqli(void);
 void *fs_mysqli_connection(zend_object *link);
 void *fs_mysqli_statement_connection(zend_object *statement);

@@ -88,7 +88,7 @@ final class ShellLatch implements Latch
     /** A command that waits for the latch and then prints the reply. */
     public function command(string $reply): string
     {
-        return "printf . >>{$this->path}; exec flock --shared {$this->path} echo {$reply}";
+        return "printf . >>{$this->path}; exec flock --shared {$this->path} echo {$reply} 2>/dev/null";
     }
 
     public function arrived(): int
