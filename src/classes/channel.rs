@@ -25,6 +25,16 @@ impl Default for Channel {
     }
 }
 
+impl Channel {
+    #[inline(always)]
+    fn try_receive(&self, runtime: &Runtime) -> Received<Value> {
+        runtime.with_core(
+            #[inline(always)]
+            |core| self.queue.borrow_mut().try_receive(core),
+        )
+    }
+}
+
 impl Class for Channel {
     fn slot() -> &'static ClassSlot {
         static SLOT: ClassSlot = ClassSlot::new();
@@ -92,7 +102,7 @@ fn next_value(this: &Obj<Channel>) -> Result<Option<Value>> {
     let runtime = Runtime::enter()?;
     runtime.checkpoint()?;
     loop {
-        match runtime.with_core(|core| this.queue.borrow_mut().try_receive(core)) {
+        match this.try_receive(runtime) {
             Received::Value(value) => return Ok(Some(value)),
             Received::Closed => return Ok(None),
             Received::Empty => {}
@@ -127,7 +137,7 @@ fn select(call: &Call) -> Result<Array> {
     loop {
         let mut open = Vec::new();
         for (index, (key, channel)) in channels.iter().enumerate() {
-            match runtime.with_core(|core| channel.queue.borrow_mut().try_receive(core)) {
+            match channel.try_receive(runtime) {
                 Received::Value(value) => return Ok(Array::from_iter([key.clone(), value])),
                 Received::Empty => open.push((channel.receivers.id(), index as u32)),
                 Received::Closed => {}

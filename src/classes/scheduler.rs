@@ -44,7 +44,7 @@ pub fn register() -> Registered {
             .returns(TASK),
         with_timeout(Method::new("run", handler!(run))).returns(Type::Void),
         Method::new("sleep", handler!(sleep)).takes("seconds", Type::Double).returns(Type::Void),
-        Method::new("yield", handler!(|_: &Call| Runtime::enter()?.yield_now())).returns(Type::Void),
+        Method::new("yield", handler!(|_: &Call| Runtime::enter()?.yield_inline())).returns(Type::Void),
         stream_wait("waitReadable", handler!(|call| wait_ready(call, READABLE))),
         stream_wait("waitWritable", handler!(|call| wait_ready(call, WRITABLE))),
         Method::new("now", handler!(|_: &Call| Ok(Runtime::get().now_in_seconds()))).returns(Type::Double),
@@ -90,6 +90,10 @@ fn current(_: &Call) -> Result<Option<Obj<Scheduler>>> {
 }
 
 fn spawn(call: &Call) -> Result<Option<Obj<Handle>>> {
+    if call.count() == 1 && call.is_result_unused() {
+        let job = Job::Call(call.callable(0)?);
+        return Runtime::enter()?.spawn_unseen(call.this(), job).map(|()| None);
+    }
     let (job, on_error, name) =
         (Job::Call(call.callable(0)?), call.optional(1, Call::callable)?, call.optional(2, Call::string)?);
     let options = Options { on_error, name: name.into(), needs_handle: !call.is_result_unused(), ..Options::default() };

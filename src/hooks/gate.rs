@@ -110,6 +110,12 @@ impl Drop for Gate {
 
 /// How one kind of function goes through its gate.
 pub trait Gated: 'static {
+    /// Whether this call can neither wait nor disturb one that does.
+    #[inline]
+    fn needs_no_gate(&self, _runtime: &Runtime, _call: &Call) -> bool {
+        false
+    }
+
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()>;
 }
 
@@ -117,8 +123,8 @@ pub struct Through<G>(pub G);
 
 impl<G: Gated> Interceptor for Through<G> {
     #[inline]
-    fn is_active(&self) -> bool {
-        Gate::is_needed()
+    fn is_active(&self, call: &Call) -> bool {
+        Runtime::existing().is_some_and(|runtime| runtime.has_tasks() && !self.0.needs_no_gate(runtime, call))
     }
 
     #[inline]

@@ -51,7 +51,7 @@ impl Waiter {
     /// `None` where the libc call must be made as it is. It must not outlive that call.
     #[inline]
     pub fn current() -> Option<Self> {
-        let runtime = Runtime::existing()?;
+        let runtime = Runtime::on_this_thread()?;
         let passage = passage::innermost(runtime)?;
         let applies = passage.abort.get().is_some() || runtime.can_park() || is_callback_cut_short();
         (applies && !request::is_logging()).then(|| Self { runtime, passage, gate: runtime.gate.take() })

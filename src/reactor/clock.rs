@@ -2,13 +2,10 @@
 
 use rustix::time::{ClockId, Timespec, clock_gettime};
 
-use crate::sched::Nanos;
+use crate::sched::{Nanos, ORIGIN};
 
 pub const SECOND: Nanos = 1_000_000_000;
 pub const MILLISECOND: Nanos = 1_000_000;
-
-/// Real times start here. The range below is left to the virtual clock, so both share one queue of timers.
-pub const ORIGIN: Nanos = 1 << 62;
 
 #[inline]
 pub fn now() -> Nanos {

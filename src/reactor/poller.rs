@@ -21,7 +21,7 @@ use super::{
     descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE, borrow},
     fork,
 };
-use crate::sched::{Core, ListId, Nanos, Wake};
+use crate::sched::{Core, ListId, Nanos, ORIGIN, Wake};
 
 const TIMER: Token = Token(usize::MAX - 1);
 
@@ -78,8 +78,7 @@ impl Poller {
     /// A timer that is set too early only costs a spare wake-up, so it is never moved later.
     fn wake_by(&mut self, deadline: Nanos) {
         if self.timer_deadline.is_none_or(|set| deadline < set) {
-            let time =
-                Itimerspec { it_interval: clock::timespec(0), it_value: clock::timespec(deadline - clock::ORIGIN) };
+            let time = Itimerspec { it_interval: clock::timespec(0), it_value: clock::timespec(deadline - ORIGIN) };
             timerfd_settime(&self.timer, TimerfdTimerFlags::ABSTIME, &time).expect("a valid time on our own timer");
             self.timer_deadline = Some(deadline);
         }

@@ -16,6 +16,9 @@ use crate::{
 /// While tasks are ready, descriptors are polled no more often than this, unless a task yields.
 const POLL_INTERVAL: Nanos = 50_000;
 
+/// With more than this, a task has left the processor's caches by the time that it runs again.
+const MOST_CACHED_STACKS: usize = 256;
+
 /// One run through the tasks that were ready. Timers and descriptors are served between passes.
 #[derive(Default)]
 pub(super) struct Pass {
@@ -33,6 +36,11 @@ impl State {
         self.counts.polls += 1;
         self.pass.wants_poll = false;
         self.reactor.poll(&mut self.core, until);
+    }
+
+    #[inline(never)]
+    fn prefetch_next(&self) {
+        self.core.peek_ready().and_then(|task| task.context.as_ref()).inspect(|context| context.prefetch());
     }
 
     #[inline(never)]
@@ -80,7 +88,11 @@ impl Runtime {
             state.pass.remaining = state.core.ready_count();
         }
         state.pass.remaining = state.pass.remaining.saturating_sub(1);
-        state.core.pop_ready().map_or(self.driver.get(), |(id, _)| id)
+        let next = state.core.pop_ready().map_or(self.driver.get(), |(id, _)| id);
+        if state.workers.count() > MOST_CACHED_STACKS {
+            state.prefetch_next();
+        }
+        next
     }
 
     #[inline(always)]
@@ -113,29 +125,41 @@ impl Runtime {
 
     /// Runs others until the parked task `me` is woken.
     #[inline(always)]
-    pub(super) fn suspend(&self, mut state: RefMut<'_, State>, me: TaskId) -> Wake {
+    pub(super) fn suspend<'a>(&'a self, mut state: RefMut<'a, State>, me: TaskId) {
         let next = self.pick(&mut state);
         if next == me {
             state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(true));
-            return state.core.last_wake(me);
+        } else if self.baseline.is_current() {
+            self.switch(state, me, next);
+        } else {
+            drop(state);
+            self.switch_saving(me, next);
         }
-        drop(state);
-        let (saved, gate) = (self.baseline.leave_task(), self.gate.take());
-        fiber::switch(|here| {
-            let mut state = self.state();
-            state.core.payload_mut(me).context = Some(here);
-            self.hand_over(&mut state, next)
-        });
+    }
+
+    #[inline(always)]
+    fn switch(&self, mut state: RefMut<'_, State>, me: TaskId, next: TaskId) {
+        let gate = self.gate.take();
+        fiber::switch(
+            #[inline(always)]
+            move |here| {
+                state.core.payload_mut(me).context = Some(here);
+                self.hand_over(&mut state, next)
+            },
+        );
         self.gate.set(gate);
-        if let Some(saved) = saved {
-            saved.restore();
-        }
-        self.state().core.last_wake(me)
+    }
+
+    #[inline(never)]
+    fn switch_saving(&self, me: TaskId, next: TaskId) {
+        let saved = self.baseline.leave();
+        self.switch(self.state(), me, next);
+        saved.restore();
     }
 
     /// Runs the loop until the parked driver is woken.
     #[inline(never)]
-    pub(super) fn drive(&self) -> Result<Wake> {
+    pub(super) fn drive(&self) -> Result<()> {
         let driver = self.driver.get();
         self.is_driving.set(true);
         let result = unwind::protect(|| self.run_loop()).flatten();
@@ -149,7 +173,7 @@ impl Runtime {
                 state.core.requeue(chosen);
             }
         }
-        result.map(|()| state.core.last_wake(driver))
+        result
     }
 
     fn run_loop(&self) -> Result<()> {
@@ -175,15 +199,11 @@ impl Runtime {
 
     /// Switches from the driver to a task. Fails if a task ended the request meanwhile.
     pub(super) fn leave_driver(&self, next: TaskId) -> Result<()> {
-        let ((saved, _handler), gate) = (self.baseline.leave_driver(), self.gate.take());
-        fiber::switch(|here| {
-            let mut state = self.state();
-            state.core.payload_mut(self.driver.get()).context = Some(here);
-            self.hand_over(&mut state, next)
-        });
-        self.gate.set(gate);
-        if let Some(saved) = saved {
-            saved.restore();
+        let _handler = self.baseline.adopt();
+        if self.baseline.is_current() {
+            self.switch(self.state(), self.driver.get(), next);
+        } else {
+            self.switch_saving(self.driver.get(), next);
         }
         self.continue_ending()
     }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{RUNTIME, Runtime, SPARE, errors, handle::Outcome, stall::Watchdog};
+use super::{RUNTIME, Runtime, SPARE, THREADS_RUNTIME, errors, handle::Outcome, stall::Watchdog};
 use crate::{
     sched::{State, TaskId, Wake},
     zend::{Result, Thrown, Value, error, request, unwind},
@@ -81,6 +81,7 @@ pub fn end_request() {
 /// Runs when PHP has freed every object.
 pub fn free() {
     IS_OVER.set(false);
+    THREADS_RUNTIME.set(None);
     let Some(runtime) = RUNTIME.take() else { return };
     let mut state = runtime.state.take();
     // PHP values that are still here point into a heap that is about to go.

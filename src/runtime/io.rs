@@ -65,7 +65,7 @@ pub(super) fn inspect(endpoint: &Endpoint) -> Result<(Descriptor, usize)> {
     }
 }
 
-/// The descriptor and the waiters of each stream that has any, by the stream's address.
+/// The descriptor and the waiters of each stream that has had any, by its address, which later streams reuse.
 #[derive(Default)]
 pub(super) struct WatchedStreams(FxHashMap<usize, (RawFd, ListId)>);
 
@@ -89,6 +89,7 @@ pub fn socket_is_closing(socket: &Endpoint) {
 }
 
 impl Runtime {
+    #[inline]
     pub fn is_armed(&self, interest: Interest) -> bool {
         self.state().reactor.is_armed(interest.fd, interest.identity, interest.events)
     }
@@ -102,7 +103,6 @@ impl Runtime {
     }
 
     /// Parks until a descriptor may be ready, or one of `also` is woken. [`Wake::Retry`] means: look again.
-    #[inline]
     pub fn wait_descriptors(
         &self,
         reason: Reason,
@@ -110,57 +110,74 @@ impl Runtime {
         deadline: Option<Nanos>,
         also: &[(ListId, u32)],
     ) -> Result<Wake> {
-        let mut lists: SmallVec<[(ListId, u32); 3]> = SmallVec::from_slice(also);
-        for interest in interests {
-            let armed = {
-                let state = &mut *self.state();
-                self.notice_fork(state);
-                state.reactor.arm(&mut state.core, interest.fd, interest.identity, interest.events)
-            };
-            match armed {
-                Ok(Some(list)) => lists.push((list, interest.events)),
-                Ok(None) => return Ok(Wake::Events(interest.events)),
-                Err(error) => return Err(errors::system("wait for a descriptor", &error)),
+        let mut lists: SmallVec<[(ListId, u32); 3]> = SmallVec::new();
+        also.iter().for_each(|&list| lists.push(list));
+        for &interest in interests {
+            match self.arm(interest)? {
+                Some(list) => lists.push((list, interest.events)),
+                None => return Ok(Wake::Events(interest.events)),
             }
         }
         self.wait(reason, deadline, &lists)
     }
 
+    /// Gives the list to park in, or `None` for a descriptor that is always ready.
+    #[inline(always)]
+    fn arm(&self, interest: Interest) -> Result<Option<ListId>> {
+        let armed = {
+            let state = &mut *self.state();
+            self.notice_fork(state);
+            state.reactor.arm(&mut state.core, interest.fd, interest.identity, interest.events)
+        };
+        armed.map_err(|error| errors::system("wait for a descriptor", &error))
+    }
+
+    /// Gives the list that is woken when the stream is read from or closed.
+    #[inline(always)]
+    fn watch(&self, endpoint: &Endpoint, fd: RawFd) -> ListId {
+        endpoint.watch(stream_changed);
+        let state = &mut *self.state();
+        let entry = state.streams.0.entry(endpoint.address()).or_insert_with(|| (fd, state.core.create_list()));
+        if fd >= 0 || state.core.is_empty(entry.1) {
+            entry.0 = fd;
+        }
+        entry.1
+    }
+
+    #[inline(always)]
+    fn unwatch(&self, endpoint: &Endpoint, waiters: ListId) {
+        if endpoint.is_open() && self.state().core.is_empty(waiters) {
+            endpoint.unwatch();
+        }
+    }
+
     /// Like [`Runtime::wait_descriptors`], and also ends when one of the streams is read from or closed.
-    #[inline]
     pub fn wait_endpoints(
         &self,
         reason: Reason,
         watched: &[(&Endpoint, Interest)],
         deadline: Option<Nanos>,
     ) -> Result<Wake> {
-        let watch = |(endpoint, interest): &(&Endpoint, Interest)| {
-            endpoint.watch(stream_changed);
-            let state = &mut *self.state();
-            let entry =
-                state.streams.0.entry(endpoint.address()).or_insert_with(|| (interest.fd, state.core.create_list()));
-            (entry.1, interest.events)
-        };
-        let lists: SmallVec<[_; 2]> = watched.iter().map(watch).collect();
-        let interests: SmallVec<[_; 2]> =
-            watched.iter().map(|&(_, interest)| interest).filter(|it| it.events != 0).collect();
+        let lists: Vec<_> = watched.iter().map(|(endpoint, it)| (self.watch(endpoint, it.fd), it.events)).collect();
+        let interests: Vec<_> = watched.iter().map(|&(_, interest)| interest).filter(|it| it.events != 0).collect();
+        let conversations = interests.iter().map(|interest| Subject::Conversation.at(interest.fd as u64));
+        let unanswered: Vec<_> = conversations.filter(|&key| self.awaits_reply(key)).collect();
         let wait = || self.wait_descriptors(reason, &interests, deadline, &lists);
-        let wake = if self.has_turns() {
-            let conversations = interests.iter().map(|interest| Subject::Conversation.at(interest.fd as u64));
-            self.wait_for_replies(&conversations.filter(|&key| self.awaits_reply(key)).collect::<Vec<_>>(), wait)
-        } else {
-            wait()
-        };
-        let state = &mut *self.state();
-        for (endpoint, _) in watched.iter().filter(|(endpoint, _)| endpoint.is_open()) {
-            if let Some(&(_, waiters)) =
-                state.streams.0.get(&endpoint.address()).filter(|entry| state.core.is_empty(entry.1))
-            {
-                state.core.destroy_list(waiters);
-                state.streams.0.remove(&endpoint.address());
-                endpoint.unwatch();
-            }
+        let wake = if unanswered.is_empty() { wait() } else { self.wait_for_replies(&unanswered, wait) };
+        watched.iter().zip(lists).for_each(|((endpoint, _), (waiters, _))| self.unwatch(endpoint, waiters));
+        wake
+    }
+
+    /// [`Runtime::wait_endpoints`] for one.
+    #[inline(always)]
+    fn wait_endpoint(&self, endpoint: &Endpoint, interest: Interest, deadline: Option<Nanos>) -> Result<Wake> {
+        if self.has_turns() {
+            return self.wait_endpoints(interest.reason(), &[(endpoint, interest)], deadline);
         }
+        let Some(ready) = self.arm(interest)? else { return Ok(Wake::Events(interest.events)) };
+        let changed = self.watch(endpoint, interest.fd);
+        let wake = self.wait(interest.reason(), deadline, &[(changed, interest.events), (ready, interest.events)]);
+        self.unwatch(endpoint, changed);
         wake
     }
 
@@ -188,7 +205,7 @@ impl Runtime {
                 () if interest.identity == Identity::Unknown => {
                     self.wait_through_wrappers(vec![(endpoint.clone(), interest)], deadline)?
                 }
-                () => self.wait_endpoints(interest.reason(), &[(endpoint, interest)], deadline)?,
+                () => self.wait_endpoint(endpoint, interest, deadline)?,
             };
         }
     }

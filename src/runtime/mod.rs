@@ -42,8 +42,13 @@ use crate::{
     zend::{Result, Value, ambient::Baseline, request},
 };
 
+crate::php_thread_local! {
+    static RUNTIME: Option<&'static Runtime> = None;
+}
+
 thread_local! {
-    static RUNTIME: Cell<Option<&'static Runtime>> = const { Cell::new(None) };
+    /// The same, for code that runs on other threads too.
+    static THREADS_RUNTIME: Cell<Option<&'static Runtime>> = const { Cell::new(None) };
     /// The runtime of an earlier request, emptied. Reusing it is what lets references to it be `'static`.
     static SPARE: Cell<Option<&'static Runtime>> = const { Cell::new(None) };
 }
@@ -113,6 +118,12 @@ impl Runtime {
         RUNTIME.get()
     }
 
+    /// Like [`Runtime::existing`], for a libc hook, which any thread may call.
+    #[inline]
+    pub fn on_this_thread() -> Option<&'static Self> {
+        THREADS_RUNTIME.get()
+    }
+
     #[inline]
     pub fn get() -> &'static Self {
         Self::existing().unwrap_or_else(Self::start)
@@ -152,10 +163,11 @@ impl Runtime {
         runtime.streak.set(0);
         runtime.gate.set(0);
         RUNTIME.set(Some(runtime));
+        THREADS_RUNTIME.set(Some(runtime));
         runtime
     }
 
-    #[inline]
+    #[inline(always)]
     fn state(&self) -> RefMut<'_, State> {
         self.state.borrow_mut()
     }
@@ -171,7 +183,7 @@ impl Runtime {
     }
 
     /// Lends the core to a channel or semaphore. `decide` must not drop a PHP value.
-    #[inline]
+    #[inline(always)]
     pub fn with_core<T>(&self, decide: impl FnOnce(&mut Core<task::Task, Value>) -> T) -> T {
         decide(&mut self.state().core)
     }

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use super::{Runtime, State};
 use crate::{
     reactor::{
-        clock::{self, ORIGIN, SECOND},
+        clock::{self, SECOND},
         descriptor,
     },
-    sched::{self, Reason, TaskId},
+    sched::{self, Clock, Reason, TaskId},
     zend::frames,
 };
 
@@ -73,7 +73,7 @@ impl State {
             Reason::Sleep if deadline.is_none() => "sleep without end".into(),
             _ => kind.into(),
         };
-        let now = |deadline| if deadline < ORIGIN { self.virtual_clock.now } else { clock::now() };
+        let now = |deadline| if Clock::of(deadline) == Clock::Virtual { self.virtual_clock.now } else { clock::now() };
         let left = deadline.map(|deadline| deadline.saturating_sub(now(deadline)) as f64 / SECOND as f64);
         Some(left.map_or(what.clone(), |left| format!("{what}, timer in {left:.3} s")))
     }

@@ -12,6 +12,7 @@ use super::{
     handle::{Handle, Outcome},
     scheduler::{DEFAULT_GRACE, Scheduler},
     span,
+    turns::Keys,
 };
 use crate::{
     sched::{Nanos, TaskId, Wake},
@@ -42,10 +43,11 @@ pub struct Task {
     pub(super) scheduler: Option<Obj<Scheduler>>,
     pub(super) handle: Option<Obj<Handle>>,
     pub(super) locals: Locals,
+    /// The turns that it holds.
+    pub(super) turns: Option<Box<Keys>>,
     pub(super) cancellations: u32,
     /// The hold on the autoloader that it shares with its spawner.
     pub(super) autoload_hold: u32,
-    pub(super) has_turns: bool,
     pub(super) has_hooks: bool,
     pub(super) is_simulated: bool,
     /// It runs code that the driver asked for, and hands its connections back as they are.
@@ -55,6 +57,11 @@ pub struct Task {
 }
 
 impl Task {
+    #[inline]
+    pub(super) fn turns(&self) -> &[super::turns::Key] {
+        self.turns.as_deref().map_or(&[], |keys| keys)
+    }
+
     pub(super) fn grace(&self) -> Option<Nanos> {
         span(self.scheduler.as_ref().map_or(DEFAULT_GRACE, |scheduler| scheduler.grace.get()))
     }
@@ -74,33 +81,52 @@ pub struct Options {
 
 impl Runtime {
     /// Queues a task. It gets a handle only when one is needed.
-    #[inline]
     pub fn spawn(&self, scheduler: &Obj<Scheduler>, job: Job, mut options: Options) -> Result<Option<Obj<Handle>>> {
+        let id = self.enqueue(scheduler, job, options.site.take().unwrap_or_else(Site::here))?;
+        self.with_core(|core| {
+            let task = core.payload_mut(id);
+            task.is_simulated |= options.is_simulated;
+            task.is_stand_in = options.is_stand_in;
+        });
+        let needs_handle = options.needs_handle || options.on_error.is_some() || !options.name.is_null();
+        Ok(needs_handle.then(|| self.create_handle(id, options)))
+    }
+
+    /// [`Runtime::spawn`] with no options.
+    #[inline(always)]
+    pub fn spawn_unseen(&self, scheduler: &Obj<Scheduler>, job: Job) -> Result<()> {
+        self.enqueue(scheduler, job, Site::here()).map(drop)
+    }
+
+    #[inline(always)]
+    fn enqueue(&self, scheduler: &Obj<Scheduler>, job: Job, site: Site) -> Result<TaskId> {
         if !self.state().ending.is_prepared {
             self.prepare_ending()?;
         }
-        let site = options.site.take().unwrap_or_else(Site::here);
-        let mut state = self.state();
-        self.notice_fork(&mut state);
+        let state = &mut *self.state();
+        self.notice_fork(state);
         state.counts.spawned += 1;
-        let (serial, spawner) = (state.counts.spawned, state.core.payload(self.current.get()));
-        let task = Task {
-            serial,
+        let spawner = state.core.payload(self.current.get());
+        let locals = spawner.locals.as_ref().filter(|_| !scheduler.is_background.get()).cloned();
+        let (autoload_hold, is_simulated) = (spawner.autoload_hold, spawner.is_simulated);
+        let id = state.core.spawn(Task {
+            serial: state.counts.spawned,
             site,
             job: Some(job),
+            context: None,
             scheduler: Some(scheduler.clone()),
-            locals: if scheduler.is_background.get() { None } else { spawner.locals.clone() },
-            autoload_hold: spawner.autoload_hold,
+            handle: None,
+            locals,
+            turns: None,
+            cancellations: 0,
+            autoload_hold,
             has_hooks: scheduler.has_hooks.get(),
-            is_simulated: options.is_simulated | spawner.is_simulated,
-            is_stand_in: options.is_stand_in,
-            ..Task::default()
-        };
-        let id = state.core.spawn(task);
+            is_simulated,
+            is_stand_in: false,
+            is_parents: false,
+        });
         state.core.enrol(id, scheduler.members.id());
-        drop(state);
-        let needs_handle = options.needs_handle || options.on_error.is_some() || !options.name.is_null();
-        Ok(needs_handle.then(|| self.create_handle(id, options)))
+        Ok(id)
     }
 
     fn create_handle(&self, id: TaskId, options: Options) -> Obj<Handle> {
@@ -131,6 +157,7 @@ impl Runtime {
         self.state().core.payload(self.current.get()).has_hooks
     }
 
+    #[inline]
     pub fn has_tasks(&self) -> bool {
         self.state().core.task_count() > 1
     }
@@ -191,6 +218,28 @@ impl Runtime {
         Ok(())
     }
 
+    /// Does what [`Runtime::conclude`] would, for a task that succeeded and whose end nobody can observe.
+    /// Returns false if it is not such a task.
+    #[inline(always)]
+    pub(super) fn conclude_unseen(&self, id: TaskId, result: &Value, worker: &Worker) -> bool {
+        let state = &mut *self.state();
+        let task = state.core.payload(id);
+        let Some(scheduler) = task.scheduler.as_ref().filter(|scheduler| scheduler.is_dropped_silently()) else {
+            return false;
+        };
+        let holds_more = task.handle.is_some() || task.locals.is_some() || !task.turns().is_empty();
+        let leaves_more = result.is_counted() || worker.is_fiber_known() || self.baseline.has_leftovers();
+        if holds_more || leaves_more || state.turns.has_doomed() || unwind::check().is_err() {
+            return false;
+        }
+        let (members, runners) = (scheduler.members.id(), scheduler.runners.id());
+        drop(state.core.remove(id));
+        if state.core.is_empty(members) {
+            state.core.wake_all(runners, Wake::Retry);
+        }
+        true
+    }
+
     /// Publishes the outcome and releases all that the task holds. Fails only for a bailout.
     ///
     /// Any step can run PHP code, which may wait, so the task stays in the core until the last.
@@ -238,7 +287,7 @@ impl Runtime {
     fn tidy(&self, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
         let has_turns = {
             let state = self.state();
-            state.core.payload(id).has_turns | state.turns.has_doomed()
+            !state.core.payload(id).turns().is_empty() || state.turns.has_doomed()
         };
         let is_untidy =
             has_turns || worker.is_some_and(|worker| worker.is_fiber_known() | self.baseline.has_leftovers());
@@ -248,7 +297,7 @@ impl Runtime {
     #[cold]
     #[inline(never)]
     fn tidy_slowly(&self, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
-        let mut did_any = self.state().core.payload(id).has_turns;
+        let mut did_any = !self.state().core.payload(id).turns().is_empty();
         self.absorb(id, self.abandon_turns(id))?;
         // After exit(), the task's buffers and last error are the request's.
         if worker.is_some() && self.baseline.has_leftovers() && !self.state().ending.is_exiting() {

@@ -4,10 +4,10 @@ use super::{Interest, Job, Options, Runtime, State, errors, scheduler::Scheduler
 use crate::{
     reactor::{
         Until,
-        clock::{self, MILLISECOND, ORIGIN, SECOND},
+        clock::{self, MILLISECOND, SECOND},
         descriptor,
     },
-    sched::{Nanos, Reason, Wake},
+    sched::{Clock, Nanos, ORIGIN, Reason, Wake},
     zend::{Callable, Obj, Result, Value, unwind},
 };
 
@@ -31,7 +31,7 @@ pub(super) struct VirtualClock {
 
 impl State {
     fn next_virtual_deadline(&self) -> Option<Nanos> {
-        self.core.next_deadline().filter(|&deadline| deadline < ORIGIN)
+        self.core.next_deadline(Clock::Virtual)
     }
 
     /// Fires what is due, and gives the real time.
@@ -45,13 +45,13 @@ impl State {
             self.core.fire_timers(self.virtual_clock.now);
         }
         let now = clock::now();
-        self.core.fire_timers_from(ORIGIN, now);
+        self.core.fire_timers(now);
         now
     }
 
     /// With no task ready, waits for the next descriptor or deadline.
     pub(super) fn pass_time(&mut self) {
-        let real = self.core.next_deadline_from(ORIGIN);
+        let real = self.core.next_deadline(Clock::Real);
         let Some(due) = self.next_virtual_deadline() else {
             return self.poll(real.map_or(Until::Forever, Until::Deadline));
         };

@@ -20,6 +20,7 @@ use crate::{
 
 /// What a turn is on: a kind of thing, and its address or number.
 pub type Key = (u8, u64);
+pub type Keys = SmallVec<[Key; 4]>;
 
 /// What a turn can be on.
 #[derive(Clone, Copy)]
@@ -106,7 +107,6 @@ impl Turn {
 #[derive(Default)]
 pub(super) struct Turns {
     taken: FxHashMap<Key, Turn>,
-    held: FxHashMap<TaskId, SmallVec<[Key; 2]>>,
     awaited: FxHashMap<TaskId, Key>,
     /// Objects whose freeing would use a connection that is taken.
     doomed: FxHashMap<Key, Vec<Value>>,
@@ -130,8 +130,7 @@ impl Turns {
 
 impl State {
     fn record_holder(&mut self, id: TaskId, key: Key) {
-        self.turns.held.entry(id).or_default().push(key);
-        self.core.payload_mut(id).has_turns = true;
+        self.core.payload_mut(id).turns.get_or_insert_default().push(key);
     }
 
     /// Gives an idle turn to the next in line.
@@ -151,26 +150,24 @@ impl State {
                 self.turns.taken.remove(&key);
             }
         }
-        if let Some(keys) = self.turns.held.get_mut(&previous) {
+        if let Some(keys) = self.core.state(previous).and_then(|_| self.core.payload_mut(previous).turns.as_mut()) {
             keys.iter().position(|&held| held == key).map(|index| keys.swap_remove(index));
-            if keys.is_empty() {
-                self.turns.held.remove(&previous);
-                self.core.payload_mut(previous).has_turns = false;
-            }
         }
     }
 
     /// Call when a task is about to wait.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_idle_turns(&mut self, id: TaskId) {
-        if !self.turns.held.is_empty() && self.core.payload(id).has_turns {
+        if self.core.payload(id).turns.is_some() {
             self.release_held_turns(id);
         }
     }
 
     #[inline(never)]
     fn release_held_turns(&mut self, id: TaskId) {
-        for key in self.turns.held.get(&id).cloned().unwrap_or_default() {
+        // From the back, because passing one on moves the last into its place.
+        for index in (0..self.core.payload(id).turns().len()).rev() {
+            let key = self.core.payload(id).turns()[index];
             if self.turns.taken.get(&key).is_some_and(Turn::is_idle) {
                 self.pass_on(key);
             }
@@ -359,8 +356,8 @@ impl Runtime {
         has_any
     }
 
-    pub fn held_turns(&self) -> SmallVec<[Key; 2]> {
-        self.state().turns.held.get(&self.current.get()).cloned().unwrap_or_default()
+    pub fn held_turns(&self) -> Keys {
+        self.state().core.payload(self.current.get()).turns().into()
     }
 
     /// Whether the running task has sent a request on a socket, and has read none of the reply.
@@ -372,8 +369,7 @@ impl Runtime {
 
     #[inline]
     pub(super) fn has_turns(&self) -> bool {
-        let state = self.state();
-        !state.turns.held.is_empty() && state.core.payload(self.current.get()).has_turns
+        !self.state().core.payload(self.current.get()).turns().is_empty()
     }
 
     pub(super) fn keeping_turns<T>(&self, wait: impl FnOnce() -> T) -> T {
@@ -437,7 +433,7 @@ impl Runtime {
     /// Gives up the turns of a task that has ended, so that nobody waits for it or joins its transaction.
     pub(super) fn abandon_turns(&self, id: TaskId) -> Result<()> {
         let mut result = Ok(());
-        while let Some(key) = { self.state().turns.held.get(&id).and_then(|keys| keys.last().copied()) } {
+        while let Some(key) = { self.state().core.payload(id).turns().last().copied() } {
             let transaction = self.with_turn(key, |turn| {
                 turn.depth = 1;
                 turn.transaction.take()

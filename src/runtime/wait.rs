@@ -43,9 +43,9 @@ impl List {
 const STREAK_CHECK: u32 = 256;
 
 impl Runtime {
-    #[inline]
+    #[inline(always)]
     pub fn can_park(&self) -> bool {
-        !(fiber::is_switch_forbidden() | (self.pins.get() > 0) | (self.is_driving.get() & !self.is_in_task()))
+        !fiber::is_switch_forbidden() && self.pins.get() == 0 && (self.is_in_task() || !self.is_driving.get())
     }
 
     /// Whether a wait for time or I/O has to hold up the whole process.
@@ -54,7 +54,7 @@ impl Runtime {
         !self.can_park() && !self.is_unwinding_task()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ensure_can_park(&self) -> Result<()> {
         if self.can_park() { Ok(()) } else { Err(self.refuse_to_park()) }
     }
@@ -82,6 +82,12 @@ impl Runtime {
     #[inline(always)]
     pub fn wait(&self, reason: Reason, deadline: Option<Nanos>, lists: &[(ListId, u32)]) -> Result<Wake> {
         self.ensure_can_park()?;
+        self.park(reason, deadline, lists)
+    }
+
+    /// [`Runtime::wait`] for code that is known to be allowed to.
+    #[inline(always)]
+    fn park(&self, reason: Reason, deadline: Option<Nanos>, lists: &[(ListId, u32)]) -> Result<Wake> {
         let me = self.current.get();
         let mut state = self.state();
         if state.core.cancellation_due(me) {
@@ -95,18 +101,19 @@ impl Runtime {
         } else {
             state.core.park(me, reason, deadline, lists);
         }
-        let wake = if me == self.driver.get() {
+        if me == self.driver.get() {
             drop(state);
-            self.drive()?
+            self.drive()?;
         } else {
-            self.suspend(state, me)
-        };
+            self.suspend(state, me);
+        }
+        let (wake, is_cancelled) = self.with_core(|core| (core.last_wake(me), core.cancellation_due(me)));
         match wake {
-            Wake::Unwind => Err(self.resume_unwinding()),
             // What was handed over must not be lost, so the cancellation is left for the next wait.
             Wake::Granted(_) => Ok(wake),
+            Wake::Unwind => Err(self.resume_unwinding()),
             // Nor must a signal that arrived, so its waiter looks first.
-            _ if self.state().core.cancellation_due(me) && reason != Reason::Signal => Err(self.deliver_cancellation()),
+            _ if is_cancelled && reason != Reason::Signal => Err(self.deliver_cancellation()),
             Wake::Cancelled => Ok(Wake::Retry),
             _ => Ok(wake),
         }
@@ -128,15 +135,25 @@ impl Runtime {
     ) -> Result<(Wake, Option<Value>)> {
         self.ensure_can_park()?;
         let me = self.current.get();
-        *self.state().core.mail(me) = offer;
-        let wake = self.wait(reason, None, lists);
+        if offer.is_some() {
+            *self.state().core.mail(me) = offer;
+        }
+        let wake = self.park(reason, None, lists);
         let mail = self.state().core.mail(me).take();
         Ok((wake?, mail))
     }
 
-    #[inline]
     pub fn yield_now(&self) -> Result<()> {
-        if self.must_block() { Ok(()) } else { self.wait(Reason::Yield, None, &[]).map(drop) }
+        self.yield_inline()
+    }
+
+    /// For where the call would be a tenth of the cost.
+    #[inline(always)]
+    pub fn yield_inline(&self) -> Result<()> {
+        if self.can_park() {
+            return self.park(Reason::Yield, None, &[]).map(drop);
+        }
+        if self.must_block() { Ok(()) } else { Err(self.refuse_to_park()) }
     }
 
     /// Call before an operation that may complete at once, so that a loop of them cannot starve other tasks.

@@ -33,6 +33,7 @@ impl Workers {
         self.idle.pop().map(IdleWorker::into_context)
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         self.count
     }
@@ -117,6 +118,9 @@ impl Runtime {
         } else {
             job.run(worker).map(Some)
         };
+        if matches!(&result, Ok(Some(value)) if self.conclude_unseen(id, value, worker)) {
+            return Ok(());
+        }
         let outcome = self.outcome_of(id, result)?;
         self.conclude(id, outcome, Some(worker))
     }
@@ -135,11 +139,13 @@ impl Work for Runtime {
                 runtime.make_current(&mut state, next);
                 continue;
             }
-            let surplus = state.workers.has_surplus().then(|| state.workers.take_surplus());
-            drop(state);
-            drop(surplus);
-            worker.retire(|idle| {
-                let mut state = runtime.state();
+            if state.workers.has_surplus() {
+                let surplus = state.workers.take_surplus();
+                drop(state);
+                drop(surplus);
+                state = runtime.state();
+            }
+            worker.retire(move |idle| {
                 let context = runtime.hand_over(&mut state, next);
                 state.workers.idle.push(idle);
                 context
@@ -169,12 +175,7 @@ impl super::Job {
     #[inline(always)]
     fn run(self, worker: &Worker) -> Result<Value> {
         match self {
-            Self::Call(callable) => {
-                drop(worker.show_callable(callable.as_value().clone()));
-                let result = callable.call_unprotected(&[]);
-                drop(worker.show_callable(Value::NULL));
-                result
-            }
+            Self::Call(callable) => worker.call(callable),
             Self::Native(body) => body(),
         }
     }

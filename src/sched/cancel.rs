@@ -45,6 +45,7 @@ impl Default for Frames {
 
 impl Frames {
     /// The depth of the frame whose error the next wait throws.
+    #[inline(never)]
     fn due(&self) -> Option<usize> {
         let visible = self.stack.iter().enumerate().rev().take_while(|(_, frame)| frame.phase != Phase::Shield);
         let ranked = visible.filter_map(|(depth, frame)| match frame.phase {
@@ -96,9 +97,9 @@ impl<P, V> Core<P, V> {
 
     pub fn cancel_members(&mut self, group: ListId) {
         let mut next = self.lists.head(group);
-        while let Some(link) = next.map(|id| self.lists.link(id)) {
-            next = link.next;
-            self.cancel(link.task);
+        while let Some(link) = next {
+            next = self.lists.after(link, group);
+            self.cancel(self.lists.link(link).task);
         }
     }
 
@@ -134,14 +135,20 @@ impl<P, V> Core<P, V> {
     }
 
     /// Whether the task's next wait must throw.
-    #[inline]
+    #[inline(always)]
     pub fn cancellation_due(&self, task: TaskId) -> bool {
         self.tasks[task].frames.as_ref().is_some_and(|frames| frames.due().is_some())
     }
 
     /// When the first of the task's deadlines or grace periods ends.
     pub fn next_frame_deadline(&self, task: TaskId) -> Option<Nanos> {
-        self.tasks[task].frames.as_ref()?.stack.iter().filter_map(|frame| Some(frame.timer?.deadline)).min()
+        self.tasks[task]
+            .frames
+            .as_ref()?
+            .stack
+            .iter()
+            .filter_map(|frame| Some(self.timers.deadline(frame.timer?)))
+            .min()
     }
 
     /// Records that the due cancellation is being thrown. Clean-up may wait until `grace_ends`.

@@ -30,15 +30,15 @@ impl<V> Channel<V> {
         Self { buffer: VecDeque::new(), capacity, closed: false, senders, receivers }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn try_send<P>(&mut self, core: &mut Core<P, V>, value: V) -> Result<(), Unsent<V>> {
         if self.closed {
             return Err(Unsent::Closed(value));
         }
         if self.buffer.is_empty()
-            && let Some(receiver) = core.grant(self.receivers)
+            && let Some(mail) = core.grant_by_mail(self.receivers)
         {
-            *core.mail(receiver) = Some(value);
+            *mail = Some(value);
         } else if self.buffer.len() < self.capacity {
             self.buffer.push_back(value);
         } else {
@@ -47,15 +47,15 @@ impl<V> Channel<V> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn try_receive<P>(&mut self, core: &mut Core<P, V>) -> Received<V> {
-        let offered = core.grant(self.senders).and_then(|sender| core.mail(sender).take());
+        let offered = core.grant_by_mail(self.senders).and_then(Option::take);
         match (self.buffer.pop_front(), offered) {
-            (Some(value), next) => {
-                self.buffer.extend(next);
+            (Some(value), Some(next)) => {
+                self.buffer.push_back(next);
                 Received::Value(value)
             }
-            (None, Some(value)) => Received::Value(value),
+            (Some(value), None) | (None, Some(value)) => Received::Value(value),
             (None, None) if self.closed => Received::Closed,
             (None, None) => Received::Empty,
         }

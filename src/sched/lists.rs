@@ -1,113 +1,134 @@
 //! First-in, first-out lists of tasks that can be left from the middle in constant time.
+//!
+//! Each list is a ring of nodes with one that stands for the list itself, so joining and leaving need no branches.
 
 use std::num::NonZeroU32;
 
-use slab::Slab;
-use slotmap::SlotMap;
-
 use super::TaskId;
 
-slotmap::new_key_type! {
-    pub struct ListId;
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct ListId {
+    node: LinkId,
+    generation: u32,
 }
 
 /// One task's place in one list.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) struct LinkId(NonZeroU32);
 
-impl LinkId {
-    fn index(self) -> usize {
-        self.0.get() as usize - 1
-    }
-}
-
+#[derive(Clone, Copy)]
 pub(super) struct Link {
     pub task: TaskId,
     pub tag: u32,
-    pub list: ListId,
-    prev: Option<LinkId>,
-    pub next: Option<LinkId>,
+    prev: LinkId,
+    next: LinkId,
     /// The same task's place in another list. A task keeps only the first link of such a chain.
-    pub sibling: Option<LinkId>,
-}
-
-#[derive(Default)]
-struct Ends {
-    head: Option<LinkId>,
-    tail: Option<LinkId>,
+    /// Unused nodes form a chain too.
+    sibling: Option<LinkId>,
+    /// How many lists have ended at this node.
+    generation: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Lists {
-    ends: SlotMap<ListId, Ends>,
-    links: Slab<Link>,
+    nodes: Vec<Link>,
+    unused: Option<LinkId>,
 }
 
 impl Lists {
+    #[inline(always)]
+    pub fn link(&self, id: LinkId) -> &Link {
+        &self.nodes[id.0.get() as usize - 1]
+    }
+
+    #[inline(always)]
+    fn link_mut(&mut self, id: LinkId) -> &mut Link {
+        &mut self.nodes[id.0.get() as usize - 1]
+    }
+
+    #[inline(always)]
+    fn allocate(&mut self) -> LinkId {
+        let Some(id) = self.unused else { return self.grow() };
+        self.unused = self.link(id).sibling;
+        id
+    }
+
+    fn grow(&mut self) -> LinkId {
+        let id = u32::try_from(self.nodes.len() + 1).ok().and_then(NonZeroU32::new).map(LinkId);
+        let id = id.expect("fewer than 2^32 waits");
+        self.nodes.push(Link { task: TaskId::default(), tag: 0, prev: id, next: id, sibling: None, generation: 0 });
+        id
+    }
+
+    /// Takes a node out of its ring, and gives the next in its chain.
+    #[inline(always)]
+    fn release(&mut self, id: LinkId) -> Option<LinkId> {
+        let unused = self.unused.replace(id);
+        let link = self.link_mut(id);
+        let (prev, next, sibling) = (link.prev, link.next, std::mem::replace(&mut link.sibling, unused));
+        self.link_mut(prev).next = next;
+        self.link_mut(next).prev = prev;
+        sibling
+    }
+
     pub fn create(&mut self) -> ListId {
-        self.ends.insert(Ends::default())
+        let node = self.allocate();
+        let link = self.link_mut(node);
+        (link.prev, link.next) = (node, node);
+        ListId { node, generation: link.generation }
     }
 
     /// Tasks still in the list keep their links until they leave.
     pub fn destroy(&mut self, list: ListId) {
-        self.ends.remove(list);
+        if self.exists(list) {
+            self.link_mut(list.node).generation = list.generation.wrapping_add(1);
+            self.release(list.node);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn exists(&self, list: ListId) -> bool {
+        self.nodes.get(list.node.0.get() as usize - 1).is_some_and(|link| link.generation == list.generation)
+    }
+
+    #[inline(always)]
     pub fn head(&self, list: ListId) -> Option<LinkId> {
-        self.ends.get(list)?.head
+        if self.exists(list) { self.after(list.node, list) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn after(&self, link: LinkId, list: ListId) -> Option<LinkId> {
+        Some(self.link(link).next).filter(|&next| next != list.node)
     }
 
     #[inline]
-    pub fn link(&self, link: LinkId) -> &Link {
-        &self.links[link.index()]
-    }
-
     pub fn iter(&self, list: ListId) -> impl Iterator<Item = &Link> {
-        std::iter::successors(self.head(list).map(|id| self.link(id)), |link| link.next.map(|id| self.link(id)))
+        std::iter::successors(self.head(list), move |&id| self.after(id, list)).map(|id| self.link(id))
     }
 
     /// Appends `task` to `list`, and adds the link to the task's `chain`.
-    #[inline]
+    #[inline(always)]
     pub fn join(&mut self, chain: &mut Option<LinkId>, task: TaskId, list: ListId, tag: u32) {
-        let ends = &mut self.ends[list];
-        let index = self.links.insert(Link { task, tag, list, prev: ends.tail, next: None, sibling: *chain });
-        let id = u32::try_from(index + 1).ok().and_then(NonZeroU32::new).map(LinkId);
-        assert!(id.is_some(), "more than 2^32 waits");
-        match ends.tail {
-            Some(tail) => self.links[tail.index()].next = id,
-            None => ends.head = id,
-        }
-        ends.tail = id;
-        *chain = id;
+        assert!(self.exists(list), "a task joined a list that has ended");
+        let id = self.allocate();
+        let prev = std::mem::replace(&mut self.link_mut(list.node).prev, id);
+        self.link_mut(prev).next = id;
+        let link = self.link_mut(id);
+        *link = Link { task, tag, prev, next: list.node, sibling: chain.replace(id), generation: link.generation };
     }
 
     /// Takes every link of `chain` out of its list.
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, chain: &mut Option<LinkId>) {
-        while let Some(id) = *chain {
-            let link = self.links.remove(id.index());
-            *chain = link.sibling;
-            if let Some(prev) = link.prev {
-                self.links[prev.index()].next = link.next;
-            }
-            if let Some(next) = link.next {
-                self.links[next.index()].prev = link.prev;
-            }
-            if let Some(ends) = self.ends.get_mut(link.list) {
-                if link.prev.is_none() {
-                    ends.head = link.next;
-                }
-                if link.next.is_none() {
-                    ends.tail = link.prev;
-                }
-            }
+        let mut next = chain.take();
+        while let Some(id) = next {
+            next = self.release(id);
         }
     }
 
     #[cfg(test)]
     #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
-    pub fn link_count(&self) -> usize {
-        self.links.len()
+    pub fn chain_length(&self, first: Option<LinkId>) -> usize {
+        std::iter::successors(first, |&id| self.link(id).sibling).count()
     }
 }

@@ -20,5 +20,5 @@ pub use channel::{Channel, Received, Unsent};
 pub use lists::ListId;
 pub use semaphore::Semaphore;
 pub use tasks::{Core, State, TaskId};
-pub use timers::Nanos;
+pub use timers::{Clock, Nanos, ORIGIN};
 pub use wait::{Reason, Wake};

@@ -63,7 +63,7 @@ impl<P, V> Default for Core<P, V> {
 
 impl<P, V> Core<P, V> {
     /// Adds a task that is already running.
-    #[inline]
+    #[inline(always)]
     pub fn adopt(&mut self, payload: P) -> TaskId {
         self.tasks.insert(Task {
             state: State::Running,
@@ -79,7 +79,7 @@ impl<P, V> Core<P, V> {
     }
 
     /// Adds a task at the back of the ready queue.
-    #[inline]
+    #[inline(always)]
     pub fn spawn(&mut self, payload: P) -> TaskId {
         let id = self.adopt(payload);
         self.requeue(id);
@@ -87,7 +87,7 @@ impl<P, V> Core<P, V> {
     }
 
     /// Sends the running task to the back of the ready queue.
-    #[inline]
+    #[inline(always)]
     pub fn requeue(&mut self, id: TaskId) {
         let task = &mut self.tasks[id];
         debug_assert_eq!(task.state, State::Running);
@@ -98,17 +98,28 @@ impl<P, V> Core<P, V> {
     }
 
     /// Marks the next ready task as running.
-    #[inline]
+    #[inline(always)]
     pub fn pop_ready(&mut self) -> Option<(TaskId, &mut P)> {
-        if let Some(rng) = &mut self.shuffle
-            && self.ready.len() > 1
-        {
-            self.ready.swap(0, rng.usize(..self.ready.len()));
+        if self.shuffle.is_some() {
+            self.shuffle_front();
         }
         let id = self.ready.pop_front()?;
         let task = &mut self.tasks[id];
         task.state = State::Running;
         Some((id, &mut task.payload))
+    }
+
+    #[cold]
+    fn shuffle_front(&mut self) {
+        if let Some(rng) = self.shuffle.as_mut().filter(|_| self.ready.len() > 1) {
+            self.ready.swap(0, rng.usize(..self.ready.len()));
+        }
+    }
+
+    /// The task that will probably run next.
+    #[inline(always)]
+    pub fn peek_ready(&self) -> Option<&P> {
+        Some(self.payload(*self.ready.front()?))
     }
 
     /// With a seed, ready tasks run in an order that only the seed decides.
@@ -117,7 +128,7 @@ impl<P, V> Core<P, V> {
     }
 
     /// Forgets a task that is running or frozen.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, id: TaskId) -> (P, Option<V>) {
         let mut task = self.tasks.remove(id).expect("a task is removed once");
         debug_assert!(matches!(task.state, State::Running | State::Frozen));
@@ -154,7 +165,7 @@ impl<P, V> Core<P, V> {
     }
 
     /// Makes a task a member of `group` for the rest of its life.
-    #[inline]
+    #[inline(always)]
     pub fn enrol(&mut self, id: TaskId, group: ListId) {
         self.lists.join(&mut self.tasks[id].memberships, id, group, 0);
     }
@@ -185,17 +196,17 @@ impl<P, V> Core<P, V> {
         self.tasks.get(id).map(|task| task.state)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn payload(&self, id: TaskId) -> &P {
         &self.tasks[id].payload
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn payload_mut(&mut self, id: TaskId) -> &mut P {
         &mut self.tasks[id].payload
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn mail(&mut self, id: TaskId) -> &mut Option<V> {
         &mut self.tasks[id].mail
     }
@@ -213,6 +224,6 @@ impl<P, V> Core<P, V> {
     #[cfg(test)]
     #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
     pub fn link_count(&self) -> usize {
-        self.lists.link_count()
+        self.tasks.values().flat_map(|task| [task.waits, task.memberships]).map(|it| self.lists.chain_length(it)).sum()
     }
 }

@@ -1,17 +1,34 @@
-//! Deadlines in firing order. A removed timer frees its memory at once.
+//! Deadlines in firing order, on two clocks.
+//!
+//! A removed timer stays in its heap until it comes to the top, or until the removed outnumber the rest.
 
-use std::{collections::BTreeMap, num::NonZeroU64};
+use std::{cmp::Ordering, collections::BinaryHeap};
+
+use slotmap::SlotMap;
 
 use super::{FrameId, TaskId};
 
-/// A point or span on the monotonic clock.
+/// A point or span on a clock.
 pub type Nanos = u64;
 
-/// Orders by deadline, then by creation.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct TimerId {
-    pub deadline: Nanos,
-    serial: NonZeroU64,
+/// Real times start here, and the range below belongs to the virtual clock. So a time tells which clock it is on.
+pub const ORIGIN: Nanos = 1 << 62;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clock {
+    Virtual,
+    Real,
+}
+
+impl Clock {
+    #[inline]
+    pub fn of(time: Nanos) -> Self {
+        if time < ORIGIN { Self::Virtual } else { Self::Real }
+    }
+}
+
+slotmap::new_key_type! {
+    pub(super) struct TimerId;
 }
 
 #[derive(Clone, Copy)]
@@ -22,39 +39,76 @@ pub(super) enum Alarm {
     Frame(FrameId),
 }
 
+#[derive(PartialEq, Eq)]
+struct Entry {
+    deadline: Nanos,
+    serial: u64,
+    id: TimerId,
+}
+
+/// The greatest has the earliest deadline, and among equals was made first.
+impl Ord for Entry {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let key = |entry: &Self| u128::from(entry.deadline) << 64 | u128::from(entry.serial);
+        key(other).cmp(&key(self))
+    }
+}
+
+impl PartialOrd for Entry {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Timers {
-    alarms: BTreeMap<TimerId, Alarm>,
+    alarms: SlotMap<TimerId, (Nanos, Alarm)>,
+    /// One for each clock. The top is never a removed timer.
+    heaps: [BinaryHeap<Entry>; 2],
     created: u64,
 }
 
 impl Timers {
     pub fn insert(&mut self, deadline: Nanos, alarm: Alarm) -> TimerId {
-        let id = TimerId { deadline, serial: NonZeroU64::MIN.saturating_add(self.created) };
+        let id = self.alarms.insert((deadline, alarm));
         self.created += 1;
-        self.alarms.insert(id, alarm);
+        self.heaps[Clock::of(deadline) as usize].push(Entry { deadline, serial: self.created, id });
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn clear(&mut self, timer: &mut Option<TimerId>) {
         if let Some(id) = timer.take() {
-            self.alarms.remove(&id);
+            self.remove(id);
         }
     }
 
-    pub fn first_from(&self, from: Nanos) -> Option<TimerId> {
-        let first = *self.alarms.first_key_value()?.0;
-        let start = TimerId { deadline: from, serial: NonZeroU64::MIN };
-        if first >= start { Some(first) } else { self.alarms.range(start..).next().map(|(&id, _)| id) }
+    fn remove(&mut self, id: TimerId) -> Option<Alarm> {
+        let (deadline, alarm) = self.alarms.remove(id)?;
+        let heap = &mut self.heaps[Clock::of(deadline) as usize];
+        if heap.len() > 2 * self.alarms.len() + 32 {
+            heap.retain(|entry| self.alarms.contains_key(entry.id));
+        }
+        while heap.peek().is_some_and(|entry| !self.alarms.contains_key(entry.id)) {
+            heap.pop();
+        }
+        Some(alarm)
     }
 
-    pub fn pop_due(&mut self, from: Nanos, now: Nanos) -> Option<Alarm> {
-        let first = self.alarms.first_entry()?;
-        if first.key().deadline >= from {
-            return (first.key().deadline <= now).then(|| first.remove());
-        }
-        self.alarms.remove(&self.first_from(from).filter(|id| id.deadline <= now)?)
+    pub fn deadline(&self, id: TimerId) -> Nanos {
+        self.alarms[id].0
+    }
+
+    #[inline]
+    pub fn next_deadline(&self, clock: Clock) -> Option<Nanos> {
+        self.heaps[clock as usize].peek().map(|entry| entry.deadline)
+    }
+
+    #[inline]
+    pub fn pop_due(&mut self, now: Nanos) -> Option<Alarm> {
+        self.remove(self.heaps[Clock::of(now) as usize].peek().filter(|entry| entry.deadline <= now)?.id)
     }
 
     #[inline]

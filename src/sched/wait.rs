@@ -1,6 +1,6 @@
 //! The one way to wait, and the one way to be woken.
 
-use super::{Core, ListId, Nanos, State, TaskId, timers::Alarm};
+use super::{Clock, Core, ListId, Nanos, State, TaskId, timers::Alarm};
 
 /// What a task waits for. Numbers name a descriptor or an object, for reports.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -51,7 +51,7 @@ pub enum Wake {
 
 impl<P, V> Core<P, V> {
     /// Parks the running task in each of `lists` until it is woken or `deadline` passes.
-    #[inline]
+    #[inline(always)]
     pub fn park(&mut self, id: TaskId, reason: Reason, deadline: Option<Nanos>, lists: &[(ListId, u32)]) {
         let task = &mut self.tasks[id];
         debug_assert_eq!(task.state, State::Running);
@@ -69,23 +69,33 @@ impl<P, V> Core<P, V> {
     /// Ends a task's wait. Does nothing, and returns false, if it is not waiting.
     #[inline]
     pub fn wake(&mut self, id: TaskId, wake: Wake) -> bool {
-        let Some(task) = self.tasks.get_mut(id).filter(|task| task.state == State::Waiting) else { return false };
+        self.end_wait(id, wake).is_some()
+    }
+
+    /// Gives the task's mail.
+    #[inline(always)]
+    fn end_wait(&mut self, id: TaskId, wake: Wake) -> Option<&mut Option<V>> {
+        let task = self.tasks.get_mut(id).filter(|task| task.state == State::Waiting)?;
         self.lists.leave(&mut task.waits);
         self.timers.clear(&mut task.timer);
         self.external_waits -= usize::from(task.reason.is_external());
         task.state = State::Ready;
         task.wake = wake;
         self.ready.push_back(id);
-        true
+        Some(&mut task.mail)
     }
 
     /// Wakes the longest waiter in `list` with [`Wake::Granted`].
-    #[inline]
     pub fn grant(&mut self, list: ListId) -> Option<TaskId> {
+        let (id, _) = self.members(list).next()?;
+        self.grant_by_mail(list).map(|_| id)
+    }
+
+    /// Like [`Core::grant`], and gives that waiter's mail.
+    #[inline(always)]
+    pub(super) fn grant_by_mail(&mut self, list: ListId) -> Option<&mut Option<V>> {
         let link = self.lists.link(self.lists.head(list)?);
-        let (id, tag) = (link.task, link.tag);
-        self.wake(id, Wake::Granted(tag));
-        Some(id)
+        self.end_wait(link.task, Wake::Granted(link.tag))
     }
 
     #[inline]
@@ -96,22 +106,24 @@ impl<P, V> Core<P, V> {
     }
 
     /// Wakes the waiters in `list` for whose tag `choose` gives a wake.
+    #[inline]
     pub fn wake_some(&mut self, list: ListId, mut choose: impl FnMut(u32) -> Option<Wake>) {
+        // The usual case, for a descriptor.
+        if let Some(only) = self.lists.head(list).filter(|&head| self.lists.after(head, list).is_none()) {
+            let link = *self.lists.link(only);
+            choose(link.tag).map(|wake| self.wake(link.task, wake));
+            return;
+        }
         // Collected first: waking a task removes all its links, which may include the next one here.
-        let chosen: smallvec::SmallVec<[_; 4]> =
-            self.members(list).filter_map(|(id, tag)| Some((id, choose(tag)?))).collect();
+        let chosen: Vec<_> = self.members(list).filter_map(|(id, tag)| Some((id, choose(tag)?))).collect();
         for (id, wake) in chosen {
             self.wake(id, wake);
         }
     }
 
+    /// Fires what is due on the clock that `now` is on.
     pub fn fire_timers(&mut self, now: Nanos) {
-        self.fire_timers_from(0, now);
-    }
-
-    /// Leaves deadlines before `from` alone, so that two clocks can share the queue by using separate ranges.
-    pub fn fire_timers_from(&mut self, from: Nanos, now: Nanos) {
-        while let Some(alarm) = self.timers.pop_due(from, now) {
+        while let Some(alarm) = self.timers.pop_due(now) {
             match alarm {
                 Alarm::Wait(id) => {
                     self.tasks[id].timer = None;
@@ -131,15 +143,12 @@ impl<P, V> Core<P, V> {
     /// What a waiting task waits for, and until when.
     pub fn waiting_for(&self, id: TaskId) -> Option<(Reason, Option<Nanos>)> {
         let task = self.tasks.get(id).filter(|task| task.state == State::Waiting)?;
-        Some((task.reason, task.timer.map(|timer| timer.deadline)))
+        Some((task.reason, task.timer.map(|timer| self.timers.deadline(timer))))
     }
 
-    pub fn next_deadline(&self) -> Option<Nanos> {
-        self.next_deadline_from(0)
-    }
-
-    pub fn next_deadline_from(&self, from: Nanos) -> Option<Nanos> {
-        self.timers.first_from(from).map(|timer| timer.deadline)
+    #[inline]
+    pub fn next_deadline(&self, clock: Clock) -> Option<Nanos> {
+        self.timers.next_deadline(clock)
     }
 
     #[inline]

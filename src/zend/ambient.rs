@@ -172,25 +172,25 @@ impl Baseline {
         self.output_level.get()
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_own_handlers(&self) -> bool {
         // SAFETY: reads globals.
         unsafe {
-            ((*eg()).user_error_handlers.top != 0)
-                | (current_handler() != self.handler.get())
-                | ((*eg()).user_error_handler_error_reporting != self.handled_levels.get())
+            (*eg()).user_error_handlers.top != 0
+                || current_handler() != self.handler.get()
+                || (*eg()).user_error_handler_error_reporting != self.handled_levels.get()
         }
     }
 
     /// Whether a task has state that outlives the call that made it.
-    #[inline]
+    #[inline(always)]
     pub fn has_leftovers(&self) -> bool {
         // SAFETY: reads a global.
         let has_error = unsafe { !(*pg()).last_error_message.is_null() };
-        has_error | has_last_headers() | (output::level() != self.output_level.get()) | self.has_own_handlers()
+        has_error || has_last_headers() || output::level() != self.output_level.get() || self.has_own_handlers()
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_mid_call() -> bool {
         // SAFETY: reads globals. They are combined without branches, since all are nearly always zero.
         unsafe {
@@ -209,27 +209,22 @@ impl Baseline {
         }
     }
 
-    /// Returns the globals to the baseline before a task parks.
-    #[inline]
-    pub fn leave_task(&self) -> Option<Box<Saved>> {
-        let differs = self.has_leftovers() | Self::is_mid_call() | fiber::is_in_user_fiber() || guards::may_be_set();
-        differs.then(|| self.save_task())
+    /// Whether the running code has nothing to take along when it parks.
+    #[inline(always)]
+    pub fn is_current(&self) -> bool {
+        !(self.has_leftovers() || Self::is_mid_call() || fiber::is_in_user_fiber() || guards::may_be_set())
     }
 
-    #[cold]
+    /// Returns the globals to the baseline.
     #[inline(never)]
-    fn save_task(&self) -> Box<Saved> {
-        Box::new(self.save())
-    }
-
-    fn save(&self) -> Saved {
+    pub fn leave(&self) -> Box<Saved> {
         // Something such as fastcgi_finish_request() may have ended the driver's buffers.
         self.output_level.set(self.output_level.get().min(output::level()));
         let marks = guards::lift();
         // SAFETY: every field is plain data.
         let mut plain: Plain = unsafe { mem::zeroed() };
         plain.swap();
-        Saved {
+        Box::new(Saved {
             plain,
             last_outcome: LastOutcome::take(),
             handlers: self
@@ -238,12 +233,12 @@ impl Baseline {
             buffers: output::detach(self.output_level.get()),
             marks,
             fibers: fiber::shelter_user_fibers(),
-        }
+        })
     }
 
-    /// Makes the driver's present buffers and handler the baseline, and sets the rest of its state aside.
+    /// Makes the driver's present buffers and handler the baseline. The result must be kept while tasks run.
     #[inline]
-    pub fn leave_driver(&self) -> (Option<Box<Saved>>, Value) {
+    pub fn adopt(&self) -> Value {
         // SAFETY: reads globals.
         let (reporting, handler) = unsafe {
             self.handled_levels.set((*eg()).user_error_handler_error_reporting);
@@ -255,7 +250,7 @@ impl Baseline {
         let is_silenced = reporting & (E_WARNING | E_NOTICE | E_DEPRECATED) as i32 == 0;
         // SAFETY: reads a setting.
         self.reporting.set(if is_silenced { unsafe { fs_configured_error_reporting() } } else { reporting });
-        (self.leave_task(), handler)
+        handler
     }
 
     #[inline]
@@ -279,7 +274,6 @@ impl Baseline {
 }
 
 impl Saved {
-    #[cold]
     #[inline(never)]
     pub fn restore(self: Box<Self>) {
         let Self { mut plain, mut last_outcome, handlers, buffers, marks, fibers } = *self;

@@ -2,7 +2,7 @@
 
 use std::{ffi::CStr, ptr};
 
-use super::{Class, Obj, Result, Thrown, Value, class::Entry, error, sys::*, unwind};
+use super::{Class, Obj, Result, Thrown, Value, class::Entry, error, sys::*, unwind, value::Object};
 
 const FRAME_SLOTS: usize = size_of::<zend_execute_data>().div_ceil(size_of::<zval>());
 const HAS_EXTRA_NAMED_PARAMS: u32 = 1 << 27;
@@ -41,22 +41,32 @@ impl Call {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_count(&self) -> Result<()> {
+        // SAFETY: the frame and its function are alive.
+        unsafe {
+            let function = &(*(*self.0).func).common;
+            let is_usual = (function.required_num_args..=function.num_args).contains(&(self.count() as u32));
+            if is_usual && (*self.0).This.u1.type_info & HAS_EXTRA_NAMED_PARAMS == 0 {
+                return Ok(());
+            }
+        }
+        self.check_unusual_count()
+    }
+
+    #[cold]
+    fn check_unusual_count(&self) -> Result<()> {
         // SAFETY: the frame and its function are alive.
         unsafe {
             let function = &(*(*self.0).func).common;
             let most = if function.fn_flags & ZEND_ACC_VARIADIC == 0 { function.num_args } else { u32::MAX };
             if !(function.required_num_args..=most).contains(&(self.count() as u32)) {
                 zend_wrong_parameters_count_error(function.required_num_args, most);
-                return Err(Thrown);
-            }
-            if (*self.0).This.u1.type_info & HAS_EXTRA_NAMED_PARAMS != 0 {
+            } else if (*self.0).This.u1.type_info & HAS_EXTRA_NAMED_PARAMS != 0 {
                 zend_unexpected_extra_named_error();
-                return Err(Thrown);
             }
         }
-        Ok(())
+        unwind::check()
     }
 
     #[inline]
@@ -74,6 +84,13 @@ impl Call {
     pub fn value(&self, index: usize) -> Value {
         // SAFETY: the first `count` slots hold the arguments.
         if index < self.count() { unsafe { Value::copied(self.slot(index)) } } else { Value::NULL }
+    }
+
+    /// Reads an argument without counting a reference. `read` must run no PHP code.
+    #[inline(always)]
+    pub fn peek<T>(&self, index: usize, read: impl FnOnce(&Value) -> T) -> T {
+        // SAFETY: the first `count` slots hold the arguments.
+        if index < self.count() { read(unsafe { Value::borrowed(self.slot(index)) }) } else { read(&Value::NULL) }
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value> {
@@ -144,9 +161,12 @@ impl Call {
 
     #[inline]
     pub fn callable(&self, index: usize) -> Result<Callable> {
-        Callable::new(self.value(index)).and_then(|callable| {
-            callable.map_err(|why| self.type_error(index, &format!("must be a valid callback, {why}")))
-        })
+        self.peek(index, Callable::from_closure).map_or_else(|| self.bind_callable(index), Ok)
+    }
+
+    fn bind_callable(&self, index: usize) -> Result<Callable> {
+        Callable::new(self.value(index))?
+            .map_err(|why| self.type_error(index, &format!("must be a valid callback, {why}")))
     }
 
     /// Reads a parameter that has a default.
@@ -157,7 +177,7 @@ impl Call {
     /// Reads a nullable parameter.
     #[inline]
     pub fn optional<T>(&self, index: usize, read: impl FnOnce(&Self, usize) -> Result<T>) -> Result<Option<T>> {
-        if self.value(index).is_null() { Ok(None) } else { read(self, index).map(Some) }
+        if self.peek(index, |value| value.kind() <= IS_NULL) { Ok(None) } else { read(self, index).map(Some) }
     }
 
     #[cold]
@@ -197,15 +217,19 @@ impl Call {
 
 /// Any callable, bound as a Closure in the scope that passed it, so that it can be called from anywhere.
 #[derive(Clone)]
-pub struct Callable(Value);
+pub struct Callable(pub(super) Object);
 
 impl Callable {
     /// The inner error says why the value cannot be called.
     #[inline]
     pub fn new(value: Value) -> Result<std::result::Result<Self, String>> {
+        Self::from_closure(&value).map_or_else(|| Self::bind(value.clone()), |callable| Ok(Ok(callable)))
+    }
+
+    #[inline]
+    fn from_closure(value: &Value) -> Option<Self> {
         // SAFETY: a live object has a class.
-        let is_closure = value.as_object().is_some_and(|object| unsafe { (*object).ce == zend_ce_closure });
-        if is_closure { Ok(Ok(Self(value))) } else { Self::bind(value) }
+        Object::cast(value).filter(|object| unsafe { (*object.as_ptr()).ce == zend_ce_closure }).cloned().map(Self)
     }
 
     fn bind(value: Value) -> Result<std::result::Result<Self, String>> {
@@ -224,7 +248,8 @@ impl Callable {
             }
             let function =
                 zend_hash_str_find(&raw const (*zend_ce_closure).function_table, c"fromcallable".as_ptr(), 12);
-            invoke((*function).value.func, none.cast(), zend_ce_closure, &[value]).map(|closure| Ok(Self(closure)))
+            let closure = invoke((*function).value.func, none.cast(), zend_ce_closure, &[value])?;
+            Ok(Ok(Self::from_closure(&closure).expect("fromCallable() gives a Closure")))
         }
     }
 
@@ -239,7 +264,7 @@ impl Callable {
         let (mut scope, mut function, mut this) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
         // SAFETY: the value is a Closure, whose handler always succeeds. Our reference keeps all three alive.
         unsafe {
-            let closure = (*self.0.as_ptr()).value.obj;
+            let closure = self.0.as_ptr();
             let resolve = (*(*closure).handlers).get_closure.unwrap_unchecked();
             resolve(closure, &raw mut scope, &raw mut function, &raw mut this, false);
             invoke(function, this, scope, arguments)
@@ -249,14 +274,10 @@ impl Callable {
     /// How many of `offered` arguments to pass. PHP's own functions refuse spare ones, and `trim` would misread one.
     pub fn accepted_count(&self, offered: usize) -> usize {
         // SAFETY: the value is a Closure, which holds its function.
-        let function = unsafe { &(*zend_get_closure_method_def((*self.0.as_ptr()).value.obj)).common };
+        let function = unsafe { &(*zend_get_closure_method_def(self.0.as_ptr())).common };
         let is_built_in = u32::from(function.type_) == ZEND_INTERNAL_FUNCTION && function.num_args > 0;
         let is_fixed = is_built_in && function.fn_flags & ZEND_ACC_VARIADIC == 0;
         if is_fixed { offered.min(function.required_num_args.max(1) as usize) } else { offered }
-    }
-
-    pub fn as_value(&self) -> &Value {
-        &self.0
     }
 }
 

@@ -36,8 +36,8 @@ pub fn raise(class: Entry, message: &str) -> Thrown {
 /// Gives a place to an error that was made with no PHP code on the stack.
 pub fn locate(error: &Value, site: &Site) {
     let base = if error.is_a(Entry::error()) { Entry::error() } else { Entry::exception() };
-    if !site.file.is_null() && base.read_private(error, "line").as_int() == Some(0) {
-        base.write_private(error, "file", &site.file);
+    if !site.file().is_null() && base.read_private(error, "line").as_int() == Some(0) {
+        base.write_private(error, "file", &site.file());
         base.write_private(error, "line", &i64::from(site.line).into());
     }
 }

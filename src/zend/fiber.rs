@@ -10,7 +10,7 @@ use std::{
     ptr::{self, NonNull},
 };
 
-use super::{Result, Thrown, Value, frames, sys::*, unwind};
+use super::{Callable, Result, Thrown, Value, cpu, frames, sys::*, unwind};
 
 /// Its address marks our contexts and Fibers.
 static KIND: u8 = 0;
@@ -23,9 +23,19 @@ fn kind() -> *mut c_void {
 pub struct Context {
     engine: NonNull<zend_fiber_context>,
     top_frame: *mut zend_execute_data,
+    /// Roughly where its stack ends.
+    top: *const u8,
 }
 
 impl Context {
+    /// Among thousands of tasks, most of a switch is spent waiting for this memory.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        (-4..6).for_each(|line| cpu::prefetch(self.top.wrapping_offset(line * 64)));
+        (-3..1).for_each(|line| cpu::prefetch(self.top_frame.cast::<u8>().wrapping_offset(line * 64)));
+        cpu::prefetch(self.engine.as_ptr().cast());
+    }
+
     pub fn backtrace(&self) -> Vec<String> {
         // SAFETY: a stopped stack keeps its frames.
         unsafe { frames::describe(self.top_frame) }
@@ -42,19 +52,20 @@ pub fn switch(choose: impl FnOnce(Context) -> Context) {
             // ReflectionFiber reads this.
             (*fiber.as_ptr()).execute_data = top_frame;
         }
-        let next = choose(Context { engine: NonNull::new_unchecked((*eg()).current_fiber_context), top_frame });
-        let mut transfer = zend_fiber_transfer { context: next.engine.as_ptr(), value: mem::zeroed(), flags: 0 };
-        zend_fiber_switch_context(&raw mut transfer);
+        let mut transfer: zend_fiber_transfer = mem::zeroed();
+        let (engine, top) = (NonNull::new_unchecked((*eg()).current_fiber_context), (&raw const transfer).cast());
+        transfer.context = choose(Context { engine, top_frame, top }).engine.as_ptr();
+        cpu::call_switch(zend_fiber_switch_context, &raw mut transfer);
     }
 }
 
 /// Whether PHP is somewhere that other PHP code must not interrupt.
-#[inline]
+#[inline(always)]
 pub fn is_switch_forbidden() -> bool {
     // SAFETY: reads globals. A fatal error can leave the compiler's pointer set.
     unsafe {
         let is_compiling = !(*cg()).active_op_array.is_null() && !(*cg()).unclean_shutdown;
-        zend_fiber_switch_blocked() | !(*og()).running.is_null() | is_compiling
+        is_compiling || !(*og()).running.is_null() || zend_fiber_switch_blocked()
     }
 }
 
@@ -166,7 +177,7 @@ impl IdleWorker {
     /// The worker owns itself until it retires again.
     #[inline]
     pub fn into_context(self) -> Context {
-        Context { engine: mem::ManuallyDrop::new(self).0.cast(), top_frame: ptr::null_mut() }
+        Context { engine: mem::ManuallyDrop::new(self).0.cast(), top_frame: ptr::null_mut(), top: ptr::null() }
     }
 }
 
@@ -198,11 +209,19 @@ impl Worker {
         }
     }
 
-    /// Sets what `ReflectionFiber::getCallable()` shows, and returns what it showed.
-    #[inline]
-    pub fn show_callable(&self, callable: Value) -> Value {
-        // SAFETY: the slot always holds an owned value.
-        unsafe { ptr::replace((&raw mut (*self.fiber.get()).fci.function_name).cast(), callable) }
+    /// Runs a task's callable, which `ReflectionFiber::getCallable()` shows meanwhile.
+    #[inline(always)]
+    pub fn call(&self, callable: Callable) -> Result<Value> {
+        let callable = mem::ManuallyDrop::new(callable);
+        // SAFETY: the slot holds null between tasks, and owns the callable during the call.
+        unsafe {
+            let shown = &raw mut (*self.fiber.get()).fci.function_name;
+            Value::adopt_object(callable.0.as_ptr()).write_to(shown);
+            let result = callable.call_unprotected(&[]);
+            Value::NULL.write_to(shown);
+            drop(mem::ManuallyDrop::into_inner(callable));
+            result
+        }
     }
 
     /// Whether PHP code could tell if the next task had the same Fiber.
@@ -245,7 +264,7 @@ impl Worker {
     }
 
     /// Like [`switch`], for a worker between tasks.
-    #[inline]
+    #[inline(always)]
     pub fn retire(&self, choose: impl FnOnce(IdleWorker) -> Context) {
         // SAFETY: reads a global.
         self.vm_stack.set(unsafe { (*eg()).vm_stack });

@@ -1,17 +1,41 @@
 //! Reading the PHP call stack.
 
-use std::fmt;
+use std::{fmt, mem::ManuallyDrop, ptr::NonNull};
 
 use super::{Value, sys::*};
 
 /// A line of PHP code.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Site {
-    pub(super) file: Value,
+    /// Owned.
+    file: Option<NonNull<zend_string>>,
     pub(super) line: u32,
 }
 
+impl Clone for Site {
+    #[inline]
+    fn clone(&self) -> Self {
+        std::mem::forget(self.file());
+        Self { ..*self }
+    }
+}
+
+impl Drop for Site {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: gives up our reference.
+        self.file.inspect(|file| unsafe { fs_string_release(file.as_ptr()) });
+    }
+}
+
 impl Site {
+    /// Null outside any PHP code.
+    #[inline]
+    pub(super) fn file(&self) -> Value {
+        // SAFETY: our reference keeps the string.
+        self.file.map(|file| unsafe { Value::from_string(file.as_ptr()) }).into()
+    }
+
     /// The innermost line of user code that is running.
     #[inline]
     pub fn here() -> Self {
@@ -43,14 +67,14 @@ impl Site {
         unsafe {
             let code = &(*(*frame).func).op_array;
             let line = (*frame).opline.as_ref().map_or(code.line_start, |opline| opline.lineno);
-            Self { file: Value::from_string(code.filename), line }
+            Self::clone(&ManuallyDrop::new(Self { file: NonNull::new(code.filename), line }))
         }
     }
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.file.as_text() {
+        match self.file().as_text() {
             Some(file) => write!(out, "{file}:{}", self.line),
             None => out.write_str("[internal]"),
         }

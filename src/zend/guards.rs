@@ -5,22 +5,30 @@ use super::{frames, sys::*};
 
 const MAGIC_BITS: u32 = 0xf;
 
-/// The objects whose magic methods may be running.
-#[inline]
-fn guarded_objects() -> impl Iterator<Item = *mut zend_object> {
-    // SAFETY: the running stack is alive, and holds its objects. The engine calls magic methods as top frames.
+/// The frame's object, if the frame may be that of a magic method. The engine calls those as top frames.
+///
+/// # Safety
+/// `frame` must be alive.
+#[inline(always)]
+unsafe fn guarded_object(frame: *mut zend_execute_data) -> Option<*mut zend_object> {
+    // SAFETY: the caller's promise. A frame holds its object.
     unsafe {
-        let is_top_method = |info: u32| info & ZEND_CALL_TOP != 0 && info & 0xff == IS_OBJECT;
-        let methods = frames::running().filter(move |&frame| is_top_method((*frame).This.u1.type_info));
-        methods
-            .map(|frame| (*frame).This.value.obj)
-            .filter(|&object| (*(*object).ce).ce_flags & ZEND_ACC_USE_GUARDS != 0)
+        let (info, object) = ((*frame).This.u1.type_info, (*frame).This.value.obj);
+        let is_top_method = info & (ZEND_CALL_TOP | 0xff) == ZEND_CALL_TOP | IS_OBJECT;
+        (is_top_method && (*(*object).ce).ce_flags & ZEND_ACC_USE_GUARDS != 0).then_some(object)
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn may_be_set() -> bool {
-    guarded_objects().next().is_some()
+    // SAFETY: the running stack is alive.
+    unsafe {
+        let mut frame = (*eg()).current_execute_data;
+        while !frame.is_null() && guarded_object(frame).is_none() {
+            frame = (*frame).prev_execute_data;
+        }
+        !frame.is_null()
+    }
 }
 
 pub struct Lifted(Vec<(*mut u32, u32)>);
@@ -31,7 +39,7 @@ pub fn lift() -> Lifted {
     // SAFETY: a guarded object has one slot after its properties: a name with its mark, or a table of marks.
     // Marks in the table never move, and their objects outlive the parked frames.
     unsafe {
-        for object in guarded_objects() {
+        for object in frames::running().filter_map(|frame| guarded_object(frame)) {
             let slot = (&raw mut (*object).properties_table)
                 .cast::<zval>()
                 .add((*(*object).ce).default_properties_count as usize);

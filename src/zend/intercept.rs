@@ -28,8 +28,8 @@ pub fn start() -> bool {
 
 /// Runs in place of a PHP function.
 pub trait Interceptor: 'static {
-    /// While false, the original runs directly.
-    fn is_active(&self) -> bool;
+    /// If false, the original runs directly. It must run no PHP code.
+    fn is_active(&self, call: &Call) -> bool;
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()>;
 }
 
@@ -103,9 +103,22 @@ unsafe extern "C" fn dispatch<I: Interceptor>(frame: *mut zend_execute_data, out
     // SAFETY: `Function::intercept` stored a leaked record of this type beside this handler.
     unsafe {
         let record = &*(*(*frame).func).internal_function.reserved[SLOT.load(Relaxed)].cast::<Record<I>>();
-        if !record.interceptor.is_active() {
-            return (record.handler)(frame, out);
+        if record.interceptor.is_active(&Call::new(frame)) {
+            intercept(record, frame, out)
+        } else {
+            (record.handler)(frame, out)
         }
+    }
+}
+
+/// Apart, so that a call which is let through saves no registers.
+///
+/// # Safety
+/// The pointers must be those that PHP passed to a handler.
+#[inline(never)]
+unsafe fn intercept<I: Interceptor>(record: &'static Record<I>, frame: *mut zend_execute_data, out: *mut zval) {
+    // SAFETY: the caller's promise.
+    unsafe {
         unwind::boundary(|| {
             record.interceptor.intercept(&Call::new(frame), &Original { handler: record.handler, frame, out })
         });
@@ -207,7 +220,7 @@ pub struct Around {
 
 impl Interceptor for Around {
     #[inline]
-    fn is_active(&self) -> bool {
+    fn is_active(&self, _: &Call) -> bool {
         (self.when)()
     }
 

@@ -12,6 +12,7 @@ mod array;
 mod call;
 pub mod class;
 pub mod clients;
+mod cpu;
 pub mod error;
 pub mod fiber;
 pub mod frames;

@@ -3,13 +3,13 @@
 use std::{
     cell::Cell,
     marker::PhantomData,
-    mem::offset_of,
+    mem::{ManuallyDrop, offset_of},
     ops::Deref,
     ptr,
     sync::atomic::{AtomicPtr, Ordering::Relaxed},
 };
 
-use super::{Callable, Result, Value, class::Entry, error, sys::*, unwind};
+use super::{Callable, Result, Value, class::Entry, error, sys::*, unwind, value::Object};
 
 /// Data is shared between tasks and re-entrant calls, so it changes only through cells.
 /// `Default` is the state before the constructor runs, and must be harmless.
@@ -52,18 +52,19 @@ struct Layout<T> {
 
 /// A reference to an object of class `T`.
 #[repr(transparent)]
-pub struct Obj<T>(Value, PhantomData<T>);
+pub struct Obj<T>(Object, PhantomData<T>);
 
 impl<T: Class> Obj<T> {
     pub fn new(data: T) -> Self {
         // SAFETY: the new object's one reference is ours.
-        Self(unsafe { Value::adopt_object(allocate(data)) }, PhantomData)
+        Self(unsafe { Object::adopt(allocate(data)) }, PhantomData)
     }
 
     #[inline]
     pub fn cast(value: &Value) -> Option<&Self> {
+        let object = Object::cast(value)?;
         // SAFETY: our classes are final, and `Obj` is transparent.
-        unsafe { ((*value.as_object()?).ce == T::slot().entry().0).then(|| &*ptr::from_ref(value).cast()) }
+        unsafe { ((*object.as_ptr()).ce == T::slot().entry().0).then(|| &*ptr::from_ref(object).cast()) }
     }
 
     /// Every live object of the class.
@@ -73,14 +74,13 @@ impl<T: Class> Obj<T> {
             let store = &raw const (*eg()).objects_store;
             let buckets = (1..(*store).top as usize).map(|index| *(*store).object_buckets.add(index));
             let live = buckets.filter(|&object| object.addr() & 1 == 0 && (*object).ce == T::slot().entry().0);
-            live.map(|object| Self(Value::from_object(object), PhantomData)).collect()
+            live.filter_map(|object| Self::cast(&Value::from_object(object)).cloned()).collect()
         }
     }
 
     #[inline]
     fn object(&self) -> *mut zend_object {
-        // SAFETY: the value is always an object.
-        unsafe { (*self.0.as_ptr()).value.obj }
+        self.0.as_ptr()
     }
 
     /// The number that `spl_object_id()` gives.
@@ -101,15 +101,20 @@ impl<T: Class> Obj<T> {
         unsafe { (*self.object()).gc.u.type_info & IS_OBJ_FREE_CALLED != 0 }
     }
 
-    pub fn as_value(&self) -> &Value {
-        &self.0
+    /// Whether dropping this reference would run no PHP code.
+    #[inline]
+    pub fn is_dropped_silently(&self) -> bool {
+        self.0.is_dropped_silently()
     }
 
     /// Refuses a second `__construct()`, which would replace live state.
     pub fn construct(&self) -> Result<&T> {
         // SAFETY: the object is alive.
         if unsafe { (*layout::<T>(self.object())).constructed.replace(true) } {
-            return Err(error::raise(Entry::error(), &format!("Cannot construct {} twice", self.0.type_name())));
+            return Err(error::raise(
+                Entry::error(),
+                &format!("Cannot construct {} twice", self.0.with_value(Value::type_name)),
+            ));
         }
         Ok(self)
     }
@@ -135,7 +140,7 @@ impl<T> Clone for Obj<T> {
 impl<T> From<Obj<T>> for Value {
     #[inline]
     fn from(object: Obj<T>) -> Self {
-        object.0
+        object.0.into()
     }
 }
 
@@ -149,11 +154,11 @@ impl Gc {
     }
 
     pub fn callable(&mut self, callable: Option<&Callable>) {
-        callable.inspect(|callable| self.value(callable.as_value()));
+        callable.inspect(|callable| callable.0.with_value(|value| self.value(value)));
     }
 
     pub fn object<T: Class>(&mut self, object: Option<&Obj<T>>) {
-        object.inspect(|object| self.value(object.as_value()));
+        object.inspect(|object| object.0.with_value(|value| self.value(value)));
     }
 
     /// # Safety
@@ -195,8 +200,8 @@ pub(super) fn install<T: Class>() {
     }
 
     unsafe extern "C" fn destruct<T: Class>(object: *mut zend_object) {
-        // SAFETY: the engine holds the object during this call.
-        let this = Obj::<T>(unsafe { Value::from_object(object) }, PhantomData);
+        // SAFETY: the engine holds the object during this call, and the clone counts a reference of our own.
+        let this = Obj::<T>(Object::clone(&ManuallyDrop::new(unsafe { Object::adopt(object) })), PhantomData);
         unwind::boundary(move || T::DESTRUCT.map_or(Ok(()), |destruct| destruct(&this)));
     }
 

@@ -152,3 +152,31 @@ pub fn extension_address(name: &str) -> Option<usize> {
         Some((*module.value.ptr.cast::<zend_module_entry>()).name.addr())
     }
 }
+
+/// Declares a `Cell` for each PHP thread. Only those may use it. With one, it costs less than a `thread_local!`.
+#[macro_export]
+macro_rules! php_thread_local {
+    (static $name:ident: $type:ty = $value:expr;) => {
+        #[cfg(php_zts)]
+        thread_local!(static $name: std::cell::Cell<$type> = const { std::cell::Cell::new($value) });
+        #[cfg(not(php_zts))]
+        static $name: $crate::zend::request::Global<$type> = $crate::zend::request::Global(std::cell::Cell::new($value));
+    };
+}
+
+#[cfg(not(php_zts))]
+pub struct Global<T>(pub std::cell::Cell<T>);
+
+// SAFETY: this PHP has one thread, and no other uses these.
+#[cfg(not(php_zts))]
+unsafe impl<T> Sync for Global<T> {}
+
+#[cfg(not(php_zts))]
+impl<T> std::ops::Deref for Global<T> {
+    type Target = std::cell::Cell<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}

@@ -3,8 +3,9 @@
 use std::{
     cell::RefCell,
     ffi::{CStr, c_char, c_void},
+    mem::ManuallyDrop,
     os::fd::RawFd,
-    ptr::{self, NonNull},
+    ptr,
 };
 
 use super::{Call, Result, Value, class::Entry, sys::*, unwind};
@@ -35,11 +36,71 @@ pub enum Descriptor {
     Missing,
 }
 
+crate::php_thread_local! {
+    static RESOURCE_TYPES: Option<[i32; 2]> = None;
+}
+
+crate::php_thread_local! {
+    static LAST_SOCKET_LABEL: *const c_char = ptr::null();
+}
+
+#[inline(always)]
+fn open_stream(value: &Value) -> Option<*mut php_stream> {
+    #[cold]
+    fn find_types() -> [i32; 2] {
+        // SAFETY: both return a number that was fixed at start-up.
+        let types = unsafe { [php_file_le_stream(), php_file_le_pstream()] };
+        RESOURCE_TYPES.set(Some(types));
+        types
+    }
+
+    // SAFETY: the value keeps its resource, open or not.
+    let (kind, stream) = value.as_resource().map(|resource| unsafe { ((*resource).type_, (*resource).ptr) })?;
+    let [plain, persistent] = RESOURCE_TYPES.get().unwrap_or_else(find_types);
+    (kind == plain || kind == persistent).then_some(stream.cast())
+}
+
+#[inline(always)]
+fn kind_of(stream: &php_stream) -> Kind {
+    // SAFETY: every stream has its table of functions.
+    let label = unsafe { (*stream.ops).label };
+    if label == LAST_SOCKET_LABEL.get() { Kind::Socket } else { kind_by_label(stream, label) }
+}
+
+fn kind_by_label(stream: &php_stream, label: *const c_char) -> Kind {
+    // SAFETY: labels are static C strings.
+    match unsafe { CStr::from_ptr(label).to_bytes() } {
+        text if text.ends_with(b"_socket/ssl") || text.ends_with(b"_socket") => {
+            LAST_SOCKET_LABEL.set(label);
+            Kind::Socket
+        }
+        b"STDIO" if stream.flags & PHP_STREAM_FLAG_NO_SEEK != 0 => Kind::Pipe,
+        b"STDIO" => Kind::File,
+        b"MEMORY" | b"TEMP" | b"RFC2397" | b"Input" | b"Output" => Kind::Memory,
+        text if text.starts_with(b"user-space") => Kind::UserWrapper,
+        _ => Kind::Other,
+    }
+}
+
+/// The lane of a stream on which a read or write never waits and runs no PHP code.
+#[inline]
+pub fn instant_lane(value: &Value) -> Option<u64> {
+    let stream = ManuallyDrop::new(Stream(open_stream(value).map(|_| {
+        // SAFETY: the copy is never dropped.
+        unsafe { ptr::read(value) }
+    })?));
+    match stream.socket_state() {
+        _ if stream.has_callbacks() => None,
+        Some((fd, is_blocking)) => (!is_blocking).then_some(fd as u64),
+        None => matches!(stream.kind(), Kind::File | Kind::Memory).then(|| stream.address() as u64),
+    }
+}
+
 impl Stream {
     /// Gives `None` for anything but an open stream.
     #[inline]
     pub fn new(value: &Value) -> Option<Self> {
-        Some(Self(value.clone())).filter(Self::is_open)
+        open_stream(value).map(|_| Self(value.clone()))
     }
 
     /// See [`Stream::number`].
@@ -50,8 +111,7 @@ impl Stream {
 
     #[inline]
     fn inner(&self) -> Option<*mut php_stream> {
-        // SAFETY: the shim checks the type of the value and of the resource.
-        NonNull::new(unsafe { fs_stream(self.0.as_ptr()) }).map(NonNull::as_ptr)
+        open_stream(&self.0)
     }
 
     /// Reads from the stream if it is open.
@@ -66,6 +126,7 @@ impl Stream {
         self.inner().is_some()
     }
 
+    #[inline]
     pub fn address(&self) -> usize {
         self.inner().map_or(0, <*mut php_stream>::addr)
     }
@@ -83,17 +144,10 @@ impl Stream {
 
     #[inline]
     pub fn kind(&self) -> Kind {
-        // SAFETY: labels are static C strings.
-        self.peek(|stream| match unsafe { CStr::from_ptr((*stream.ops).label).to_bytes() } {
-            label if label.ends_with(b"_socket/ssl") || label.ends_with(b"_socket") => Kind::Socket,
-            b"STDIO" if stream.flags & PHP_STREAM_FLAG_NO_SEEK != 0 => Kind::Pipe,
-            b"STDIO" => Kind::File,
-            b"MEMORY" | b"TEMP" | b"RFC2397" | b"Input" | b"Output" => Kind::Memory,
-            label if label.starts_with(b"user-space") => Kind::UserWrapper,
-            _ => Kind::Other,
-        })
+        self.peek(kind_of)
     }
 
+    #[inline]
     pub fn is_socket(&self) -> bool {
         self.kind() == Kind::Socket
     }
@@ -105,6 +159,17 @@ impl Stream {
     #[inline]
     pub fn is_filtered(&self) -> bool {
         self.peek(|stream| !stream.readfilters.head.is_null() || !stream.writefilters.head.is_null())
+    }
+
+    /// Whether reading it can run a user's filter or progress callback.
+    #[inline]
+    fn has_callbacks(&self) -> bool {
+        // SAFETY: the stream holds its context, whose resource may have been closed.
+        let has_notifier = self.peek(|stream| unsafe {
+            let context = stream.ctx.as_ref().and_then(|resource| resource.ptr.cast::<php_stream_context>().as_ref());
+            context.is_some_and(|context| !context.notifier.is_null())
+        });
+        has_notifier || self.is_filtered()
     }
 
     /// Whether a C library has been given a `FILE` for it.
@@ -176,7 +241,8 @@ impl Stream {
             return Ok(Descriptor::InMemory);
         }
         let (mut fd, is_lent) = (-1, kind == Kind::UserWrapper);
-        let is_cast = self.hold(|| self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd))?;
+        let mut cast = || self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd);
+        let is_cast = if kind == Kind::Socket && !self.has_callbacks() { cast() } else { self.hold(cast)? };
         Ok(match (is_cast && fd >= 0, is_lent) {
             (true, false) => Descriptor::Own(fd),
             (true, true) => Descriptor::Lent(fd),
@@ -363,7 +429,10 @@ impl Endpoint {
     /// Gives `None` for anything but an open stream or `Socket`.
     #[inline]
     pub fn new(value: &Value) -> Option<Self> {
-        let Some(socket) = value.as_object() else { return Stream::new(value).map(Self::Stream) };
+        value.as_object().map_or_else(|| Stream::new(value).map(Self::Stream), |socket| Self::of_object(value, socket))
+    }
+
+    fn of_object(value: &Value, socket: *mut zend_object) -> Option<Self> {
         Entry::find("socket").filter(|&class| value.is_a(class))?;
         // SAFETY: the object is a Socket.
         let twin = unsafe { Value::copied(fs_socket_stream(socket)) };
@@ -396,6 +465,7 @@ impl Endpoint {
     }
 
     /// Tells it from all others that are open.
+    #[inline]
     pub fn address(&self) -> usize {
         match self {
             Self::Stream(stream) => stream.address(),

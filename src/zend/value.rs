@@ -1,6 +1,9 @@
 //! An owned PHP value.
 
-use std::{mem::ManuallyDrop, ptr};
+use std::{
+    mem::ManuallyDrop,
+    ptr::{self, NonNull},
+};
 
 use super::{Result, sys::*, unwind};
 
@@ -111,6 +114,11 @@ impl Value {
         self.kind() == IS_NULL
     }
 
+    #[inline]
+    pub fn is_counted(&self) -> bool {
+        self.type_info() & REFCOUNTED != 0
+    }
+
     pub fn is_truthy(&self) -> bool {
         // SAFETY: reads a valid zval. The result is an int before 8.4.
         unsafe { zend_is_true(self.as_ptr()) as u8 != 0 }
@@ -188,7 +196,7 @@ impl Value {
 impl Clone for Value {
     #[inline]
     fn clone(&self) -> Self {
-        if self.type_info() & REFCOUNTED != 0 {
+        if self.is_counted() {
             // SAFETY: a counted value points to a live header.
             unsafe { (*self.0.value.counted).gc.refcount += 1 };
         }
@@ -197,12 +205,83 @@ impl Clone for Value {
 }
 
 impl Drop for Value {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if self.type_info() & REFCOUNTED != 0 {
+        if self.is_counted() {
             // SAFETY: gives up our one reference.
             unsafe { zval_ptr_dtor(&raw mut self.0) };
         }
+    }
+}
+
+/// One reference to an object, in half the room of a [`Value`].
+#[repr(transparent)]
+pub struct Object(NonNull<zend_object>);
+
+impl Object {
+    #[inline]
+    pub fn cast(value: &Value) -> Option<&Self> {
+        // SAFETY: a zval begins with its pointer.
+        value.as_object().map(|_| unsafe { &*ptr::from_ref(value).cast() })
+    }
+
+    /// # Safety
+    /// The caller gives up one reference to the live `object`.
+    #[inline]
+    pub unsafe fn adopt(object: *mut zend_object) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { NonNull::new_unchecked(object) })
+    }
+
+    #[inline]
+    pub fn as_ptr(&self) -> *mut zend_object {
+        self.0.as_ptr()
+    }
+
+    /// Lends it as a value, without counting another reference.
+    #[inline]
+    pub fn with_value<T>(&self, read: impl FnOnce(&Value) -> T) -> T {
+        // SAFETY: the adopted reference is never released.
+        read(&ManuallyDrop::new(unsafe { Value::adopt_object(self.as_ptr()) }))
+    }
+
+    /// Whether dropping this reference would only change a count, and so run no PHP code.
+    #[inline]
+    pub fn is_dropped_silently(&self) -> bool {
+        // SAFETY: the object is alive.
+        let (count, info) = unsafe { ((*self.as_ptr()).gc.refcount, (*self.as_ptr()).gc.u.type_info) };
+        count > 1 && info & (GC_INFO_MASK | GC_NOT_COLLECTABLE) != 0
+    }
+}
+
+impl Clone for Object {
+    #[inline]
+    fn clone(&self) -> Self {
+        // SAFETY: the object is alive.
+        unsafe { (*self.as_ptr()).gc.refcount += 1 };
+        Self(self.0)
+    }
+}
+
+impl Drop for Object {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: gives up our one reference.
+        unsafe {
+            if self.is_dropped_silently() {
+                (*self.as_ptr()).gc.refcount -= 1;
+            } else {
+                drop(Value::adopt_object(self.as_ptr()));
+            }
+        }
+    }
+}
+
+impl From<Object> for Value {
+    #[inline]
+    fn from(object: Object) -> Self {
+        // SAFETY: the reference moves.
+        unsafe { Self::adopt_object(ManuallyDrop::new(object).as_ptr()) }
     }
 }
 

@@ -227,7 +227,10 @@ impl SideBySide {
         assert_eq!(core.task_count(), model.ready.len() + model.waits.len() + model.frozen.len());
         assert_eq!(core.link_count(), model.group.len() + model.waits.iter().map(|w| w.lists.len()).sum::<usize>());
         assert_eq!(core.timer_count(), model.timers().len());
-        assert_eq!(core.next_deadline(), model.timers().first().map(|&(deadline, _)| deadline));
+        assert_eq!(
+            core.next_deadline(crate::sched::Clock::Virtual),
+            model.timers().first().map(|&(deadline, _)| deadline)
+        );
         assert_eq!(core.has_external_waits(), model.waits.iter().any(|wait| wait.reason != Reason::Select));
     }
 }

@@ -152,7 +152,7 @@ impl World {
                 return Some(task);
             }
             self.assert_no_wake_was_missed();
-            let deadline = self.core.next_deadline()?;
+            let deadline = self.core.next_deadline(crate::sched::Clock::Virtual)?;
             assert!(deadline > self.now, "a due timer did not fire");
             self.now = deadline;
         }

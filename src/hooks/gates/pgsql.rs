@@ -74,7 +74,7 @@ impl Connect {
 }
 
 impl Interceptor for Connect {
-    fn is_active(&self) -> bool {
+    fn is_active(&self, _: &Call) -> bool {
         true
     }
 

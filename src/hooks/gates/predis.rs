@@ -145,7 +145,7 @@ fn connect_once(gate: &mut Gate, original: &Original, key: Key) -> Result<()> {
     gate.take(key, Entry::NewRequest, Keep::Nothing)?;
     if let Some(stream) = latest().and_then(Stream::by_number)
         && let Some((fd, _)) = stream.socket_state()
-        && (latest() != before || !are_lanes_free(gate, fd as u64))
+        && (latest() != before || !are_lanes_free(gate.runtime, fd as u64))
     {
         take_lanes(gate, fd as u64, Access::Whole)?;
         if stream.is_open() && !descriptors::was_interrupted(fd) {

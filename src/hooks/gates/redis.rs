@@ -63,7 +63,7 @@ pub fn install() {
 
 impl Interceptor for Method {
     #[inline]
-    fn is_active(&self) -> bool {
+    fn is_active(&self, _: &Call) -> bool {
         if *self == Self::ConnectPersistently && request::is_switched_off(c"redis.pconnect.pooling_enabled") {
             HAS_SHARED_CONNECTIONS.store(true, Relaxed);
         }

@@ -15,13 +15,13 @@ use crate::{
         passage::{Plan, Report},
     },
     runtime::{
-        errors, socket_is_closing,
+        Runtime, errors, socket_is_closing,
         turns::{Entry, Keep, Subject},
     },
     zend::{
         Call, Result, Value,
         intercept::{Function, Original},
-        stream::{Endpoint, Kind, Stream},
+        stream::{self, Endpoint, Kind, Stream},
     },
 };
 
@@ -121,8 +121,9 @@ pub fn take_lanes(gate: &mut Gate, id: u64, access: Access) -> Result<bool> {
     Ok(has_waited)
 }
 
-pub fn are_lanes_free(gate: &Gate, id: u64) -> bool {
-    !gate.runtime.is_turn_taken(Subject::Reading.at(id)) && !gate.runtime.is_turn_taken(Subject::Writing.at(id))
+#[inline]
+pub fn are_lanes_free(runtime: &Runtime, id: u64) -> bool {
+    !runtime.is_turn_taken(Subject::Reading.at(id)) && !runtime.is_turn_taken(Subject::Writing.at(id))
 }
 
 impl Claims {
@@ -142,7 +143,7 @@ impl Claims {
             // A user's wrapper runs PHP code for anything, and that may wait.
             Access::Inspect if kind == Kind::UserWrapper => Access::Whole,
             Access::Inspect => return Ok(()),
-            _ if is_instant && !self.may_wait && are_lanes_free(gate, id) => return Ok(()),
+            _ if is_instant && !self.may_wait && are_lanes_free(gate.runtime, id) => return Ok(()),
             // It has one position for both.
             Access::Read | Access::Write if kind == Kind::File => Access::Whole,
             access => access,
@@ -197,6 +198,12 @@ fn converse(gate: &mut Gate, fd: RawFd, access: Access, data: &Value) -> Result<
 }
 
 impl Gated for Uses {
+    #[inline]
+    fn needs_no_gate(&self, runtime: &Runtime, call: &Call) -> bool {
+        let is_transfer = matches!(self.first, Access::Read | Access::Write) && !self.waits_anyway;
+        is_transfer && call.peek(0, stream::instant_lane).is_some_and(|id| are_lanes_free(runtime, id))
+    }
+
     #[inline]
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
         self.take_and_pass(gate, call, original).inspect_err(|_| predis::drop_owed_replies(gate))

@@ -175,7 +175,7 @@ hooks! {
     ) -> c_int {
         if ARE_RESOLVERS_ABANDONABLE.load(SeqCst) && !hints.is_null() {
             let look_up = address_lookup(next, (host, service, hints));
-            let found = match (Waiter::current(), Runtime::existing()) {
+            let found = match (Waiter::current(), Runtime::on_this_thread()) {
                 (Some(waiter), _) => Some(waiter.offload(move || look_up(0)).ok()),
                 (None, None) => Pending::start(move || look_up(0)).ok().map(|pending| await_unless_abandoned(&pending)),
                 (None, Some(_)) => None,

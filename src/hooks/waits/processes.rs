@@ -35,7 +35,7 @@ fn wait_parking(waiter: &Waiter, options: c_int, attempt: impl Fn(c_int) -> pid_
 
 /// Ends a child whose handle is going, so that a cancelled call leaves neither a process nor a zombie.
 fn dismiss(child: pid_t) {
-    if Runtime::existing().is_some_and(Runtime::is_parents_task) {
+    if Runtime::on_this_thread().is_some_and(Runtime::is_parents_task) {
         return;
     }
     // SAFETY: the child has not been waited for, so the number is still its own.

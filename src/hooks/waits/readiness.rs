@@ -39,7 +39,7 @@ unsafe fn poll_or(blocking: impl FnOnce() -> c_int, requests: *mut pollfd, count
 
 pub fn notice_close(fd: c_int) {
     descriptors::retire(fd);
-    if let Some(runtime) = Runtime::existing() {
+    if let Some(runtime) = Runtime::on_this_thread() {
         let before = errno();
         runtime.forget_descriptor(fd);
         passage::innermost(runtime).inspect(|passage| passage.has_closed_descriptor.set(true));

@@ -155,15 +155,6 @@ void fs_vm_stack_free(zend_vm_stack stack)
 
 int fs_configured_error_reporting(void) { return INI_STR("error_reporting") ? (int) INI_INT("error_reporting") : E_ALL; }
 
-php_stream *fs_stream(zval *value)
-{
-	if (Z_TYPE_P(value) != IS_RESOURCE) {
-		return NULL;
-	}
-	int type = Z_RES_TYPE_P(value);
-	return type == php_file_le_stream() || type == php_file_le_pstream() ? Z_RES_VAL_P(value) : NULL;
-}
-
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size) { return php_stream_read(stream, buffer, size); }
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size) { return php_stream_write(stream, bytes, size); }
 

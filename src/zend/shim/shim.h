@@ -51,7 +51,6 @@ zend_execute_data *fs_vm_stack_enter(zend_fiber_context *context);
 void fs_vm_stack_free(zend_vm_stack stack);
 int fs_configured_error_reporting(void);
 
-php_stream *fs_stream(zval *value);
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size);
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);
 /* Writes what comes out of the stream's write filters to `out`, or nothing if they fail. */
