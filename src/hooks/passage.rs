@@ -52,6 +52,8 @@ pub struct Passage<'a> {
     pub abort: std::cell::OnceCell<Abort>,
     pub parked_on: Cell<Option<RawFd>>,
     pub has_closed_descriptor: Cell<bool>,
+    /// The socket of the last transfer, if that sent something.
+    pub just_sent_on: Cell<Option<RawFd>>,
 }
 
 /// What happened inside a gate.
@@ -76,6 +78,7 @@ pub fn run(runtime: &Runtime, turns: &[Key], plan: Plan, body: impl FnOnce() -> 
         call: Innermost::now(),
         abort: Default::default(),
         parked_on: Cell::default(),
+        just_sent_on: Cell::default(),
         has_closed_descriptor: Cell::default(),
     };
     let key = OPEN.with_borrow_mut(|open| open.insert((&raw const passage).cast()));

@@ -61,6 +61,12 @@ impl Waiter {
         self.passage.abort.get().is_some()
     }
 
+    /// Records a transfer, and says whether the one before it sent on the same socket with no wait between.
+    #[inline]
+    pub fn follows_send(&self, fd: RawFd, is_send: bool) -> bool {
+        self.passage.just_sent_on.replace(is_send.then_some(fd)) == Some(fd)
+    }
+
     /// Fails once the call has been cut short, except on the connection that was hung up, which tells for itself.
     #[inline]
     pub fn admit(&self, fd: RawFd) -> Result<()> {
@@ -87,6 +93,7 @@ impl Waiter {
         mid_call.iter().for_each(|(stream, _)| stream.mark_blocking(true));
         let identity = fd.map(descriptors::identity);
         self.passage.parked_on.set(fd);
+        self.passage.just_sent_on.set(None);
         let wait = || self.runtime.wait_holding(self.passage.turns, wait);
         let wake = if unwind::check().is_ok() { wait() } else { wait_after_throw(wait) };
         self.passage.parked_on.set(None);

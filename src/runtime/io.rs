@@ -110,15 +110,18 @@ impl Runtime {
         deadline: Option<Nanos>,
         also: &[(ListId, u32)],
     ) -> Result<Wake> {
-        let mut lists: SmallVec<[(ListId, u32); 3]> = SmallVec::new();
-        also.iter().for_each(|&list| lists.push(list));
+        if let (&[only], []) = (interests, also) {
+            let Some(list) = self.arm(only)? else { return Ok(Wake::Events(only.events)) };
+            return self.wait(reason, deadline, &[(list, only.events)]);
+        }
+        let mut lists = also.to_vec();
         for &interest in interests {
             match self.arm(interest)? {
                 Some(list) => lists.push((list, interest.events)),
                 None => return Ok(Wake::Events(interest.events)),
             }
         }
-        self.wait(reason, deadline, &lists)
+        self.wait_in_all(reason, deadline, &lists)
     }
 
     /// Gives the list to park in, or `None` for a descriptor that is always ready.

@@ -18,8 +18,16 @@ use crate::{
     zend::{Result, Value, error, unwind},
 };
 
-/// What a turn is on: a kind of thing, and its address or number.
-pub type Key = (u8, u64);
+/// What a turn is on: a [`Subject`] in the top byte, and below it an address, a number or a hash.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key(u64);
+
+impl Key {
+    pub fn address(self) -> u64 {
+        self.0 << 8 >> 8
+    }
+}
+
 pub type Keys = SmallVec<[Key; 4]>;
 
 /// What a turn can be on.
@@ -38,7 +46,7 @@ pub enum Subject {
 impl Subject {
     #[inline]
     pub fn at(self, address: u64) -> Key {
-        (self as u8, address)
+        Key((self as u64) << 56 | Key(address).address())
     }
 
     pub fn named(self, name: impl Hash) -> Key {

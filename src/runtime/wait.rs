@@ -120,9 +120,13 @@ impl Runtime {
     }
 
     /// [`Runtime::wait`] on one list, out of line.
-    #[inline(never)]
     pub fn wait_in(&self, reason: Reason, deadline: Option<Nanos>, list: ListId) -> Result<Wake> {
-        self.wait(reason, deadline, &[(list, 0)])
+        self.wait_in_all(reason, deadline, &[(list, 0)])
+    }
+
+    #[inline(never)]
+    pub(super) fn wait_in_all(&self, reason: Reason, deadline: Option<Nanos>, lists: &[(ListId, u32)]) -> Result<Wake> {
+        self.wait(reason, deadline, lists)
     }
 
     /// Waits with a value for whoever wakes us to take, or with room for one. Gives back what is there afterwards.

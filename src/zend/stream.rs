@@ -115,7 +115,7 @@ impl Stream {
     }
 
     /// Reads from the stream if it is open.
-    #[inline]
+    #[inline(always)]
     fn peek<T: Default>(&self, read: impl FnOnce(&php_stream) -> T) -> T {
         // SAFETY: an open stream is alive, and `read` runs no PHP code.
         self.inner().map_or_else(T::default, |stream| read(unsafe { &*stream }))
@@ -183,10 +183,13 @@ impl Stream {
         Self::new(&unsafe { Value::filled(|out| fs_filter_stream(filter.as_ptr(), out)) })
     }
 
-    /// The `proc_open()` resource whose freeing would close this pipe, or null.
-    pub fn process(&self) -> Value {
+    /// The `proc_open()` resource whose freeing would close this pipe.
+    #[inline]
+    pub fn process(&self) -> Option<Value> {
+        // proc_open() marks its sockets so too.
+        let stream = self.inner().filter(|_| self.peek(|stream| stream.flags & PHP_STREAM_FLAG_NO_SEEK != 0))?;
         // SAFETY: the stream is open, and the shim writes a new reference or nothing.
-        self.inner().map_or(Value::NULL, |stream| unsafe { Value::filled(|out| fs_pipe_process(stream, out)) })
+        Some(unsafe { Value::filled(|out| fs_pipe_process(stream, out)) }).filter(|process| !process.is_null())
     }
 
     /// The open pipes of a `proc_open()` resource.

@@ -133,7 +133,7 @@ pub fn pass<D: Driver>(
     let plan = Plan { on_abort: D::on_abort(subject), before_park: Some(&before_park), ..Plan::default() };
     let (result, report) = gate.pass(plan, call);
     if report.was_aborted {
-        D::after_abort(key.1);
+        D::after_abort(key.address());
     }
     let is_lost = report.was_aborted || (result.is_err() && report.has_closed_descriptor);
     if had_transaction && (is_lost || !gate.runtime.is_transaction_open(key)) {

@@ -11,7 +11,7 @@ use crate::{
         gate::{Gate, Gated, Through},
         passage::OnAbort,
     },
-    runtime::turns::{Entry, Keep, Subject, Transaction},
+    runtime::turns::{Entry, Keep, Key, Subject, Transaction},
     zend::{
         Call, Result, Value,
         clients::{MYSQLI, MYSQLI_RESULT, MYSQLI_STATEMENT, Mysqli},
@@ -63,7 +63,7 @@ impl Gated for Method {
             let key = database::take::<Self>(gate, &subject, self.0)?;
             let link = link.filter(|&link| key.is_none() || self.0 == Step::Close || gate.runtime.is_turn_taken(link));
             if link.map_or(Ok(false), |link| gate.take(link, entry, Keep::Nothing))?
-                && Self::address(&subject) != key.map(|key| key.1)
+                && Self::address(&subject) != key.map(Key::address)
             {
                 gate.release_all();
             } else if self.0 == Step::Close {

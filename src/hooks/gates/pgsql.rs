@@ -11,7 +11,7 @@ use crate::{
         gate::{Gate, Gated, Through},
         passage::{OnAbort, Plan},
     },
-    runtime::turns::{Entry, Keep, Subject, Transaction},
+    runtime::turns::{Entry, Keep, Key, Subject, Transaction},
     zend::{
         Call, Result, Value,
         clients::{ObjectNumber, PGSQL, Postgres, close_persistent, persistent_address},
@@ -65,7 +65,7 @@ impl Connect {
         let before = gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
         let (result, report) = gate.pass(Plan::default(), || original.call());
         // ext-pgsql frees a connection that it cannot reset, and leaves the earlier links pointing to it.
-        if let Some((_, address)) = before.filter(|_| kept() != before || report.was_aborted) {
+        if let Some(address) = before.filter(|_| kept() != before || report.was_aborted).map(Key::address) {
             close_persistent(address);
             Postgres::detach_objects(address);
         }

@@ -123,10 +123,10 @@ pub fn received(gate: &Gate, fd: RawFd, bytes: Option<&[u8]>) {
 /// A pipeline that fails on one node never reads the other nodes' replies.
 #[cold]
 pub fn drop_owed_replies(gate: &Gate) {
-    for (_, fd) in gate.runtime.held_turns().into_iter().filter(|&key| key == Subject::Conversation.at(key.1)) {
-        if let Some(session) = Some(session(fd as RawFd)).filter(|session| session.owed.get() > 0) {
+    for key in gate.runtime.held_turns().into_iter().filter(|&key| key == Subject::Conversation.at(key.address())) {
+        if let Some(session) = Some(session(key.address() as RawFd)).filter(|session| session.owed.get() > 0) {
             let _ = session.roll_back();
-            gate.runtime.review_turn(Subject::Conversation.at(fd));
+            gate.runtime.review_turn(key);
         }
     }
 }

@@ -133,7 +133,8 @@ impl Claims {
 
     #[inline]
     pub fn take(&mut self, gate: &mut Gate, endpoint: Endpoint, access: Access, data: &Value) -> Result<()> {
-        let (socket, id) = (endpoint.socket_state(), endpoint.lane());
+        let socket = endpoint.socket_state();
+        let id = socket.map_or_else(|| endpoint.lane(), |(fd, _)| fd as u64);
         let kind = endpoint.as_stream().filter(|_| socket.is_none()).map_or(Kind::Socket, Stream::kind);
         let is_instant =
             matches!(kind, Kind::File | Kind::Memory) || socket.is_some_and(|(_, is_blocking)| !is_blocking);
@@ -149,8 +150,8 @@ impl Claims {
             access => access,
         };
         self.may_wait = true;
-        if matches!(kind, Kind::Pipe | Kind::Socket) && socket.is_none_or(|(fd, _)| !descriptors::is_client(fd)) {
-            self.processes.extend(endpoint.as_stream().map(Stream::process).filter(|process| !process.is_null()));
+        if let Some(process) = endpoint.as_stream().and_then(Stream::process) {
+            self.processes.push(process);
         }
         let client =
             socket.filter(|&(fd, is_blocking)| descriptors::is_client(fd) && (is_blocking || access == Access::Close));

@@ -53,6 +53,10 @@ fn transfer(
     wanted: usize,
     mut attempt: impl FnMut(usize, c_int) -> isize,
 ) -> Result<isize> {
+    // Clients peek for an end of file between a request and its reply. Over any real network there is nothing yet.
+    if waiter.follows_send(fd, events == WRITABLE) && flags == MSG_PEEK | MSG_DONTWAIT && !waiter.is_aborted() {
+        return Err(Errno::AGAIN);
+    }
     let (mut done, mut has_waited) = (0, false);
     let error = loop {
         match waiter.admit(fd).and_then(|()| checked(attempt(done, flags | MSG_DONTWAIT))) {

@@ -32,10 +32,10 @@ static php_process_handle *as_process(zend_resource *resource)
 
 #define MOST_PIPES 32
 
-/* proc_open() registers the process right after its pipes, and marks them as not seekable, even sockets. */
+/* proc_open() registers the process right after its pipes. */
 void fs_pipe_process(php_stream *pipe, zval *out)
 {
-	for (zend_long step = 1; step <= MOST_PIPES && (pipe->flags & PHP_STREAM_FLAG_NO_SEEK); step++) {
+	for (zend_long step = 1; step <= MOST_PIPES; step++) {
 		zend_resource *next = zend_hash_index_find_ptr(&EG(regular_list), pipe->res->handle + step);
 		php_process_handle *process = next && next->type != php_file_le_stream() ? as_process(next) : NULL;
 		for (int i = 0; process && i < process->npipes; i++) {
