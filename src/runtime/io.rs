@@ -58,7 +58,7 @@ impl Interest {
 
 /// The endpoint's descriptor, and how many bytes can be read without it.
 #[inline]
-pub(super) fn inspect(endpoint: &Endpoint) -> Result<(Descriptor, usize)> {
+pub fn inspect(endpoint: &Endpoint) -> Result<(Descriptor, usize)> {
     match endpoint.as_stream() {
         Some(stream) if layers::is_wrapped(stream) => layers::descriptor_behind(stream),
         stream => Ok((endpoint.descriptor()?, stream.map_or(0, Stream::buffered))),

@@ -30,7 +30,7 @@ mod workers;
 use std::cell::{Cell, RefCell, RefMut};
 
 pub use ending::{end_request, free};
-pub use io::{Interest, socket_is_closing};
+pub use io::{Interest, inspect, socket_is_closing};
 pub use stall::{STALL_SETTING, report_stall};
 pub use task::{Job, Options};
 pub use time::span;

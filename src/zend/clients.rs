@@ -136,6 +136,26 @@ impl Pdo {
     }
 }
 
+/// A reference to a persistent connection. PHP 8.2 leaks one that it finds dead, unless somebody lets go of it later.
+pub struct PersistentPdo(NonNull<c_void>, c_int);
+
+impl PersistentPdo {
+    /// `id` must be one of PDO's.
+    pub fn hold(id: &[u8]) -> Option<Self> {
+        let mut kind = 0;
+        // SAFETY: only PDO keeps anything under its ids.
+        let connection = unsafe { fs_pdo_hold_persistent(id.as_ptr().cast(), id.len(), &raw mut kind) };
+        NonNull::new(connection).map(|connection| Self(connection, kind))
+    }
+}
+
+impl Drop for PersistentPdo {
+    fn drop(&mut self) {
+        // SAFETY: gives up our reference.
+        unsafe { fs_pdo_release_persistent(self.0.as_ptr(), self.1) };
+    }
+}
+
 /// Unlike the others, this one counts as a reference. It does not keep the connection open.
 pub struct Mysqli(NonNull<c_void>);
 

@@ -51,6 +51,18 @@ $second = $scheduler->spawn(fn () => $other->beginTransaction() && $pdo->query('
 runUntil($scheduler, 'both wait', fn () => str_contains(Scheduler::dump(), 'its turn on a connection'));
 $latch->open();
 echo resultOf($first), ' ', resultOf($second), "\n";
+
+section('a persistent connection that a cancellation has killed is freed');
+$descriptors = [];
+$latch = new MysqlLatch();
+foreach (range(1, 4) as $round) {
+    $kept = connectPdo('mysql', [PDO::ATTR_PERSISTENT => true]);
+    outcome(fn () => $scheduler->timeout(0.001, fn () => $kept->query($latch->query('1'))));
+    $kept = null;
+    gc_collect_cycles();
+    $descriptors[] = count(scandir('/proc/self/fd'));
+}
+show('counts of descriptors', count(array_unique($descriptors)));
 ?>
 --EXPECT--
 [true, 1]
@@ -63,3 +75,5 @@ a child's: "4"
 names: ["NAME", ["name", "name", "name"]]
 -- a connection that a task is done with is no part of a cycle
 "first" true
+-- a persistent connection that a cancellation has killed is freed
+counts of descriptors: 1

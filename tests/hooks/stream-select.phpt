@@ -20,6 +20,14 @@ fwrite($chattyPeer, 'x');
 fwrite($bufferedPeer, "one\ntwo\n");
 fgets($buffered);
 
+stream_wrapper_register('plain', get_class(new class {
+    public $context;
+
+    public function stream_open(): bool
+    {
+        return true;
+    }
+}));
 showParity([
     'times out' => fn () => $select([$quiet], null, 0, 10_000),
     'polls' => fn () => $select([$quiet], null, 0),
@@ -28,6 +36,7 @@ showParity([
     'bytes in the buffer' => fn () => $select(['quiet' => $quiet, 'buffered' => $buffered], ['out' => $quiet], null),
     'a regular file' => fn () => $select([fopen(__FILE__, 'r'), $quiet], null, null),
     'a memory stream' => fn () => $select([fopen('php://memory', 'r'), $chatty], null, null),
+    'a wrapper with no descriptor' => fn () => outcome(fn () => $select([fopen('plain://', 'r')], null, 0)),
     'no streams' => fn () => outcome(fn () => $select([], null, 0)),
     'a negative time' => fn () => outcome(fn () => $select([$quiet], null, -1)),
     'not a stream' => fn () => outcome(fn () => $select(['text', $chatty], null, 0)),
@@ -49,6 +58,6 @@ show('results', $scheduler->all([
 ], PATIENCE)[0]);
 ?>
 --EXPECT--
-same as in plain PHP: 10 of 10
+same as in plain PHP: 11 of 11
 -- above descriptor 1,024
 results: [[1, ["high"], []], "one\n", "two\n"]

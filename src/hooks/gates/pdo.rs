@@ -14,9 +14,9 @@ use crate::{
     runtime::turns::{Entry, Keep, Subject, Transaction},
     zend::{
         Call, Result, Value,
-        clients::{ObjectNumber, PDO, PDO_STATEMENT, Pdo, Postgres, persistent_address},
+        clients::{ObjectNumber, PDO, PDO_STATEMENT, Pdo, PersistentPdo, Postgres, persistent_address},
         handlers,
-        intercept::{Function, Original},
+        intercept::{Function, Interceptor, Original},
     },
 };
 
@@ -27,7 +27,7 @@ pub fn install() {
         getcolumnmeta nextrowset closecursor setfetchmode bindcolumn getiterator debugdumpparams";
     for method in methods_of("pdo").into_iter().chain(methods_of("pdostatement")) {
         match &*method.name() {
-            "__construct" | "connect" => method.intercept(Through(connect)),
+            "__construct" | "connect" => method.intercept(Connect),
             "lastinsertid" => method.intercept(Through(Method(Step::InsertId))),
             "setattribute" => method.intercept(Through(Method(Step::Configure))),
             "bindvalue" | "bindparam" => method.intercept(Through(Method(Step::Setup))),
@@ -114,6 +114,23 @@ fn persistent_id(call: &Call) -> Option<Vec<u8>> {
     option.is_truthy().then(|| [b"PDO:DBH:DSN=".to_vec(), parts.join(&b':')].concat())
 }
 
+struct Connect;
+
+impl Interceptor for Connect {
+    /// A connection that a cancellation has killed may be found by a request that has no tasks.
+    fn is_active(&self, call: &Call) -> bool {
+        Gate::is_needed() || call.count() > 3
+    }
+
+    fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
+        if Gate::is_needed() {
+            return connect(&mut Gate::enter()?, call, original);
+        }
+        let _kept = persistent_id(call).and_then(|id| PersistentPdo::hold(&id));
+        original.call()
+    }
+}
+
 fn connect(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
     watch_frees();
     let Some(id) = persistent_id(call) else {
@@ -123,5 +140,6 @@ fn connect(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
     gate.take(Subject::Connecting.named(&id), Entry::FollowUp, Keep::Nothing)?;
     let kept = || persistent_address(&id).map(|address| Subject::Connection.at(address));
     gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
+    let _kept = PersistentPdo::hold(&id);
     gate.pass_plainly(original)
 }

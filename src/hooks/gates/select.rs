@@ -11,7 +11,7 @@ use crate::{
         Identity,
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
     },
-    runtime::{Interest, errors, span, turns::Subject},
+    runtime::{Interest, errors, inspect, span, turns::Subject},
     sched::{Nanos, Reason, Wake},
     zend::{
         Array, Call, Result, Value,
@@ -74,7 +74,7 @@ fn look(members: &[Member]) -> Result<Look> {
         if !member.endpoint.is_open() {
             return Err(errors::closed("The stream was closed while the task waited for it"));
         }
-        let (fd, identity) = match (member.endpoint.descriptor()?, member.endpoint.as_stream()) {
+        let (fd, identity) = match (inspect(&member.endpoint)?.0, member.endpoint.as_stream()) {
             (Descriptor::Own(fd), Some(stream)) => (fd, Identity::Resource(stream.number())),
             (Descriptor::Own(fd) | Descriptor::Lent(fd), _) => (fd, Identity::Unknown),
             (Descriptor::InMemory | Descriptor::Missing, _) => continue,

@@ -171,6 +171,30 @@ zval *fs_pdo_next_parameter(zend_object *statement, HashPosition *position)
 	return &next->parameter;
 }
 
+void *fs_pdo_hold_persistent(const char *id, size_t length, int *type)
+{
+	zend_resource *entry = zend_hash_str_find_ptr(&EG(persistent_list), id, length);
+	if (!entry || entry->type < 0 || !entry->ptr) {
+		return NULL;
+	}
+	*type = entry->type;
+	((pdo_dbh_t *) entry->ptr)->refcount++;
+	return entry->ptr;
+}
+
+void fs_pdo_release_persistent(void *connection, int type)
+{
+	static const char id[] = "fiber_scheduler:released";
+	pdo_dbh_t *dbh = connection;
+	if (dbh->refcount > 1) {
+		dbh->refcount--;
+		return;
+	}
+	/* Leaving the list is the only way to PDO's destructor. */
+	zend_register_persistent_resource(id, sizeof id - 1, dbh, type);
+	zend_hash_str_del(&EG(persistent_list), id, sizeof id - 1);
+}
+
 bool fs_pdo_in_transaction(void *connection)
 {
 	pdo_dbh_t *dbh = connection;

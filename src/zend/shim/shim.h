@@ -77,6 +77,9 @@ zval *fs_socket_stream(zend_object *socket);
 void *fs_pdo_connection(zend_object *pdo);
 zend_object *fs_pdo_statement_owner(zend_object *statement);
 zval *fs_pdo_next_parameter(zend_object *statement, HashPosition *position);
+/* Counts a reference to the persistent connection with this id, if there is one, and gives its resource type. */
+void *fs_pdo_hold_persistent(const char *id, size_t length, int *type);
+void fs_pdo_release_persistent(void *connection, int type);
 bool fs_pdo_in_transaction(void *connection);
 void fs_pdo_roll_back(void *connection);
 void *fs_pdo_pgsql_connection(void *connection);
