@@ -91,7 +91,7 @@ for ($round = 1; $round <= $rounds; $round++) {
 
 $report = new Report($rows, $figures);
 printf(
-    "\nPHP %s, Linux %s. Medians of %d interleaved rounds, at scale %d.\n\n",
+    "\nPHP %s, Linux %s. Best of %d interleaved rounds, at scale %d.\n\n",
     PHP_VERSION,
     php_uname('r'),
     $rounds,

@@ -62,7 +62,9 @@ extern "C" fn end_request(_: i32, _: i32) -> i32 {
 
 extern "C" fn free_request() -> i32 {
     unwind::contain_panic(|| {
-        hooks::free();
+        if runtime::Runtime::existing().is_some() {
+            hooks::free();
+        }
         runtime::free();
     });
     SUCCESS

@@ -1,8 +1,8 @@
 //! How tasks end when the request does: normally, by `exit()` or by a fatal error.
 
-use std::cell::Cell;
+use std::{cell::Cell, sync::atomic::Ordering::Relaxed};
 
-use super::{RUNTIME, Runtime, SPARE, THREADS_RUNTIME, errors, handle::Outcome, stall::Watchdog};
+use super::{RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, errors, handle::Outcome, stall::Watchdog};
 use crate::{
     sched::{State, TaskId, Wake},
     zend::{Result, Thrown, Value, error, request, unwind},
@@ -81,8 +81,9 @@ pub fn end_request() {
 /// Runs when PHP has freed every object.
 pub fn free() {
     IS_OVER.set(false);
-    THREADS_RUNTIME.set(None);
     let Some(runtime) = RUNTIME.take() else { return };
+    THREADS_RUNTIME.set(None);
+    RUNTIME_COUNT.fetch_sub(1, Relaxed);
     let mut state = runtime.state.take();
     // PHP values that are still here point into a heap that is about to go.
     state.core.freeze(&[]);

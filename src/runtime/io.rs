@@ -16,8 +16,8 @@ use crate::{
     zend::{
         Result,
         class::Entry,
-        error, layers, request,
-        stream::{Change, Descriptor, Endpoint, Stream},
+        error, request,
+        stream::{Change, Descriptor, Endpoint, Stream, layers},
     },
 };
 

@@ -9,7 +9,8 @@ use crate::{
     zend::{
         Call, Result,
         class::Entry,
-        error, fiber, frames,
+        error, fiber,
+        frames::{self, Innermost},
         intercept::{self, Around, Function, Original},
         output, request,
         stream::Endpoint,
@@ -78,8 +79,8 @@ fn suspend_as_yield(call: &Call, _: &Original) -> Result<()> {
 }
 
 thread_local! {
-    /// From PHP 8.4 it can park in a destructor. Until it is done, PHP starts no other collection.
-    static COLLECTOR: Cell<Option<TaskId>> = const { Cell::new(None) };
+    /// Where the collector was called from. From PHP 8.4 it can park in a destructor, and PHP starts no other.
+    static COLLECTOR: Cell<Option<(TaskId, Innermost)>> = const { Cell::new(None) };
 }
 
 fn collect_cycles(collect: &mut dyn FnMut()) -> Result<()> {
@@ -90,7 +91,7 @@ fn collect_cycles(collect: &mut dyn FnMut()) -> Result<()> {
     // I/O done while freeing is no part of the blocking call that happened to trigger the collection.
     let gate = runtime.gate.take();
     let is_outermost = COLLECTOR.get().is_none();
-    COLLECTOR.set(COLLECTOR.get().or(Some(runtime.current.get())));
+    COLLECTOR.set(COLLECTOR.get().or(Some((runtime.current.get(), Innermost::now()))));
     let result = unwind::protect(collect);
     COLLECTOR.set(COLLECTOR.get().filter(|_| !is_outermost));
     runtime.gate.set(gate);
@@ -115,8 +116,9 @@ enum Admission {
 
 impl Runtime {
     /// Whether the collector or the end of the request may be freeing objects that are still referred to.
+    /// A destructor that the collector calls is not that yet, and has a frame of its own.
     pub(super) fn is_freeing_in_bulk(&self) -> bool {
-        COLLECTOR.get() == Some(self.current.get()) || super::ending::is_over()
+        COLLECTOR.get() == Some((self.current.get(), Innermost::now())) || super::ending::is_over()
     }
 
     fn admit_to_autoload(&self) -> Admission {

@@ -27,7 +27,10 @@ pub mod turns;
 mod wait;
 mod workers;
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::{
+    cell::{Cell, RefCell, RefMut},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 pub use ending::{end_request, free};
 pub use io::{Interest, inspect, socket_is_closing};
@@ -52,6 +55,9 @@ thread_local! {
     /// The runtime of an earlier request, emptied. Reusing it is what lets references to it be `'static`.
     static SPARE: Cell<Option<&'static Runtime>> = const { Cell::new(None) };
 }
+
+/// How many threads have a runtime. Reading this costs less than a thread-local.
+static RUNTIME_COUNT: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Runtime {
     state: RefCell<State>,
@@ -118,6 +124,11 @@ impl Runtime {
         RUNTIME.get()
     }
 
+    #[inline(always)]
+    pub fn exists_on_any_thread() -> bool {
+        RUNTIME_COUNT.load(Relaxed) > 0
+    }
+
     /// Like [`Runtime::existing`], for a libc hook, which any thread may call.
     #[inline]
     pub fn on_this_thread() -> Option<&'static Self> {
@@ -164,6 +175,7 @@ impl Runtime {
         runtime.gate.set(0);
         RUNTIME.set(Some(runtime));
         THREADS_RUNTIME.set(Some(runtime));
+        RUNTIME_COUNT.fetch_add(1, Relaxed);
         runtime
     }
 

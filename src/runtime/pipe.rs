@@ -15,8 +15,8 @@ use crate::{
         Result, Thrown, Value, call_function,
         class::Entry,
         error::{self, Silence},
-        layers, request,
-        stream::{Descriptor, Endpoint, Kind, Stream},
+        request,
+        stream::{Descriptor, Endpoint, Kind, Stream, layers},
     },
 };
 

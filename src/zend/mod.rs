@@ -20,7 +20,6 @@ mod guards;
 pub mod handlers;
 pub mod intercept;
 pub mod iterator;
-pub mod layers;
 mod object;
 pub mod output;
 pub mod request;

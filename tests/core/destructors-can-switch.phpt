@@ -18,6 +18,24 @@ $free = function () use ($await) {
 };
 $free();
 $scheduler->spawn($free)->await();
+
+section('a map() in a collected destructor still waits for its children');
+$object = new OnDestruct(function () use ($scheduler) {
+    $child = function (int $seconds) use ($scheduler) {
+        try {
+            $scheduler->sleep($seconds);
+        } finally {
+            echo "child {$seconds} ended\n";
+        }
+    };
+    foreach ($scheduler->map([0, 3600], $child, 2) as $_) {
+        break;
+    }
+    echo "left\n";
+});
+$object->cycle = $object;
+unset($object);
+$scheduler->spawn(gc_collect_cycles(...))->await();
 ?>
 --EXPECT--
 destructor: "awaited"
@@ -26,3 +44,7 @@ freed
 destructor: "awaited"
 destructor: "awaited"
 freed
+-- a map() in a collected destructor still waits for its children
+child 0 ended
+child 3600 ended
+left

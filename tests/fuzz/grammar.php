@@ -81,7 +81,7 @@ const COMPOUND_STATEMENTS = [
     '$w->generators[SLOT] = SCHEDULER->map([$w->body(FN), $w->body(FN)], fn ($child) => $child(), LIMIT)->getIterator();' => 1,
     '$w->group(fn ($group) => SCHEDULER->scope(function ($scope) use ($w, $group) { ($w->scope = $scope)->spawn(CHILD); BLOCK }));' => 4,
     'TASK = $w->scope?->spawn($w->body(FN));' => 1,
-    'foreach (CHANNEL as $value) { $w->received($value); BLOCK }' => 1,
+    'foreach (CHANNEL as $value) { $w->received($value); BLOCK if ($value[0] > 200) { break; } }' => 1,
     '$w->send(SLOT, VALUE);' => 2,
     '$w->deferreds[SLOT]->resolve(VALUE);' => 2,
     '$w->withPermit(SLOT, FN);' => 4,

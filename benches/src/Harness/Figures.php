@@ -27,13 +27,16 @@ final class Figures
         }
     }
 
-    /** The median of the rounds, except that one early timer in any round counts. */
+    /**
+     * The best round, except that one early timer in any round counts. On a shared machine a round runs at one of
+     * two speeds, and a median would compare one entry's slow rounds with another's fast ones.
+     */
     public function get(string $row, string $entry, string $metric): ?float
     {
         $values = $this->samples[$row][$entry][$metric] ?? null;
         if ($values === null || isset($this->failures[$row][$entry])) {
             return null;
         }
-        return $metric === 'early' ? max($values) : self::median($values);
+        return $metric === 'early' ? max($values) : min($values);
     }
 }

@@ -87,7 +87,6 @@ pub fn install() -> Vec<(&'static str, bool)> {
 pub fn free() {
     curl::free();
     database::free();
-    pgsql::free();
     predis::free();
     redis::free();
 }

@@ -23,6 +23,7 @@ const PGSQL_CONNECT_FORCE_NEW: i64 = 2;
 
 thread_local! {
     /// The link of the latest successful connect, which is the one that ext-pgsql uses when given none.
+    /// An earlier request's number does no harm, since there is no link until the next connect.
     static DEFAULT_LINK: Cell<ObjectNumber> = Cell::default();
 }
 
@@ -148,8 +149,4 @@ impl Transaction for OpenTransaction {
             connection.map_or(Ok(false), |it| database::roll_back(OnAbort::HangUpPostgres(it), || it.roll_back()));
         result.inspect_err(|_| Function::after_abort(self.1))
     }
-}
-
-pub fn free() {
-    DEFAULT_LINK.take();
 }

@@ -51,6 +51,7 @@ use super::{
     imports::Hook,
     waiter::{self, Result, Waiter},
 };
+use crate::runtime::Runtime;
 
 /// For PHP and its extensions.
 pub fn for_php() -> Vec<Hook> {
@@ -100,6 +101,11 @@ fn checked<T: PartialOrd + From<i8>>(result: T) -> Result<T> {
 /// Runs `parking` inside a gate and `blocking` elsewhere. Other tasks' calls leave no trace in `errno`.
 #[inline(always)]
 fn either<T: From<i8>>(blocking: impl FnOnce() -> T, parking: impl FnOnce(&Waiter) -> Result<T>) -> T {
+    if Runtime::exists_on_any_thread() { either_in_use(blocking, parking) } else { blocking() }
+}
+
+#[inline(never)]
+fn either_in_use<T: From<i8>>(blocking: impl FnOnce() -> T, parking: impl FnOnce(&Waiter) -> Result<T>) -> T {
     let Some(waiter) = Waiter::current() else { return blocking() };
     let before = errno();
     let result = parking(&waiter);

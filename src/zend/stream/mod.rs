@@ -1,14 +1,20 @@
 //! Streams and `Socket` objects. PHP code can close one at any time, so each use checks again.
 
+mod endpoint;
+pub mod layers;
+mod watch;
+
 use std::{
-    cell::RefCell,
-    ffi::{CStr, c_char, c_void},
+    ffi::{CStr, c_char},
     mem::ManuallyDrop,
     os::fd::RawFd,
     ptr,
 };
 
-use super::{Call, Result, Value, class::Entry, sys::*, unwind};
+pub use endpoint::Endpoint;
+pub use watch::Change;
+
+use super::{Result, Value, sys::*, unwind};
 
 #[derive(Clone)]
 pub struct Stream(Value);
@@ -333,181 +339,6 @@ impl Stream {
 impl From<Stream> for Value {
     fn from(stream: Stream) -> Self {
         stream.0
-    }
-}
-
-/// Something that happened to a watched stream.
-#[derive(Clone, Copy)]
-pub enum Change {
-    Closing,
-    /// Bytes may have moved from the kernel into PHP's buffer.
-    Read,
-}
-
-/// A stream type's functions, some of which report to us.
-#[repr(C)]
-struct WatchedOps {
-    ops: php_stream_ops,
-    original: *const php_stream_ops,
-    notify: fn(usize, Change),
-}
-
-thread_local! {
-    static WATCHED_OPS: RefCell<Vec<&'static WatchedOps>> = const { RefCell::new(Vec::new()) };
-}
-
-unsafe extern "C" fn watched_close(stream: *mut php_stream, close_handle: i32) -> i32 {
-    // SAFETY: only a `WatchedOps` names this function.
-    unsafe {
-        let watched = &*(*stream).ops.cast::<WatchedOps>();
-        (*stream).ops = watched.original;
-        unwind::contain_panic(|| (watched.notify)(stream.addr(), Change::Closing));
-        (*watched.original).close.map_or(0, |close| close(stream, close_handle))
-    }
-}
-
-unsafe extern "C" fn watched_read(stream: *mut php_stream, buffer: *mut c_char, size: usize) -> isize {
-    // SAFETY: only a `WatchedOps` names this function.
-    unsafe {
-        let watched = &*(*stream).ops.cast::<WatchedOps>();
-        let count = (*watched.original).read.map_or(-1, |read| read(stream, buffer, size));
-        if count > 0 {
-            unwind::contain_panic(|| (watched.notify)(stream.addr(), Change::Read));
-        }
-        count
-    }
-}
-
-unsafe extern "C" fn watched_option(stream: *mut php_stream, option: i32, value: i32, data: *mut c_void) -> i32 {
-    // SAFETY: only a `WatchedOps` names this function, and only when the original has one.
-    unsafe {
-        let watched = &*(*stream).ops.cast::<WatchedOps>();
-        // feof() moves a TLS record from the kernel into OpenSSL.
-        if option == PHP_STREAM_OPTION_CHECK_LIVENESS as i32 {
-            unwind::contain_panic(|| (watched.notify)(stream.addr(), Change::Read));
-        }
-        (*watched.original).set_option.unwrap_unchecked()(stream, option, value, data)
-    }
-}
-
-impl Stream {
-    /// Reports changes, with the stream's address, until [`Stream::unwatch`].
-    /// It is not for good, because PHP tells some stream types apart by the address of their functions.
-    fn watch(&self, notify: fn(usize, Change)) {
-        let Some(stream) = self.inner() else { return };
-        // SAFETY: the stream is open, and both tables live as long as the process.
-        WATCHED_OPS.with_borrow_mut(|known| unsafe {
-            let original = (*stream).ops;
-            let found = known.iter().find(|watched| watched.original == original || ptr::eq(&watched.ops, original));
-            let watched = found.copied().unwrap_or_else(|| {
-                let set_option = (*original).set_option.and(Some(watched_option as _));
-                let ops =
-                    php_stream_ops { close: Some(watched_close), read: Some(watched_read), set_option, ..*original };
-                known.push(Box::leak(Box::new(WatchedOps { ops, original, notify })));
-                known[known.len() - 1]
-            });
-            (*stream).ops = ptr::from_ref(watched).cast();
-        });
-    }
-
-    fn unwatch(&self) {
-        let Some(stream) = self.inner() else { return };
-        // SAFETY: the stream is open.
-        WATCHED_OPS.with_borrow(|known| unsafe {
-            if let Some(watched) = known.iter().find(|watched| ptr::eq(&watched.ops, (*stream).ops)) {
-                (*stream).ops = watched.original;
-            }
-        });
-    }
-}
-
-/// Anything that can be waited on.
-#[derive(Clone)]
-pub enum Endpoint {
-    Stream(Stream),
-    Socket(Value),
-}
-
-impl Endpoint {
-    /// Gives `None` for anything but an open stream or `Socket`.
-    #[inline]
-    pub fn new(value: &Value) -> Option<Self> {
-        value.as_object().map_or_else(|| Stream::new(value).map(Self::Stream), |socket| Self::of_object(value, socket))
-    }
-
-    fn of_object(value: &Value, socket: *mut zend_object) -> Option<Self> {
-        Entry::find("socket").filter(|&class| value.is_a(class))?;
-        // SAFETY: the object is a Socket.
-        let twin = unsafe { Value::copied(fs_socket_stream(socket)) };
-        if twin.is_null() { Some(Self::Socket(value.clone())).filter(Self::is_open) } else { Self::new(&twin) }
-    }
-
-    #[inline]
-    pub fn from_argument(call: &Call, index: usize) -> Result<Self> {
-        let value = call.value(index);
-        Self::new(&value).ok_or_else(|| {
-            if value.as_resource().is_some() || value.type_name() == "Socket" {
-                call.type_error(index, "must be an open stream or Socket, closed or other resource given")
-            } else {
-                call.wrong_type(index, "resource|Socket")
-            }
-        })
-    }
-
-    #[inline]
-    pub fn as_stream(&self) -> Option<&Stream> {
-        if let Self::Stream(stream) = self { Some(stream) } else { None }
-    }
-
-    #[inline]
-    pub fn is_open(&self) -> bool {
-        match self {
-            Self::Stream(stream) => stream.is_open(),
-            Self::Socket(_) => matches!(self.descriptor(), Ok(Descriptor::Lent(_))),
-        }
-    }
-
-    /// Tells it from all others that are open.
-    #[inline]
-    pub fn address(&self) -> usize {
-        match self {
-            Self::Stream(stream) => stream.address(),
-            Self::Socket(socket) => socket.as_object().map_or(0, <*mut zend_object>::addr),
-        }
-    }
-
-    #[inline]
-    pub fn descriptor(&self) -> Result<Descriptor> {
-        match self {
-            Self::Stream(stream) => stream.descriptor(),
-            Self::Socket(_) => Ok(self.socket_state().map_or(Descriptor::Missing, |(fd, _)| Descriptor::Lent(fd))),
-        }
-    }
-
-    /// What turns on it go by. For a socket that is the descriptor, which a `Socket` and its stream have in common.
-    #[inline]
-    pub fn lane(&self) -> u64 {
-        self.socket_state().map_or_else(|| self.address() as u64, |(fd, _)| fd as u64)
-    }
-
-    /// An open socket's descriptor, and whether calls on it may block.
-    #[inline]
-    pub fn socket_state(&self) -> Option<(RawFd, bool)> {
-        let state = match self {
-            Self::Stream(stream) => stream.socket_state()?,
-            // SAFETY: the object is a Socket.
-            Self::Socket(socket) => (unsafe { fs_socket_descriptor(socket.as_object()?) }, true),
-        };
-        Some(state).filter(|&(fd, _)| fd >= 0)
-    }
-
-    /// A `Socket` reports nothing by itself: `socket_close()` must be intercepted.
-    pub fn watch(&self, notify: fn(usize, Change)) {
-        self.as_stream().inspect(|stream| stream.watch(notify));
-    }
-
-    pub fn unwatch(&self) {
-        self.as_stream().inspect(|stream| stream.unwatch());
     }
 }
 

@@ -3,60 +3,20 @@
 //! A holder keeps its turn between calls, so that it can fetch what belongs to its request. It loses the turn when it
 //! starts another request or waits for something else, unless a transaction is open.
 
-use std::{
-    collections::hash_map::Entry as Slot,
-    hash::{BuildHasher, Hash},
-    rc::Rc,
-};
+mod doomed;
+mod key;
+mod waits;
 
+use std::{collections::hash_map::Entry as Slot, rc::Rc};
+
+pub use key::{Key, Keys, Subject};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::{Runtime, State, errors};
 use crate::{
     sched::{ListId, Reason, TaskId, Wake},
     zend::{Result, Value, error, unwind},
 };
-
-/// What a turn is on: a [`Subject`] in the top byte, and below it an address, a number or a hash.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Key(u64);
-
-impl Key {
-    pub fn address(self) -> u64 {
-        self.0 << 8 >> 8
-    }
-}
-
-pub type Keys = SmallVec<[Key; 4]>;
-
-/// What a turn can be on.
-#[derive(Clone, Copy)]
-pub enum Subject {
-    /// Request and reply on a client socket.
-    Conversation,
-    Reading,
-    Writing,
-    Connection,
-    Object,
-    /// The making of a connection that others would share.
-    Connecting,
-}
-
-impl Subject {
-    #[inline]
-    pub fn at(self, address: u64) -> Key {
-        Key((self as u64) << 56 | Key(address).address())
-    }
-
-    pub fn named(self, name: impl Hash) -> Key {
-        self.at(rustc_hash::FxBuildHasher.hash_one(name))
-    }
-
-    pub fn object(value: &Value) -> Option<Key> {
-        value.as_object().map(|object| Self::Object.at(object.addr() as u64))
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Entry {
@@ -344,56 +304,8 @@ impl Runtime {
         }
     }
 
-    /// Frees the objects that were kept for connections which are now unused, or on which `own` is about to make a
-    /// request. Any earlier, it would wipe the last request's results. Returns whether PHP code may have run.
-    #[inline]
-    pub fn free_doomed(&self, own: Option<Key>) -> bool {
-        let has_doomed = self.state().turns.has_doomed();
-        has_doomed && !unwind::is_bailing() && self.free_doomed_slowly(own)
-    }
-
-    #[cold]
-    fn free_doomed_slowly(&self, own: Option<Key>) -> bool {
-        let doomed: Vec<_> = {
-            let Turns { doomed, taken, .. } = &mut self.state().turns;
-            let is_unused = |key, turn: &Turn| Some(key) == own && turn.depth == 1 && turn.transaction.is_none();
-            doomed.extract_if(|&key, _| taken.get(&key).is_none_or(|turn| is_unused(key, turn))).collect()
-        };
-        let has_any = !doomed.is_empty();
-        self.pinned(|| drop(doomed));
-        has_any
-    }
-
     pub fn held_turns(&self) -> Keys {
         self.state().core.payload(self.current.get()).turns().into()
-    }
-
-    /// Whether the running task has sent a request on a socket, and has read none of the reply.
-    #[inline]
-    pub fn awaits_reply(&self, key: Key) -> bool {
-        let is_unanswered = |turn: &mut Turn| matches!(turn.keep, Keep::MidRequest | Keep::ForNextRequest);
-        self.with_turn(key, |turn| turn.holder == self.current.get() && is_unanswered(turn)) == Some(true)
-    }
-
-    #[inline]
-    pub(super) fn has_turns(&self) -> bool {
-        !self.state().core.payload(self.current.get()).turns().is_empty()
-    }
-
-    pub(super) fn keeping_turns<T>(&self, wait: impl FnOnce() -> T) -> T {
-        let keys = self.held_turns();
-        keys.iter().for_each(|&key| _ = self.with_turn(key, |turn| turn.depth += 1));
-        let output = wait();
-        keys.iter().for_each(|&key| _ = self.with_turn(key, |turn| turn.depth -= 1));
-        output
-    }
-
-    /// Runs a wait for the replies in these conversations, which stay with the task meanwhile.
-    pub(super) fn wait_for_replies(&self, keys: &[Key], wait: impl FnOnce() -> Result<Wake>) -> Result<Wake> {
-        keys.iter().for_each(|&key| _ = self.with_turn(key, |turn| turn.depth += 1));
-        let wake = self.wait_holding(keys, wait);
-        keys.iter().for_each(|&key| self.leave_turn(key, Keep::MidRequest));
-        wake
     }
 
     fn with_turn<T>(&self, key: Key, read: impl FnOnce(&mut Turn) -> T) -> Option<T> {
@@ -411,31 +323,6 @@ impl Runtime {
 
     pub fn holds_turn(&self, key: Key) -> bool {
         self.with_turn(key, |turn| turn.holder == self.current.get()) == Some(true)
-    }
-
-    /// Keeps an object alive until the holder is done with the connection.
-    pub fn free_after_turn(&self, key: Key, object: Value) {
-        self.state().turns.doomed.entry(key).or_default().push(object);
-    }
-
-    /// Runs a wait inside a call that holds these turns. Another task that closes the connection ends it.
-    #[inline]
-    pub fn wait_holding(&self, keys: &[Key], wait: impl FnOnce() -> Result<Wake>) -> Result<Wake> {
-        // Returns whether a closer is waiting.
-        let mark = |is_parked| {
-            let state = &mut *self.state();
-            keys.iter().fold(false, |has_closer, key| {
-                let Some(turn) = state.turns.taken.get_mut(key) else { return has_closer };
-                turn.is_parked = is_parked;
-                has_closer || turn.queues.is_some_and(|queues| !state.core.is_empty(queues.closers))
-            })
-        };
-        let wake = if mark(true) { Ok(Wake::Closed) } else { wait() };
-        mark(false);
-        match wake {
-            Ok(Wake::Closed) => Err(errors::closed("Another task closed the connection during this call")),
-            wake => wake,
-        }
     }
 
     /// Gives up the turns of a task that has ended, so that nobody waits for it or joins its transaction.

@@ -1,29 +1,20 @@
 //! What can lie between a stream and its descriptor: write filters, and a user's wrapper.
 
-use std::ptr::{self, NonNull};
+use std::ptr;
 
-use super::{
-    Array, Callable, Result, Value,
-    stream::{Descriptor, Kind, Stream},
-    sys::*,
-    unwind,
-};
-
-#[inline]
-fn open(stream: &Stream) -> Option<*mut php_stream> {
-    NonNull::new(ptr::with_exposed_provenance_mut(stream.address())).map(NonNull::as_ptr)
-}
+use super::{Descriptor, Kind, Stream};
+use crate::zend::{Array, Callable, Result, Value, sys::*, unwind};
 
 /// Whether PHP would drop filtered bytes that the descriptor has no room for.
 pub fn has_lossy_write_filter(stream: &Stream) -> bool {
     // SAFETY: the stream is open.
-    let has_filter = open(stream).is_some_and(|stream| unsafe { !(*stream).writefilters.head.is_null() });
+    let has_filter = stream.inner().is_some_and(|stream| unsafe { !(*stream).writefilters.head.is_null() });
     has_filter && matches!(stream.kind(), Kind::Socket | Kind::Pipe)
 }
 
 /// What comes out of the write filters, or null if they fail. No other task may run meanwhile.
 pub fn run_write_filters(stream: &Stream, bytes: &[u8]) -> Result<Value> {
-    let Some(stream) = open(stream) else { return Ok(Value::NULL) };
+    let Some(stream) = stream.inner() else { return Ok(Value::NULL) };
     // SAFETY: the stream is open, and PHP keeps it so while a user's filter runs.
     let filtered = unwind::protect(|| unsafe {
         Value::filled(|out| fs_stream_run_write_filters(stream, bytes.as_ptr().cast(), bytes.len(), out))
@@ -34,7 +25,7 @@ pub fn run_write_filters(stream: &Stream, bytes: &[u8]) -> Result<Value> {
 /// Like [`Stream::write_now`], for bytes that have been through the filters. No other task may run meanwhile.
 pub fn write_past_filters(stream: &Stream, bytes: &[u8]) -> Result<Option<usize>> {
     // SAFETY: the stream is open.
-    let swap = |first| open(stream).map(|stream| unsafe { (&raw mut (*stream).writefilters.head).replace(first) });
+    let swap = |first| stream.inner().map(|stream| unsafe { (&raw mut (*stream).writefilters.head).replace(first) });
     let first = swap(ptr::null_mut());
     let count = stream.write_now(bytes);
     first.and_then(swap);
@@ -47,7 +38,7 @@ const MOST_WRAPPERS: usize = 8;
 #[inline]
 fn wrapper_of(stream: &Stream) -> Option<Value> {
     // SAFETY: the stream is open, and this field is a valid zval.
-    let data = unsafe { Value::borrowed(&raw const (*open(stream)?).wrapperdata) };
+    let data = unsafe { Value::borrowed(&raw const (*stream.inner()?).wrapperdata) };
     (data.as_object().is_some() && stream.kind() == Kind::UserWrapper).then(|| data.clone())
 }
 
