@@ -13,6 +13,7 @@ use crate::{
     },
 };
 
+/// How many idle stacks are kept at first. Bursts that come again raise it, by up to [`CROWD`].
 const MOST_IDLE: usize = 256;
 /// From this many stacks on, mappings are worth saving.
 const CROWD: usize = 2048;
@@ -23,6 +24,9 @@ pub(super) struct Workers {
     /// Stopped by a bailout, and only good for freeing.
     broken: Vec<IdleWorker>,
     count: usize,
+    freed: usize,
+    /// How many of the freed had to be made again.
+    missed: usize,
     /// How many stacks fit, once the kernel has refused to merge their mappings.
     ceiling: Option<usize>,
 }
@@ -46,16 +50,17 @@ impl Workers {
     /// In a crowd nothing is freed, because every hole would split a merged mapping in two.
     #[inline]
     fn has_surplus(&self) -> bool {
-        self.idle.len() >= MOST_IDLE && (self.count - self.idle.len() <= CROWD || self.ceiling.is_some())
+        self.idle.len() >= MOST_IDLE + self.missed && (self.count - self.idle.len() <= CROWD || self.ceiling.is_some())
     }
 
     /// In order of address, so that holes grow and do not multiply.
     #[cold]
     fn take_surplus(&mut self) -> Vec<IdleWorker> {
-        let mut surplus: Vec<_> = self.idle.drain(..self.idle.len() - MOST_IDLE / 2).collect();
+        let mut surplus: Vec<_> = self.idle.drain(..self.idle.len() - MOST_IDLE / 2 - self.missed).collect();
         surplus.sort_by_cached_key(IdleWorker::address);
-        self.idle.shrink_to(MOST_IDLE);
+        self.idle.shrink_to(MOST_IDLE + self.missed);
         self.count -= surplus.len();
+        self.freed += surplus.len();
         surplus
     }
 
@@ -90,6 +95,7 @@ impl Runtime {
                     let workers = &mut self.state().workers;
                     workers.ceiling = if is_refused { Some(stacks_that_fit()) } else { ceiling };
                     workers.count += 1;
+                    workers.missed = (workers.missed + 1).min(workers.freed).min(CROWD);
                     workers.idle.push(worker);
                     return Ok(true);
                 }

@@ -19,8 +19,7 @@ final class SlowServer
     {
         $context = stream_context_create([
             'socket' => ['backlog' => 8192, 'tcp_nodelay' => true],
-            // Otherwise it loads the system's certificates for each connection, one after another.
-            'ssl' => ['local_cert' => selfSignedCertificate(), 'verify_peer' => false],
+            'ssl' => ['local_cert' => selfSignedCertificate()],
         ]);
         $datagrams = stream_socket_server('udp://127.0.0.1:0', flags: STREAM_SERVER_BIND);
         $addresses = ['udp' => 'udp://' . stream_socket_get_name($datagrams, false)];
