@@ -2,6 +2,7 @@
 
 use std::{
     cell::{OnceCell, RefCell},
+    marker::PhantomData,
     rc::Rc,
     sync::Once,
 };
@@ -21,7 +22,7 @@ use crate::{
     sched::TaskId,
     zend::{
         Result, Value,
-        clients::{KnownClass, Mysqli, Pdo, Postgres},
+        clients::{KnownClass, Mysqli, ObjectNumber, Pdo, Postgres, persistent_address},
         handlers::{self, ObjectHooks},
         intercept::Function,
     },
@@ -60,6 +61,35 @@ pub trait Driver {
     /// Values that the call points into, and that other tasks could replace while it is parked.
     fn borrowed(_subject: &Value) -> Vec<Value> {
         Vec::new()
+    }
+}
+
+/// A driver whose transactions belong to a PHP object.
+pub trait Owned: Driver + 'static {
+    /// `address` is the connection's, which may be gone afterwards.
+    fn roll_back(owner: &Value, address: u64) -> Result<bool>;
+}
+
+/// It does not keep the object alive, because dropping that is one way to roll back.
+struct OpenTransaction<D>(ObjectNumber, u64, PhantomData<D>);
+
+pub fn transaction_of<D: Owned>(owner: &Value) -> Option<Rc<dyn Transaction>> {
+    Some(Rc::new(OpenTransaction::<D>(ObjectNumber::of(owner)?, D::address(owner)?, PhantomData)))
+}
+
+impl<D: Owned> OpenTransaction<D> {
+    fn owner(&self) -> Option<Value> {
+        self.0.object().filter(|owner| D::address(owner) == Some(self.1))
+    }
+}
+
+impl<D: Owned> Transaction for OpenTransaction<D> {
+    fn is_open(&self) -> bool {
+        self.owner().is_some_and(|owner| D::is_engaged(&owner))
+    }
+
+    fn roll_back(&self) -> Result<bool> {
+        self.owner().map_or(Ok(false), |owner| D::roll_back(&owner, self.1))
     }
 }
 
@@ -115,6 +145,13 @@ pub fn take<D: Driver>(gate: &mut Gate, subject: &Value, step: Step) -> Result<O
         _ => {}
     }
     Ok(key)
+}
+
+/// For a connect: a kept connection is checked with a query, and the second of two new ones would close the first.
+pub fn take_persistent(gate: &mut Gate, id: &[u8]) -> Result<Option<Key>> {
+    gate.take(Subject::Connecting.named(id), Entry::FollowUp, Keep::Nothing)?;
+    let kept = || persistent_address(id).map(|address| Subject::Connection.at(address));
+    gate.take_current(kept, Entry::NewRequest, Keep::ForReply)
 }
 
 /// Makes a call in the turn that [`take`] gave.

@@ -2,7 +2,7 @@
 
 use super::{
     gate_functions, is_listed, methods_of, predis,
-    streams::{Access, Claims, take_lanes},
+    streams::{Access, Claims, release_lanes, take_lanes},
 };
 use crate::{
     hooks::{
@@ -79,8 +79,7 @@ fn open_persistent(gate: &mut Gate, original: &Original, id: &[u8]) -> Result<()
     if let Some(fd) = Stream::persistent_descriptor(id) {
         take_lanes(gate, fd as u64, Access::Whole)?;
         // The number is free for others if PHP closes this stream and connects again.
-        gate.release(Subject::Reading.at(fd as u64));
-        gate.release(Subject::Writing.at(fd as u64));
+        release_lanes(gate, fd as u64);
     }
     gate.pass_plainly(original)
 }

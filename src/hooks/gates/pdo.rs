@@ -3,7 +3,7 @@
 use std::{rc::Rc, sync::Once};
 
 use super::{
-    database::{self, Driver, Step},
+    database::{self, Driver, Owned, Step},
     is_listed, methods_of,
 };
 use crate::{
@@ -11,10 +11,10 @@ use crate::{
         gate::{Gate, Gated, Through},
         passage::OnAbort,
     },
-    runtime::turns::{Entry, Keep, Subject, Transaction},
+    runtime::turns::Transaction,
     zend::{
         Call, Result, Value,
-        clients::{ObjectNumber, PDO, PDO_STATEMENT, Pdo, PersistentPdo, Postgres, persistent_address},
+        clients::{PDO, PDO_STATEMENT, Pdo, PersistentPdo, Postgres},
         handlers,
         intercept::{Function, Interceptor, Original},
     },
@@ -70,7 +70,7 @@ impl Driver for Method {
     }
 
     fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
-        Some(Rc::new(OpenTransaction(ObjectNumber::of(&Pdo::owner(subject))?, Self::address(subject)?)))
+        database::transaction_of::<Self>(&Pdo::owner(subject))
     }
 
     fn on_abort(subject: &Value) -> OnAbort {
@@ -83,25 +83,10 @@ impl Driver for Method {
     }
 }
 
-/// It does not keep the object alive, because dropping that is one way to roll back.
-struct OpenTransaction(ObjectNumber, u64);
-
-impl OpenTransaction {
-    fn owner(&self) -> Option<Value> {
-        self.0.object().filter(|owner| Method::address(owner) == Some(self.1))
-    }
-}
-
-impl Transaction for OpenTransaction {
-    fn is_open(&self) -> bool {
-        self.owner().is_some_and(|owner| Method::is_engaged(&owner))
-    }
-
-    fn roll_back(&self) -> Result<bool> {
-        let owner: Value = self.owner().into();
-        Pdo::of(&owner)
-            .filter(|pdo| pdo.is_in_transaction())
-            .map_or(Ok(false), |pdo| database::roll_back(Method::on_abort(&owner), || pdo.roll_back()))
+impl Owned for Method {
+    fn roll_back(owner: &Value, _: u64) -> Result<bool> {
+        let pdo = Pdo::of(owner).filter(|pdo| pdo.is_in_transaction());
+        pdo.map_or(Ok(false), |pdo| database::roll_back(Self::on_abort(owner), || pdo.roll_back()))
     }
 }
 
@@ -136,10 +121,7 @@ fn connect(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
     let Some(id) = persistent_id(call) else {
         return database::call::<Method>(gate, &call.receiver().into(), Step::Close, || original.call());
     };
-    // PDO checks a kept connection with a query, and the second of two new ones would close the first.
-    gate.take(Subject::Connecting.named(&id), Entry::FollowUp, Keep::Nothing)?;
-    let kept = || persistent_address(&id).map(|address| Subject::Connection.at(address));
-    gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
+    database::take_persistent(gate, &id)?;
     let _kept = PersistentPdo::hold(&id);
     gate.pass_plainly(original)
 }

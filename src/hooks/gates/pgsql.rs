@@ -3,7 +3,7 @@
 use std::{cell::Cell, rc::Rc, sync::Once};
 
 use super::{
-    database::{self, Driver, Step},
+    database::{self, Driver, Owned, Step},
     functions_of, is_listed,
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         gate::{Gate, Gated, Through},
         passage::{OnAbort, Plan},
     },
-    runtime::turns::{Entry, Keep, Key, Subject, Transaction},
+    runtime::turns::{Key, Transaction},
     zend::{
         Call, Result, Value,
         clients::{ObjectNumber, PGSQL, Postgres, close_persistent, persistent_address},
@@ -58,15 +58,12 @@ impl Connect {
         let Some(settings) = settings.as_bytes().filter(|_| self.is_persistent) else {
             return gate.pass_plainly(original);
         };
-        // A kept connection is reset with a query, and the second of two new ones would close the first.
         let flags = call.value(1).as_int().unwrap_or(0) & !PGSQL_CONNECT_FORCE_NEW;
         let id = [b"pgsql", settings, format!("_{flags}").as_bytes()].concat();
-        gate.take(Subject::Connecting.named(&id), Entry::FollowUp, Keep::Nothing)?;
-        let kept = || persistent_address(&id).map(|address| Subject::Connection.at(address));
-        let before = gate.take_current(kept, Entry::NewRequest, Keep::ForReply)?;
+        let before = database::take_persistent(&mut gate, &id)?.map(Key::address);
         let (result, report) = gate.pass(Plan::default(), || original.call());
         // ext-pgsql frees a connection that it cannot reset, and leaves the earlier links pointing to it.
-        if let Some(address) = before.filter(|_| kept() != before || report.was_aborted).map(Key::address) {
+        if let Some(address) = before.filter(|_| persistent_address(&id) != before || report.was_aborted) {
             close_persistent(address);
             Postgres::detach_objects(address);
         }
@@ -114,7 +111,7 @@ impl Driver for Function {
     }
 
     fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
-        Some(Rc::new(OpenTransaction(ObjectNumber::of(subject)?, Self::address(subject)?)))
+        database::transaction_of::<Self>(subject)
     }
 
     fn on_abort(subject: &Value) -> OnAbort {
@@ -129,24 +126,9 @@ impl Driver for Function {
     }
 }
 
-struct OpenTransaction(ObjectNumber, u64);
-
-impl OpenTransaction {
-    fn link(&self) -> Option<Value> {
-        self.0.object().filter(|link| Function::address(link) == Some(self.1))
-    }
-}
-
-impl Transaction for OpenTransaction {
-    fn is_open(&self) -> bool {
-        self.link().is_some_and(|link| Function::is_engaged(&link))
-    }
-
-    fn roll_back(&self) -> Result<bool> {
-        let link: Value = self.link().into();
-        let connection = Postgres::of(&link).filter(|connection| connection.is_in_transaction());
-        let result =
-            connection.map_or(Ok(false), |it| database::roll_back(OnAbort::HangUpPostgres(it), || it.roll_back()));
-        result.inspect_err(|_| Function::after_abort(self.1))
+impl Owned for Function {
+    fn roll_back(link: &Value, address: u64) -> Result<bool> {
+        let Some(connection) = Postgres::of(link).filter(|it| it.is_in_transaction()) else { return Ok(false) };
+        database::roll_back(Self::on_abort(link), || connection.roll_back()).inspect_err(|_| Self::after_abort(address))
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     resp::{self, Counter},
-    streams::{Access, are_lanes_free, take_lanes},
+    streams::{Access, are_lanes_free, release_lanes, take_lanes},
 };
 use crate::{
     hooks::{descriptors, gate::Gate},
@@ -152,8 +152,7 @@ fn connect_once(gate: &mut Gate, original: &Original, key: Key) -> Result<()> {
             original.set_result(stream);
             return Ok(());
         }
-        gate.release(Subject::Reading.at(fd as u64));
-        gate.release(Subject::Writing.at(fd as u64));
+        release_lanes(gate, fd as u64);
     }
     gate.pass_plainly(original)?;
     let Some(stream) = Stream::new(&original.result()) else { return Ok(()) };

@@ -7,7 +7,7 @@ use std::os::fd::RawFd;
 
 use smallvec::SmallVec;
 
-use super::{curl, functions_of, gate_functions, is_listed, predis};
+use super::{curl, gate_functions, is_listed, predis};
 use crate::{
     hooks::{
         descriptors,
@@ -92,10 +92,10 @@ pub fn install_sockets() {
     gate_functions("socket_write socket_send socket_sendto socket_sendmsg", Uses::only(Access::Write));
     gate_functions("socket_connect socket_bind", Uses::only(Access::Whole));
     gate_functions("socket_close", close_socket);
-    let connectors = ["socket_addrinfo_lookup", "socket_addrinfo_connect"];
-    for function in functions_of("sockets").filter(|function| connectors.contains(&&*function.name())) {
-        function.intercept(Through(|gate: &mut Gate, _: &Call, original: &Original| gate.pass_plainly(original)));
-    }
+    gate_functions(
+        "socket_addrinfo_lookup socket_addrinfo_connect",
+        |gate: &mut Gate, _: &Call, original: &Original| gate.pass_plainly(original),
+    );
 }
 
 /// The streams that one call has taken turns on.
@@ -109,16 +109,20 @@ pub struct Claims {
     may_wait: bool,
 }
 
-pub fn take_lanes(gate: &mut Gate, id: u64, access: Access) -> Result<bool> {
+pub fn take_lanes(gate: &mut Gate, id: u64, access: Access) -> Result<()> {
     let entry = if access == Access::Close { Entry::Close } else { Entry::FollowUp };
-    let mut has_waited = false;
     if access != Access::Write {
-        has_waited |= gate.take(Subject::Reading.at(id), entry, Keep::Nothing)?;
+        gate.take(Subject::Reading.at(id), entry, Keep::Nothing)?;
     }
     if access != Access::Read {
-        has_waited |= gate.take(Subject::Writing.at(id), entry, Keep::Nothing)?;
+        gate.take(Subject::Writing.at(id), entry, Keep::Nothing)?;
     }
-    Ok(has_waited)
+    Ok(())
+}
+
+pub fn release_lanes(gate: &mut Gate, id: u64) {
+    gate.release(Subject::Reading.at(id));
+    gate.release(Subject::Writing.at(id));
 }
 
 #[inline]
