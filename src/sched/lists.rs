@@ -74,7 +74,7 @@ impl Lists {
     pub fn create(&mut self) -> ListId {
         let node = self.allocate();
         let link = self.link_mut(node);
-        (link.prev, link.next) = (node, node);
+        (link.task, link.prev, link.next) = (TaskId::default(), node, node);
         ListId { node, generation: link.generation }
     }
 
@@ -128,7 +128,9 @@ impl Lists {
 
     #[cfg(test)]
     #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
-    pub fn chain_length(&self, first: Option<LinkId>) -> usize {
-        std::iter::successors(first, |&id| self.link(id).sibling).count()
+    pub fn link_count(&self) -> usize {
+        let is_link = |link: &&Link| link.task != TaskId::default();
+        let unused = std::iter::successors(self.unused, |&id| self.link(id).sibling).map(|id| self.link(id));
+        self.nodes.iter().filter(is_link).count() - unused.filter(is_link).count()
     }
 }

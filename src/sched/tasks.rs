@@ -224,6 +224,6 @@ impl<P, V> Core<P, V> {
     #[cfg(test)]
     #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
     pub fn link_count(&self) -> usize {
-        self.tasks.values().flat_map(|task| [task.waits, task.memberships]).map(|it| self.lists.chain_length(it)).sum()
+        self.lists.link_count()
     }
 }
