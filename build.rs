@@ -25,6 +25,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     cc::Build::new()
         .files(["src/zend/shim/engine.c", "src/zend/shim/clients.c"])
         .flags(&flags)
+        // PHP's macros read one type through another, and PHP itself is built this way.
+        .flag("-fno-strict-aliasing")
         .flag("-Wno-unused-parameter")
         .try_compile("shim")?;
 

@@ -115,10 +115,12 @@ void fs_detach_reference(zval *slot, zval *original)
 	ZVAL_NEW_REF(slot, &value);
 }
 
-int fs_dns_search(void *res_nsearch, const char *name, int class, int type, unsigned char *answer, int size, int *error)
+int fs_dns_search(void *function, const char *name, int class, int type, unsigned char *answer, int size, int *error)
 {
-	int (*search)(res_state, const char *, int, int, unsigned char *, int) = res_nsearch;
-	struct __res_state state = {0};
+	int (*search)(res_state, const char *, int, int, unsigned char *, int) = function;
+	/* It ends in a union whose first member is not the largest, so `= {0}` would leave part of it unset. */
+	struct __res_state state;
+	memset(&state, 0, sizeof state);
 	if (res_ninit(&state) != 0) {
 		*error = NO_RECOVERY;
 		return -1;

@@ -98,7 +98,9 @@ void fs_table_free(HashTable *table)
 
 void fs_native_closure(zval *out, const char *name, zif_handler handler)
 {
-	zend_function function = {0};
+	/* From GCC 15, `= {0}` clears only the first member of a union. */
+	zend_function function;
+	memset(&function, 0, sizeof function);
 	function.internal_function.type = ZEND_INTERNAL_FUNCTION;
 	function.internal_function.function_name = zend_string_init(name, strlen(name), false);
 	function.internal_function.handler = handler;
@@ -122,7 +124,7 @@ char *fs_context_lowest_address(const zend_fiber_context *context) { return *(ch
 
 zend_execute_data *fs_vm_stack_enter(zend_fiber_context *context)
 {
-	static zend_function bottom_function = { ZEND_INTERNAL_FUNCTION };
+	static zend_function bottom_function = {.internal_function = {.type = ZEND_INTERNAL_FUNCTION}};
 #ifdef ZEND_CHECK_STACK_LIMIT
 	EG(stack_base) = zend_fiber_stack_base(context->stack);
 	EG(stack_limit) = zend_fiber_stack_limit(context->stack);

@@ -68,7 +68,7 @@ bool fs_object_holds(zend_object *object, zend_resource *resource);
 void fs_detach_reference(zval *slot, zval *original);
 
 /* Searches with a resolver state of its own, so that it can run on any thread. */
-int fs_dns_search(void *res_nsearch, const char *name, int class, int type, unsigned char *answer, int size, int *error);
+int fs_dns_search(void *function, const char *name, int class, int type, unsigned char *answer, int size, int *error);
 void fs_dns_set_error(void *state, int error);
 
 /* Other extensions' objects. Each function expects the class that its name says. */
