@@ -79,13 +79,15 @@ isolate_php_settings() {
     export PHP_INI_SCAN_DIR=$folder
 }
 
-# Exports FIBER_SCHEDULER_SO, a release build that loads with -d extension=. If it is already set, nothing is built.
+# build_extension [dev|release]: exports FIBER_SCHEDULER_SO, which loads with -d extension=.
+# If it is already set, nothing is built.
 build_extension() {
+    local profile=${1:-release}
     choose_php
     if [[ -z ${FIBER_SCHEDULER_SO:-} ]]; then
         say "Building the extension for PHP $(php_version)"
-        project_cargo build --release >&2 || die "the build failed"
-        FIBER_SCHEDULER_SO=$(target_folder)/release/libfiber_scheduler.so
+        project_cargo build --profile "$profile" >&2 || die "the build failed"
+        FIBER_SCHEDULER_SO=$(target_folder)/${profile/dev/debug}/libfiber_scheduler.so
     fi
     FIBER_SCHEDULER_SO=$(realpath --canonicalize-missing "$FIBER_SCHEDULER_SO")
     export FIBER_SCHEDULER_SO

@@ -42,7 +42,7 @@ pub use wait::List;
 use crate::{
     reactor::{Reactor, fork},
     sched::{Core, TaskId},
-    zend::{Result, Value, ambient::Baseline, request},
+    zend::{Result, Value, engine_state::Baseline, request},
 };
 
 crate::php_thread_local! {

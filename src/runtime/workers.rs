@@ -164,7 +164,7 @@ impl Work for Runtime {
     fn bailed_out(worker: &Worker) -> ! {
         let runtime = Self::get();
         unwind::take_bailout();
-        crate::zend::ambient::abandon_calls();
+        crate::zend::engine_state::abandon_calls();
         worker.abandon_fiber();
         runtime.gate.set(0);
         runtime.stop_all(Cause::Bailout, &[runtime.driver.get()]);

@@ -7,12 +7,12 @@
 //! - Engine globals are reached through raw pointers, never through references that outlive a statement.
 //! - `Err(Thrown)` means that an exception, `exit()` or a bailout is on its way, and must be passed on.
 
-pub mod ambient;
 mod array;
 mod call;
 pub mod class;
 pub mod clients;
 mod cpu;
+pub mod engine_state;
 pub mod error;
 pub mod fiber;
 pub mod frames;
