@@ -35,6 +35,17 @@ run_exit_commands() {
     done
 }
 
+# with_lock NAME COMMAND...: scripts that run at once take turns at the command.
+with_lock() {
+    local lock
+    mkdir -p "$CACHE"
+    exec {lock}>"$CACHE/$1.lock"
+    flock "$lock"
+    "${@:2}"
+    flock --unlock "$lock"
+    exec {lock}>&-
+}
+
 trap run_exit_commands EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM
