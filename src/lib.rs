@@ -45,11 +45,11 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         zend::error::log(&format!("cannot declare its classes: {cause}"));
         return FAILURE;
     }
-    reactor::fork::install();
+    reactor::fork::install(runtime::in_forked_child);
     intercept::after_startup(|| {
         // First, because a function takes one interceptor and the gate on socket_close() does both jobs.
         hooks::install();
-        runtime::isolation::install();
+        runtime::builtins::install();
         intercept::on_interrupt(runtime::report_stall);
     });
     SUCCESS

@@ -9,11 +9,13 @@ use crate::{
     },
     runtime::{
         Job, Options, Runtime,
-        fan_out::FanOut,
+        fan_out::{self, FanOut},
         handle::Handle,
+        io,
         map::Results,
+        pipe, report,
         scheduler::{DEFAULT_GRACE, Scheduler},
-        span,
+        scope, signal, simulation, span, spawn, task, time, trace,
     },
     zend::{
         Array, Call, Obj, Result, Value,
@@ -47,7 +49,7 @@ pub fn register() -> Registered {
         Method::new("yield", handler!(|_: &Call| Runtime::enter()?.yield_inline())).returns(Type::Void),
         stream_wait("waitReadable", handler!(|call| wait_ready(call, READABLE))),
         stream_wait("waitWritable", handler!(|call| wait_ready(call, WRITABLE))),
-        Method::new("now", handler!(|_: &Call| Ok(Runtime::get().now_in_seconds()))).returns(Type::Double),
+        Method::new("now", handler!(|_: &Call| Ok(time::now_in_seconds(Runtime::get())))).returns(Type::Double),
         fan_out("all", handler!(all)).may_take("limit", Type::Long, "null").returns(Type::Array),
         fan_out("settle", handler!(settle)).may_take("limit", Type::Long, "null").returns(Type::Array),
         fan_out("any", handler!(any)).returns(Type::Mixed),
@@ -86,18 +88,18 @@ fn construct(call: &Call) -> Result<()> {
 }
 
 fn current(_: &Call) -> Result<Option<Obj<Scheduler>>> {
-    Ok(Runtime::existing().and_then(Runtime::current_scheduler))
+    Ok(Runtime::existing().and_then(task::current_scheduler))
 }
 
 fn spawn(call: &Call) -> Result<Option<Obj<Handle>>> {
     if call.count() == 1 && call.is_result_unused() {
         let job = Job::Call(call.callable(0)?);
-        return Runtime::enter()?.spawn_unseen(call.this(), job).map(|()| None);
+        return spawn::spawn_unseen(Runtime::enter()?, call.this(), job).map(|()| None);
     }
     let (job, on_error, name) =
         (Job::Call(call.callable(0)?), call.optional(1, Call::callable)?, call.optional(2, Call::string)?);
     let options = Options { on_error, name: name.into(), needs_handle: !call.is_result_unused(), ..Options::default() };
-    Runtime::enter()?.spawn(call.this(), job, options)
+    spawn::spawn(Runtime::enter()?, call.this(), job, options)
 }
 
 fn run(call: &Call) -> Result<()> {
@@ -110,7 +112,7 @@ fn sleep(call: &Call) -> Result<()> {
 
 fn wait_ready(call: &Call, events: u32) -> Result<bool> {
     let (runtime, endpoint) = (Runtime::enter()?, Endpoint::from_argument(call, 0)?);
-    runtime.wait_ready(&endpoint, events, runtime.deadline(call.optional(1, seconds)?.and_then(span)))
+    io::wait_ready(runtime, &endpoint, events, runtime.deadline(call.optional(1, seconds)?.and_then(span)))
 }
 
 fn items(call: &Call) -> Result<Items> {
@@ -123,15 +125,15 @@ fn fan_out(call: &Call) -> Result<FanOut> {
 }
 
 fn all(call: &Call) -> Result<Value> {
-    Runtime::enter()?.all(call.this(), fan_out(call)?)
+    fan_out::all(Runtime::enter()?, call.this(), fan_out(call)?)
 }
 
 fn settle(call: &Call) -> Result<Value> {
-    Runtime::enter()?.settle(call.this(), fan_out(call)?)
+    fan_out::settle(Runtime::enter()?, call.this(), fan_out(call)?)
 }
 
 fn any(call: &Call) -> Result<Value> {
-    Runtime::enter()?.any(call.this(), fan_out(call)?)
+    fan_out::any(Runtime::enter()?, call.this(), fan_out(call)?)
 }
 
 fn map(call: &Call) -> Result<Obj<Results>> {
@@ -140,17 +142,17 @@ fn map(call: &Call) -> Result<Obj<Results>> {
 
 fn timeout(call: &Call) -> Result<Value> {
     let (runtime, seconds, body) = (Runtime::enter()?, seconds(call, 0)?, call.callable(1)?);
-    runtime.in_task(call.this(), move || runtime.timeout(seconds, &body))
+    scope::in_task(runtime, call.this(), move || scope::timeout(runtime, seconds, &body))
 }
 
 fn shield(call: &Call) -> Result<Value> {
     let (runtime, body) = (Runtime::enter()?, call.callable(0)?);
-    runtime.in_task(call.this(), move || runtime.shielded(|| body.call(&[])))
+    scope::in_task(runtime, call.this(), move || runtime.shielded(|| body.call(&[])))
 }
 
 fn scope(call: &Call) -> Result<Value> {
     let (runtime, this, body) = (Runtime::enter()?, call.this::<Scheduler>().clone(), call.callable(0)?);
-    runtime.in_task(call.this(), move || runtime.scope(&this, &body))
+    scope::in_task(runtime, call.this(), move || scope::scope(runtime, &this, &body))
 }
 
 fn wait_signal(call: &Call) -> Result<i64> {
@@ -162,12 +164,12 @@ fn wait_signal(call: &Call) -> Result<i64> {
     if wanted.is_empty() {
         return Err(error::raise(Entry::value_error(), "Scheduler::waitSignal() needs at least one signal"));
     }
-    Runtime::enter()?.wait_signal(&wanted).map(i64::from)
+    signal::wait(Runtime::enter()?, &wanted).map(i64::from)
 }
 
 fn pipe(call: &Call) -> Result<usize> {
     let (source, sink) = (Endpoint::from_argument(call, 0)?, Endpoint::from_argument(call, 1)?);
-    Runtime::enter()?.pipe(source, sink, call.optional(2, at_least::<0>)?.unwrap_or(usize::MAX))
+    pipe::copy(Runtime::enter()?, source, sink, call.optional(2, at_least::<0>)?.unwrap_or(usize::MAX))
 }
 
 fn tasks(call: &Call) -> Result<Array> {
@@ -176,12 +178,12 @@ fn tasks(call: &Call) -> Result<Array> {
 
 fn stats(_: &Call) -> Result<Array> {
     let mut stats = Array::default();
-    Runtime::get().stats().into_iter().for_each(|(name, count)| stats.set(&name.into(), &count.into()));
+    report::stats(Runtime::get()).into_iter().for_each(|(name, count)| stats.set(&name.into(), &count.into()));
     Ok(stats)
 }
 
 fn dump(_: &Call) -> Result<Value> {
-    Ok(Runtime::existing().map(Runtime::dump).unwrap_or_default().as_str().into())
+    Ok(Runtime::existing().map(report::dump).unwrap_or_default().as_str().into())
 }
 
 fn trace(call: &Call) -> Result<Value> {
@@ -189,9 +191,9 @@ fn trace(call: &Call) -> Result<Value> {
     if !stream::may_open(&path) {
         return Err(call.value_error(0, "must be within open_basedir"));
     }
-    Runtime::enter()?.trace(Path::new(OsStr::from_bytes(path.as_bytes().unwrap_or_default())), &body)
+    trace::record(Runtime::enter()?, Path::new(OsStr::from_bytes(path.as_bytes().unwrap_or_default())), &body)
 }
 
 fn simulate(call: &Call) -> Result<Value> {
-    Runtime::enter()?.simulate(call.callable(0)?, call.optional(1, Call::int)?.map(i64::cast_unsigned))
+    simulation::simulate(Runtime::enter()?, call.callable(0)?, call.optional(1, Call::int)?.map(i64::cast_unsigned))
 }

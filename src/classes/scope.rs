@@ -1,7 +1,11 @@
 use super::task::TASK;
 use crate::{
     handler,
-    runtime::{Job, Options, Runtime, group::Group, handle::Handle},
+    runtime::{
+        Job, Options, Runtime,
+        group::{self, Group},
+        handle::Handle,
+    },
     zend::{
         Call, Obj, Result,
         class::{Method, Registered, Type, register_class},
@@ -23,7 +27,7 @@ pub fn register() -> Registered {
 fn spawn(call: &Call) -> Result<Obj<Handle>> {
     let job = Job::Call(call.callable(0)?);
     let options = Options { name: call.optional(1, Call::string)?.into(), ..Options::default() };
-    Runtime::enter()?.spawn_child(call.this(), None, job, options)
+    group::spawn_child(Runtime::enter()?, call.this(), None, job, options)
 }
 
 fn cancel(call: &Call) -> Result<()> {

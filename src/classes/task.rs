@@ -1,7 +1,7 @@
 use super::seconds;
 use crate::{
     handler,
-    runtime::{Runtime, handle::Handle},
+    runtime::{Runtime, handle::Handle, task},
     zend::{
         Call, ClassSlot, Obj, Result, Value,
         class::{Method, Registered, Type, register_class, register_enum},
@@ -32,7 +32,7 @@ fn up_to_date(call: &Call) -> Result<&Handle> {
 }
 
 fn current(_: &Call) -> Result<Option<Obj<Handle>>> {
-    Ok(Runtime::existing().and_then(Runtime::current_task))
+    Ok(Runtime::existing().and_then(task::current))
 }
 
 fn join(call: &Call) -> Result<Value> {

@@ -23,7 +23,7 @@ use crate::{
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
         threads::{self, Pending},
     },
-    runtime::{Interest, Runtime, errors},
+    runtime::{Interest, Runtime, errors, io},
     sched::{Nanos, Reason, Wake},
     zend::{self, clients::Postgres, error, request, unwind},
 };
@@ -145,7 +145,7 @@ impl Waiter {
             }
             let pause = ((clock::now() - start) / 32).clamp(MILLISECOND / 5, 50 * MILLISECOND);
             let deadline = self.runtime.deadline(Some(pause));
-            self.park(None, || self.runtime.wait_descriptors(Reason::Descriptors, &[], deadline, &[]))?;
+            self.park(None, || io::wait_descriptors(self.runtime, Reason::Descriptors, &[], deadline, &[]))?;
         }
     }
 
@@ -159,11 +159,12 @@ impl Waiter {
             if let Some(output) = pending.take() {
                 break Ok(output);
             }
-            if let Err(error) = self.park(None, || self.runtime.wait_descriptors(Reason::Lookup, &bell, None, &[])) {
+            if let Err(error) = self.park(None, || io::wait_descriptors(self.runtime, Reason::Lookup, &bell, None, &[]))
+            {
                 break Err(error);
             }
         };
-        self.runtime.forget_descriptor(pending.bell());
+        io::forget_descriptor(self.runtime, pending.bell());
         result
     }
 
@@ -214,7 +215,7 @@ impl Waiter {
         let only = if let ([only], None) = (&*requests, bell) { Some(*only).filter(|it| it.fd >= 0) } else { None };
         let fd = only.map(|only| only.fd);
         // A reader that has waited here before will probably wait again, and the loop's poll tells if not.
-        if !interests.iter().all(|&it| it.events & WRITABLE == 0 && self.runtime.is_armed(it)) {
+        if !interests.iter().all(|&it| it.events & WRITABLE == 0 && io::is_armed(self.runtime, it)) {
             self.park(fd, || self.runtime.checkpoint().map(|()| Wake::Retry))?;
             if let count @ 1.. = look(requests) {
                 return Ok(count);
@@ -224,7 +225,7 @@ impl Waiter {
         let reason = interests.first().map_or(Reason::Sleep, |first| first.reason());
         loop {
             let wake =
-                self.park(fd, || self.runtime.wait_descriptors(reason, &interests, deadline, bell.as_slice()))?;
+                self.park(fd, || io::wait_descriptors(self.runtime, reason, &interests, deadline, bell.as_slice()))?;
             if let (Wake::Events(events), Some(only)) = (wake, only) {
                 requests[0].revents = events as i16 & (only.events | BROKEN as i16);
                 if requests[0].revents != 0 {

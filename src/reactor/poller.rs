@@ -19,7 +19,6 @@ use rustix::{
 use super::{
     clock,
     descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE, borrow},
-    fork,
 };
 use crate::sched::{Core, ListId, Nanos, ORIGIN, Wake};
 
@@ -64,7 +63,6 @@ struct Poller {
     /// epoll's own timeout is in whole milliseconds.
     timer: OwnedFd,
     timer_deadline: Option<Nanos>,
-    forks: u32,
 }
 
 impl Poller {
@@ -72,7 +70,7 @@ impl Poller {
         let poll = Poll::new()?;
         let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
         poll.registry().register(&mut SourceFd(&timer.as_raw_fd()), TIMER, Interest::READABLE)?;
-        Ok(Self { poll, events: Events::with_capacity(512), timer, timer_deadline: None, forks: fork::generation() })
+        Ok(Self { poll, events: Events::with_capacity(512), timer, timer_deadline: None })
     }
 
     /// A timer that is set too early only costs a spare wake-up, so it is never moved later.
@@ -178,9 +176,7 @@ impl Reactor {
 
     /// Call before a descriptor closes.
     pub fn forget<P, V>(&mut self, core: &mut Core<P, V>, fd: RawFd) {
-        // A child shares its parent's epoll, and must leave it alone.
-        let poller = self.poller.as_ref().filter(|poller| poller.forks == fork::generation());
-        if let (Some(poller), Some(watch)) = (poller, self.watches.get_mut(fd as usize))
+        if let (Some(poller), Some(watch)) = (&self.poller, self.watches.get_mut(fd as usize))
             && watch.armed != 0
         {
             let _ = register(&poller.poll, fd, watch, 0);
@@ -190,6 +186,7 @@ impl Reactor {
     }
 
     /// Drops every registration. The waiters look again, and so make new ones.
+    /// A forked child must do this first, because it shares its parent's epoll.
     pub fn reset<P, V>(&mut self, core: &mut Core<P, V>) {
         self.poller = None;
         for watch in &mut self.watches {

@@ -11,7 +11,7 @@ use std::{
     },
 };
 
-use rustix::event::{EventfdFlags, eventfd};
+use rustix::event::{self, EventfdFlags};
 
 use super::{descriptor::borrow, fork};
 
@@ -29,9 +29,9 @@ static SHARED: [Shared; 65] = [const {
     Shared { arrivals: AtomicU32::new(0), next: AtomicUsize::new(0), next_takes_info: AtomicBool::new(false) }
 }; 65];
 
-/// An eventfd that becomes readable on every arrival. It stays open, since the handler may be running on any thread.
-static BELL: AtomicI32 = AtomicI32::new(-1);
-static BELL_FORKS: AtomicU32 = AtomicU32::new(0);
+/// It stays open, since the handler may be running on any thread.
+static EVENTFD: AtomicI32 = AtomicI32::new(-1);
+static EVENTFD_FORKS: AtomicU32 = AtomicU32::new(0);
 
 struct Caught {
     signal: c_int,
@@ -44,9 +44,9 @@ static CAUGHT: Mutex<Vec<Caught>> = Mutex::new(Vec::new());
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let shared = &SHARED[signal as usize];
     shared.arrivals.fetch_add(1, SeqCst);
-    if BELL_FORKS.load(SeqCst) == fork::generation() {
+    if EVENTFD_FORKS.load(SeqCst) == fork::generation() {
         // rustix leaves errno alone.
-        let _ = rustix::io::write(borrow(BELL.load(SeqCst)), &1_u64.to_ne_bytes());
+        let _ = rustix::io::write(borrow(EVENTFD.load(SeqCst)), &1_u64.to_ne_bytes());
     }
     // SAFETY: `next` is the handler that ours replaced, called in the form that it was installed with.
     unsafe {
@@ -112,18 +112,19 @@ pub fn can_catch(signal: i64) -> bool {
         && ![libc::SIGKILL, libc::SIGSTOP, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL].contains(&signal)
 }
 
-pub fn bell() -> io::Result<RawFd> {
+/// Becomes readable when a signal that is caught arrives.
+pub fn eventfd() -> io::Result<RawFd> {
     let _guard = CAUGHT.lock();
-    if BELL.load(SeqCst) < 0 || BELL_FORKS.load(SeqCst) != fork::generation() {
-        BELL.store(eventfd(0, EventfdFlags::NONBLOCK | EventfdFlags::CLOEXEC)?.into_raw_fd(), SeqCst);
-        BELL_FORKS.store(fork::generation(), SeqCst);
+    if EVENTFD.load(SeqCst) < 0 || EVENTFD_FORKS.load(SeqCst) != fork::generation() {
+        EVENTFD.store(event::eventfd(0, EventfdFlags::NONBLOCK | EventfdFlags::CLOEXEC)?.into_raw_fd(), SeqCst);
+        EVENTFD_FORKS.store(fork::generation(), SeqCst);
     }
-    Ok(BELL.load(SeqCst))
+    Ok(EVENTFD.load(SeqCst))
 }
 
-/// Returns whether the bell had rung.
-pub fn silence(bell: RawFd) -> bool {
-    rustix::io::read(borrow(bell), &mut [0; 8]).is_ok()
+/// Returns whether any signal had arrived.
+pub fn drain(eventfd: RawFd) -> bool {
+    rustix::io::read(borrow(eventfd), &mut [0; 8]).is_ok()
 }
 
 /// One signal, caught until this is dropped.

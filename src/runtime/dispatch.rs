@@ -2,9 +2,9 @@
 
 use std::cell::RefMut;
 
-use super::{Runtime, State, errors};
+use super::{Runtime, State, ending, errors, report, workers};
 use crate::{
-    reactor::{Until, fork, signals},
+    reactor::Until,
     sched::{self, Nanos, Reason, TaskId, Wake},
     zend::{
         Result, error,
@@ -31,6 +31,12 @@ pub(super) struct Pass {
     pub streak_began: (u64, Nanos),
 }
 
+impl Pass {
+    pub fn forget_choice(&mut self) {
+        self.stackless = None;
+    }
+}
+
 impl State {
     pub(super) fn poll(&mut self, until: Until) {
         self.counts.polls += 1;
@@ -54,33 +60,9 @@ impl State {
 }
 
 impl Runtime {
-    /// In a forked child, the parent's other tasks stop for good and its poller is left alone.
-    #[inline]
-    pub(super) fn notice_fork(&self, state: &mut State) {
-        if state.forks != fork::generation() {
-            self.become_child(state);
-        }
-    }
-
-    #[cold]
-    fn become_child(&self, state: &mut State) {
-        state.forks = fork::generation();
-        let survivors = [self.driver.get(), self.current.get()];
-        state.core.freeze(&survivors);
-        for id in state.core.ids().filter(|id| !survivors.contains(id)).collect::<Vec<_>>() {
-            state.core.payload_mut(id).is_parents = true;
-        }
-        state.reactor.reset(&mut state.core);
-        state.pass.stackless = None;
-        // The thread is not in this process, and the file is the parent's.
-        std::mem::forget((state.watchdog.take(), state.trace.take()));
-        signals::release_all();
-    }
-
     /// The next task, now marked as running. With none ready it is the driver, which is then still waiting.
     #[inline(always)]
     pub(super) fn pick(&self, state: &mut State) -> TaskId {
-        self.notice_fork(state);
         if state.pass.remaining == 0 {
             if state.core.ready_count() > 0 && (state.core.timer_count() > 0 || state.core.has_external_waits()) {
                 state.serve_events();
@@ -99,16 +81,9 @@ impl Runtime {
     pub(super) fn make_current(&self, state: &mut State, next: TaskId) {
         state.counts.switches += 1;
         if state.trace.is_some() | state.watchdog.is_some() {
-            self.observe_switch(state, next);
+            observe_switch(self, state, next);
         }
         self.current.set(next);
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn observe_switch(&self, state: &mut State, next: TaskId) {
-        state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(next != self.driver.get()));
-        state.record_switch(self.current.get(), next);
     }
 
     /// Makes `next` current, and gives where it goes on. A task that needs a new stack goes by way of the driver.
@@ -188,7 +163,7 @@ impl Runtime {
             let is_idle = state.core.state(driver) == Some(sched::State::Waiting);
             drop(state);
             if next != driver {
-                if has_stack || self.supply_stack(next)? {
+                if has_stack || workers::supply_stack(self, next)? {
                     self.leave_driver(next)?;
                 }
             } else if is_idle {
@@ -205,7 +180,7 @@ impl Runtime {
         } else {
             self.switch_saving(self.driver.get(), next);
         }
-        self.continue_ending()
+        ending::carry_on(self)
     }
 
     /// No task is ready: run signal handlers, or find a deadlock, or wait for the outside world.
@@ -214,11 +189,10 @@ impl Runtime {
             return request::handle_interrupt();
         }
         let is_stuck = { self.with_core(|core| core.timer_count() == 0 && !core.has_external_waits()) };
-        if is_stuck && !self.can_signal_wake_a_task()? {
-            return Err(error::raise(errors::DEADLOCK.entry(), &self.describe_deadlock()));
+        if is_stuck && !can_signal_wake_a_task(self)? {
+            return Err(error::raise(errors::DEADLOCK.entry(), &report::describe_deadlock(self)));
         }
         let mut state = self.state();
-        self.notice_fork(&mut state);
         if state.core.ready_count() == 0 {
             state.pass_time();
         }
@@ -226,14 +200,20 @@ impl Runtime {
         state.pass.remaining = state.core.ready_count();
         Ok(())
     }
+}
 
-    /// Workers that sleep until SIGTERM are not deadlocked. Those stuck on a lock or a task are, handler or not.
-    fn can_signal_wake_a_task(&self) -> Result<bool> {
-        let is_open_ended =
-            |reason| matches!(reason, Reason::Sleep | Reason::Deferred(_) | Reason::Receive(_) | Reason::Select);
-        let any = self.with_core(|core| {
-            core.ids().filter_map(|id| core.waiting_for(id)).any(|(reason, _)| is_open_ended(reason))
-        });
-        Ok(any && request::has_async_signal_handler()?)
-    }
+#[cold]
+#[inline(never)]
+fn observe_switch(runtime: &Runtime, state: &mut State, next: TaskId) {
+    state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(next != runtime.driver.get()));
+    state.record_switch(runtime.current.get(), next);
+}
+
+/// Workers that sleep until SIGTERM are not deadlocked. Those stuck on a lock or a task are, handler or not.
+fn can_signal_wake_a_task(runtime: &Runtime) -> Result<bool> {
+    let is_open_ended =
+        |reason| matches!(reason, Reason::Sleep | Reason::Deferred(_) | Reason::Receive(_) | Reason::Select);
+    let any = runtime
+        .with_core(|core| core.ids().filter_map(|id| core.waiting_for(id)).any(|(reason, _)| is_open_ended(reason)));
+    Ok(any && request::has_async_signal_handler()?)
 }

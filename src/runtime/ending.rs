@@ -2,7 +2,10 @@
 
 use std::{cell::Cell, sync::atomic::Ordering::Relaxed};
 
-use super::{RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, errors, handle::Outcome, stall::Watchdog};
+use super::{
+    RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, conclusion, errors, failure, handle::Outcome,
+    stall::Watchdog,
+};
 use crate::{
     sched::{State, TaskId, Wake},
     zend::{Result, Thrown, Value, error, request, unwind},
@@ -14,15 +17,16 @@ pub(super) enum Cause {
     Bailout,
 }
 
+/// How far the request has come in ending.
 #[derive(Default)]
 pub(super) struct Ending {
     /// Whether our shutdown function is registered.
-    pub is_prepared: bool,
+    is_prepared: bool,
     shutdown_position: u32,
     /// What a task ran into, on its way to the driver.
     cause: Option<Cause>,
     has_stopped_tasks: bool,
-    pub has_seen_failure: bool,
+    has_seen_failure: bool,
     is_unwinding: bool,
 }
 
@@ -37,6 +41,16 @@ pub(super) fn is_over() -> bool {
 }
 
 impl Ending {
+    pub fn new() -> Self {
+        Self { has_seen_failure: request::has_failed(), ..Self::default() }
+    }
+
+    /// Whether [`prepare`] has run, as it must before a spawn.
+    #[inline]
+    pub fn is_prepared(&self) -> bool {
+        self.is_prepared
+    }
+
     /// While true, a task that finishes goes back to the driver and no other runs.
     #[inline]
     pub fn is_in_progress(&self) -> bool {
@@ -52,19 +66,19 @@ impl Ending {
 fn on_shutdown() -> Result<()> {
     let runtime = Runtime::get();
     if request::shutdown_function_count() > runtime.state().ending.shutdown_position {
-        return runtime.prepare_ending();
+        return prepare(runtime);
     }
-    runtime.unwind_tasks(|_| true)
+    unwind_tasks(runtime, |_| true)
 }
 
 /// Runs at RSHUTDOWN, for what the shutdown function missed.
 pub fn end_request() {
     let Some(runtime) = Runtime::existing() else { return IS_OVER.set(true) };
     let steps: [fn(&Runtime) -> Result<()>; 4] = [
-        |runtime| runtime.unwind_tasks(|_| true),
-        |runtime| runtime.conclude_driver(),
-        |runtime| runtime.report_all_unobserved(),
-        |runtime| runtime.unwind_tasks(|_| true),
+        |runtime| unwind_tasks(runtime, |_| true),
+        conclude_driver,
+        failure::report_all_unobserved,
+        |runtime| unwind_tasks(runtime, |_| true),
     ];
     for step in steps {
         let _ = request::with_frame(|| step(runtime).map_err(|_| drop(unwind::take_exception())));
@@ -84,7 +98,7 @@ pub fn free() {
     let Some(runtime) = RUNTIME.take() else { return };
     THREADS_RUNTIME.set(None);
     RUNTIME_COUNT.fetch_sub(1, Relaxed);
-    let mut state = runtime.state.take();
+    let mut state = std::mem::take(&mut *runtime.state());
     // PHP values that are still here point into a heap that is about to go.
     state.core.freeze(&[]);
     state.core.ids().collect::<Vec<_>>().into_iter().for_each(|id| std::mem::forget(state.core.remove(id)));
@@ -92,157 +106,144 @@ pub fn free() {
     SPARE.set(Some(runtime));
 }
 
-impl Runtime {
-    #[cold]
-    pub(super) fn prepare_ending(&self) -> Result<()> {
-        if is_over() {
-            return Err(errors::misuse("Cannot spawn a task after the request has ended"));
-        }
-        request::register_shutdown_function(on_shutdown)?;
-        let mut state = self.state();
-        state.ending.is_prepared = true;
-        state.ending.shutdown_position = request::shutdown_function_count();
-        if state.watchdog.is_none() {
-            state.watchdog = Watchdog::start();
-        }
-        Ok(())
+#[cold]
+pub(super) fn prepare(runtime: &Runtime) -> Result<()> {
+    if is_over() {
+        return Err(errors::misuse("Cannot spawn a task after the request has ended"));
     }
+    request::register_shutdown_function(on_shutdown)?;
+    let mut state = runtime.state();
+    state.ending.is_prepared = true;
+    state.ending.shutdown_position = request::shutdown_function_count();
+    if state.watchdog.is_none() {
+        state.watchdog = Watchdog::start();
+    }
+    Ok(())
+}
 
-    /// Stops every task but those in `keep`, because one of them has ended the request.
-    #[cold]
-    pub(super) fn stop_all(&self, cause: Cause, keep: &[TaskId]) {
-        let mut state = self.state();
-        state.core.freeze(keep);
+/// Stops every task but those in `keep`, because one of them has ended the request.
+#[cold]
+pub(super) fn stop_all(runtime: &Runtime, cause: Cause, keep: &[TaskId]) {
+    let mut state = runtime.state();
+    state.core.freeze(keep);
+    state.ending.has_stopped_tasks = true;
+    if state.ending.cause.replace(cause).is_none() {
+        runtime.pins.update(|pins| pins + 1);
+    }
+}
+
+/// In the driver, goes on with the exit or bailout that a task ran into.
+#[inline]
+pub(super) fn carry_on(runtime: &Runtime) -> Result<()> {
+    let Some(cause) = runtime.state().ending.cause.take() else { return Ok(()) };
+    runtime.pins.update(|pins| pins - 1);
+    Err(if cause == Cause::Exit { unwind::throw_exit(false) } else { unwind::forward_bailout() })
+}
+
+/// Before shutdown code uses the scheduler, clears away the tasks that an exit or a fatal error stopped.
+#[cold]
+pub(super) fn recover(runtime: &Runtime) -> Result<()> {
+    let mut state = runtime.state();
+    if runtime.is_in_task() || runtime.is_driving.get() || state.ending.is_in_progress() {
+        return Ok(());
+    }
+    if request::has_failed() && !std::mem::replace(&mut state.ending.has_seen_failure, true) {
+        state.core.freeze(&[runtime.driver.get()]);
         state.ending.has_stopped_tasks = true;
-        if state.ending.cause.replace(cause).is_none() {
-            self.pins.update(|pins| pins + 1);
-        }
     }
+    let has_stopped_tasks = state.ending.has_stopped_tasks;
+    drop(state);
+    if has_stopped_tasks { unwind_tasks(runtime, |state| state == State::Frozen) } else { Ok(()) }
+}
 
-    /// In the driver, goes on with the exit or bailout that a task ran into.
-    #[inline]
-    pub(super) fn continue_ending(&self) -> Result<()> {
-        let Some(cause) = self.state().ending.cause.take() else { return Ok(()) };
-        self.pins.update(|pins| pins - 1);
-        Err(if cause == Cause::Exit { unwind::throw_exit(false) } else { unwind::forward_bailout() })
+/// In a forked child, frees the connections that the parent's tasks were using.
+#[cold]
+pub(super) fn discard_parents_tasks(runtime: &Runtime) -> Result<()> {
+    if runtime.is_in_task() || !runtime.can_park() {
+        return Err(errors::misuse("A task of the parent process was using this connection at the fork. Open another"));
     }
+    unwind_tasks(runtime, |state| state == State::Frozen)
+}
 
-    /// Before shutdown code uses the scheduler, clears away the tasks that an exit or a fatal error stopped.
-    #[cold]
-    pub(super) fn recover(&self) -> Result<()> {
-        let mut state = self.state();
-        if self.is_in_task() || self.is_driving.get() || state.ending.is_in_progress() {
-            return Ok(());
-        }
-        if request::has_failed() && !std::mem::replace(&mut state.ending.has_seen_failure, true) {
-            state.core.freeze(&[self.driver.get()]);
-            state.ending.has_stopped_tasks = true;
-        }
-        let has_stopped_tasks = state.ending.has_stopped_tasks;
-        drop(state);
-        if has_stopped_tasks { self.unwind_tasks(|state| state == State::Frozen) } else { Ok(()) }
+pub(super) fn is_unwinding_task(runtime: &Runtime) -> bool {
+    runtime.is_in_task() && runtime.state().ending.is_unwinding
+}
+
+/// What a parked task throws when it is woken to be unwound.
+#[cold]
+pub(super) fn resume_unwinding(runtime: &Runtime) -> Thrown {
+    unwind::throw_exit(!request::has_failed() && !runtime.is_parents_task())
+}
+
+/// Unwinds the chosen tasks, oldest first, and logs their number.
+fn unwind_tasks(runtime: &Runtime, choose: fn(State) -> bool) -> Result<()> {
+    // A fatal error in the driver can leave it in the middle of a wait.
+    runtime.current.set(runtime.driver.get());
+    runtime.is_driving.set(false);
+    if request::has_failed() {
+        failure::report_all_unobserved(runtime)?;
     }
-
-    /// In a forked child, frees the connections that the parent's tasks were using.
-    #[cold]
-    pub(super) fn discard_parents_tasks(&self) -> Result<()> {
-        if self.is_in_task() || !self.can_park() {
-            return Err(errors::misuse(
-                "A task of the parent process was using this connection at the fork. Open another",
-            ));
-        }
-        self.unwind_tasks(|state| state == State::Frozen)
-    }
-
-    pub(super) fn is_unwinding_task(&self) -> bool {
-        self.is_in_task() && self.state().ending.is_unwinding
-    }
-
-    /// Whether the running task is being discarded in a forked child, and must leave its connections as they are.
-    pub fn is_parents_task(&self) -> bool {
-        self.state().core.payload(self.current.get()).is_parents
-    }
-
-    /// What a parked task throws when it is woken to be unwound.
-    #[cold]
-    pub(super) fn resume_unwinding(&self) -> Thrown {
-        unwind::throw_exit(!request::has_failed() && !self.is_parents_task())
-    }
-
-    /// Unwinds the chosen tasks, oldest first, and logs their number.
-    fn unwind_tasks(&self, choose: fn(State) -> bool) -> Result<()> {
-        // A fatal error in the driver can leave it in the middle of a wait.
-        self.current.set(self.driver.get());
-        self.is_driving.set(false);
-        if request::has_failed() {
-            self.report_all_unobserved()?;
-        }
-        let (mut unfinished, mut result) = (Vec::new(), Ok(()));
-        self.state().ending.is_unwinding = true;
-        self.pinned(|| {
-            while let Some(tasks) = Some(self.freeze_chosen(choose)).filter(|tasks| !tasks.is_empty()) {
-                for id in tasks {
-                    unfinished.extend(self.name_if_reportable(id, unfinished.len()));
-                    if self.unwind_task(id).is_err() && unwind::take_bailout() {
-                        result = Err(Thrown);
-                    }
-                    drop(unwind::take_exception());
+    let (mut unfinished, mut result) = (Vec::new(), Ok(()));
+    runtime.state().ending.is_unwinding = true;
+    runtime.pinned(|| {
+        while let Some(tasks) = Some(freeze_chosen(runtime, choose)).filter(|tasks| !tasks.is_empty()) {
+            for id in tasks {
+                unfinished.extend(name_if_reportable(runtime, id, unfinished.len()));
+                if unwind_task(runtime, id).is_err() && unwind::take_bailout() {
+                    result = Err(Thrown);
                 }
+                drop(unwind::take_exception());
             }
-        });
-        let mut state = self.state();
-        (state.ending.is_unwinding, state.ending.has_stopped_tasks) = (false, false);
-        drop(state);
-        if let count @ 1.. = unfinished.len() {
-            let names: Vec<_> = unfinished.into_iter().flatten().collect();
-            let (plural, more) = (if count == 1 { "" } else { "s" }, if count > names.len() { ", ..." } else { "" });
-            error::log(&format!(
-                "{count} unfinished task{plural} at the end of the request: {}{more}",
-                names.join(", ")
-            ));
         }
-        result.map_err(|Thrown| unwind::forward_bailout())
+    });
+    let mut state = runtime.state();
+    (state.ending.is_unwinding, state.ending.has_stopped_tasks) = (false, false);
+    drop(state);
+    if let count @ 1.. = unfinished.len() {
+        let names: Vec<_> = unfinished.into_iter().flatten().collect();
+        let (plural, more) = (if count == 1 { "" } else { "s" }, if count > names.len() { ", ..." } else { "" });
+        error::log(&format!("{count} unfinished task{plural} at the end of the request: {}{more}", names.join(", ")));
     }
+    result.map_err(|Thrown| unwind::forward_bailout())
+}
 
-    fn freeze_chosen(&self, choose: fn(State) -> bool) -> Vec<TaskId> {
-        let mut state = self.state();
-        self.notice_fork(&mut state);
-        let core = &mut state.core;
-        let (mut chosen, keep): (Vec<_>, Vec<_>) =
-            core.ids().partition(|&id| id != self.driver.get() && core.state(id).is_some_and(choose));
-        if !chosen.is_empty() {
-            core.freeze(&keep);
-        }
-        chosen.sort_by_key(|&id| core.payload(id).serial);
-        chosen
+fn freeze_chosen(runtime: &Runtime, choose: fn(State) -> bool) -> Vec<TaskId> {
+    let mut state = runtime.state();
+    let core = &mut state.core;
+    let (mut chosen, keep): (Vec<_>, Vec<_>) =
+        core.ids().partition(|&id| id != runtime.driver.get() && core.state(id).is_some_and(choose));
+    if !chosen.is_empty() {
+        core.freeze(&keep);
     }
+    chosen.sort_by_key(|&id| core.payload(id).serial);
+    chosen
+}
 
-    /// `Some` for a task that the log counts. Only the first few are named.
-    fn name_if_reportable(&self, id: TaskId, position: usize) -> Option<Option<String>> {
-        let state = self.state();
-        let task = state.core.payload(id);
-        let is_background = task.scheduler.as_ref().is_none_or(|scheduler| scheduler.is_background.get());
-        let is_wrecked = task.job.is_none() && task.context.is_none();
-        (!task.is_parents && !is_background && !is_wrecked).then(|| (position < 5).then(|| state.describe_task(id)))
-    }
+/// `Some` for a task that the log counts. Only the first few are named.
+fn name_if_reportable(runtime: &Runtime, id: TaskId, position: usize) -> Option<Option<String>> {
+    let state = runtime.state();
+    let task = state.core.payload(id);
+    let is_background = task.scheduler.as_ref().is_none_or(|scheduler| scheduler.is_background.get());
+    let is_wrecked = task.job.is_none() && task.context.is_none();
+    (!task.is_parents && !is_background && !is_wrecked).then(|| (position < 5).then(|| state.describe_task(id)))
+}
 
-    fn unwind_task(&self, id: TaskId) -> Result<()> {
-        let mut state = self.state();
-        state.core.seize(id, Wake::Unwind);
-        let (is_parked, job) = (state.core.payload(id).context.is_some(), state.core.payload_mut(id).job.take());
-        drop(state);
-        if is_parked {
-            return self.leave_driver(id);
-        }
-        unwind::protect(|| {
-            drop(job);
-            self.conclude(id, Outcome::Cancelled(Value::NULL), None)
-        })?
+fn unwind_task(runtime: &Runtime, id: TaskId) -> Result<()> {
+    let mut state = runtime.state();
+    state.core.seize(id, Wake::Unwind);
+    let (is_parked, job) = (state.core.payload(id).context.is_some(), state.core.payload_mut(id).job.take());
+    drop(state);
+    if is_parked {
+        return runtime.leave_driver(id);
     }
+    unwind::protect(|| {
+        drop(job);
+        conclusion::conclude(runtime, id, Outcome::Cancelled(Value::NULL), None)
+    })?
+}
 
-    fn conclude_driver(&self) -> Result<()> {
-        let driver = self.driver.get();
-        drop(self.with_core(|core| core.payload_mut(driver).locals.take()));
-        self.abandon_turns(driver)
-    }
+fn conclude_driver(runtime: &Runtime) -> Result<()> {
+    let driver = runtime.driver.get();
+    drop(runtime.with_core(|core| std::mem::take(&mut core.payload_mut(driver).inherited)));
+    runtime.abandon_turns(driver)
 }

@@ -4,6 +4,7 @@ use super::{
     Runtime,
     handle::{Handle, Outcome},
     report::quoted,
+    spawn,
 };
 use crate::{
     sched::TaskId,
@@ -40,22 +41,20 @@ fn log(subject: &str, error: &Value) -> Result<()> {
     Ok(())
 }
 
-impl Runtime {
-    /// Reports an error that happened in a task and is not its outcome, to `handler` if there is one.
-    pub(super) fn report_error_of(&self, id: TaskId, error: Value, handler: Option<Callable>) -> Result<()> {
-        match self.handle_of(id) {
-            Some(task) if handler.is_some() => report_to(handler, &task, error),
-            Some(task) => report(&task, error),
-            None => {
-                let subject = self.state().describe_task(id);
-                log(&subject, &error)
-            }
+/// Reports an error that happened in a task and is not its outcome, to `handler` if there is one.
+pub(super) fn report_error_of(runtime: &Runtime, id: TaskId, error: Value, handler: Option<Callable>) -> Result<()> {
+    match spawn::handle_of(runtime, id) {
+        Some(task) if handler.is_some() => report_to(handler, &task, error),
+        Some(task) => report(&task, error),
+        None => {
+            let subject = runtime.state().describe_task(id);
+            log(&subject, &error)
         }
     }
+}
 
-    /// Covers handles whose destructor has run already or never will.
-    pub(super) fn report_all_unobserved(&self) -> Result<()> {
-        let has_failures = self.state().counts.failures > 0;
-        if has_failures { Obj::<Handle>::instances().iter().try_for_each(report_if_unobserved) } else { Ok(()) }
-    }
+/// Covers handles whose destructor has run already or never will.
+pub(super) fn report_all_unobserved(runtime: &Runtime) -> Result<()> {
+    let has_failures = runtime.state().counts.failures > 0;
+    if has_failures { Obj::<Handle>::instances().iter().try_for_each(report_if_unobserved) } else { Ok(()) }
 }

@@ -1,13 +1,16 @@
-//! `all`, `settle`, `any` and `scope`: ways to fill a group and to read its verdict.
+//! `all`, `settle` and `any`: ways to fill a group and to read its verdict.
 
 use super::{
     Job, Options, Runtime, errors,
-    group::{DecidedBy, Group, Verdict},
+    group::{self, Group, Verdict},
     handle::{Handle, Outcome},
     scheduler::Scheduler,
     span,
 };
-use crate::zend::{Array, Callable, Obj, Result, Value, class::Entry, error, iterator::Items, unwind};
+use crate::{
+    sched::DecidedBy,
+    zend::{Array, Callable, Obj, Result, Value, class::Entry, error, iterator::Items, unwind},
+};
 
 /// The arguments that `all`, `settle` and `any` share.
 pub struct FanOut {
@@ -23,10 +26,6 @@ struct Batch<'a> {
     request: FanOut,
     /// Every key so far, in input order.
     results: Array,
-}
-
-fn result_of(task: &Handle) -> Result<Value> {
-    task.observe().expect("a finished child").into_result().map_err(error::throw)
 }
 
 impl Batch<'_> {
@@ -48,7 +47,7 @@ impl Batch<'_> {
             return Err(error::raise(Entry::value_error(), &problem));
         }
         let options = Options { site: Some(self.group.site()), ..Options::default() };
-        self.runtime.spawn_child(self.group, Some(key), Job::Call(task), options).map(|_| true)
+        group::spawn_child(self.runtime, self.group, Some(key), Job::Call(task), options).map(|_| true)
     }
 
     fn spawn_all(&mut self) -> Result<()> {
@@ -84,93 +83,69 @@ impl Batch<'_> {
     }
 }
 
-impl Runtime {
-    fn fan_out(
-        &self,
-        scheduler: &Obj<Scheduler>,
-        request: FanOut,
-        decided_by: DecidedBy,
-        finish: impl FnOnce(Batch, Verdict) -> Result<Value>,
-    ) -> Result<Value> {
-        let (group, deadline) =
-            (Group::open(self, scheduler, decided_by)?, self.deadline(request.timeout.and_then(span)));
-        let batch =
-            std::cell::RefCell::new(Some(Batch { runtime: self, group: &group, request, results: Array::default() }));
-        let spawn_all = || batch.borrow_mut().as_mut().map_or(Ok(()), Batch::spawn_all);
-        group.supervise(self, deadline, spawn_all, |verdict| finish(batch.take().expect("taken once"), verdict))
-    }
+fn fan_out(
+    runtime: &Runtime,
+    scheduler: &Obj<Scheduler>,
+    request: FanOut,
+    decided_by: DecidedBy,
+    finish: impl FnOnce(Batch, Verdict) -> Result<Value>,
+) -> Result<Value> {
+    let (group, deadline) =
+        (Group::open(runtime, scheduler, decided_by)?, runtime.deadline(request.timeout.and_then(span)));
+    let batch = std::cell::RefCell::new(Some(Batch { runtime, group: &group, request, results: Array::default() }));
+    let spawn_all = || batch.borrow_mut().as_mut().map_or(Ok(()), Batch::spawn_all);
+    group.supervise(runtime, deadline, spawn_all, |verdict| finish(batch.take().expect("taken once"), verdict))
+}
 
-    pub fn all(&self, scheduler: &Obj<Scheduler>, request: FanOut) -> Result<Value> {
-        self.fan_out(scheduler, request, DecidedBy::Failure, |batch, verdict| match verdict {
-            Verdict::Completed => batch.into_results(|task| result_of(&task)),
-            Verdict::Decided(failed) => result_of(&failed),
-            Verdict::TimedOut(_) => batch.throw_timeout(),
-        })
-    }
+pub fn all(runtime: &Runtime, scheduler: &Obj<Scheduler>, request: FanOut) -> Result<Value> {
+    fan_out(runtime, scheduler, request, DecidedBy::Failure, |batch, verdict| match verdict {
+        Verdict::Completed => batch.into_results(|task| task.result()),
+        Verdict::Decided(failed) => failed.result(),
+        Verdict::TimedOut(_) => batch.throw_timeout(),
+    })
+}
 
-    pub fn settle(&self, scheduler: &Obj<Scheduler>, request: FanOut) -> Result<Value> {
-        self.fan_out(scheduler, request, DecidedBy::Nothing, |mut batch, verdict| {
-            let in_time = if let Verdict::TimedOut(count) = verdict { count } else { usize::MAX };
-            if in_time != usize::MAX && batch.request.tasks.is_array() {
-                // Those that the limit held back get a handle too, and never start.
-                let rest =
-                    std::iter::from_fn(|| batch.spawn_next().map(|more| more.then_some(())).transpose()).collect();
-                unwind::finally::<()>(rest, || batch.group.drain(self))?;
-            }
-            let (seconds, position) = (batch.request.timeout.unwrap_or_default(), std::cell::Cell::new(0));
-            batch.into_results(|task| {
-                let is_late = position.replace(position.get() + 1) >= in_time;
-                if is_late && !matches!(task.peek(), Some(Outcome::Failed(_))) {
-                    task.set_outcome(Outcome::Cancelled(errors::timeout(seconds, task.interruption())));
-                }
-                task.is_observed.set(true);
-                Ok(task.into())
-            })
-        })
-    }
-
-    pub fn any(&self, scheduler: &Obj<Scheduler>, request: FanOut) -> Result<Value> {
-        self.fan_out(scheduler, request, DecidedBy::Success, |batch, verdict| match verdict {
-            Verdict::Decided(winner) => {
-                // Failures before the winner are what `any` is for. Later ones are reported.
-                batch
-                    .finished()
-                    .take_while(|(_, task)| task.id != winner.id)
-                    .for_each(|(_, task)| task.is_observed.set(true));
-                result_of(&winner)
-            }
-            Verdict::TimedOut(_) => batch.throw_timeout(),
-            Verdict::Completed => {
-                let count = batch.results.len();
-                let errors = batch
-                    .into_results(|task| Ok(task.observe().and_then(|outcome| outcome.into_result().err()).into()))?;
-                let message =
-                    if count == 0 { "any() was given no tasks".into() } else { format!("All {count} tasks failed") };
-                let aggregate = error::create(errors::AGGREGATE.entry(), &message);
-                errors::AGGREGATE.entry().write_private(&aggregate, "errors", &errors);
-                let first = errors.entries().and_then(|mut errors| errors.next()).map(|(_, error)| error);
-                Err(error::throw(error::caused_by(aggregate, first.into())))
-            }
-        })
-    }
-
-    pub fn scope(&self, scheduler: &Obj<Scheduler>, body: &Callable) -> Result<Value> {
-        let (group, result) = (Group::open(self, scheduler, DecidedBy::Failure)?, std::cell::Cell::default());
-        let run_body = || body.call(&[group.clone().into()]).map(|value| result.set(value));
-        group.supervise(self, None, run_body, |verdict| match verdict {
-            Verdict::Decided(failed) => result_of(&failed),
-            _ => Ok(result.take()),
-        })
-    }
-
-    /// Runs `body` in the calling task, or outside any task, in a new one.
-    pub fn in_task(&self, scheduler: &Obj<Scheduler>, body: impl FnOnce() -> Result<Value> + 'static) -> Result<Value> {
-        if self.is_in_task() {
-            return body();
+pub fn settle(runtime: &Runtime, scheduler: &Obj<Scheduler>, request: FanOut) -> Result<Value> {
+    fan_out(runtime, scheduler, request, DecidedBy::Nothing, |mut batch, verdict| {
+        let in_time = if let Verdict::TimedOut(count) = verdict { count } else { usize::MAX };
+        if in_time != usize::MAX && batch.request.tasks.is_array() {
+            // Those that the limit held back get a handle too, and never start.
+            let rest = std::iter::from_fn(|| batch.spawn_next().map(|more| more.then_some(())).transpose()).collect();
+            unwind::finally::<()>(rest, || batch.group.drain(runtime))?;
         }
-        let group = Group::open(self, scheduler, DecidedBy::Nothing)?;
-        let options = Options { is_stand_in: true, ..Options::default() };
-        let spawn = || self.spawn_child(&group, Some(Value::NULL), Job::Native(Box::new(body)), options).map(drop);
-        group.supervise(self, None, spawn, |_| result_of(&group.pop_finished().expect("the only child").1))
-    }
+        let (seconds, position) = (batch.request.timeout.unwrap_or_default(), std::cell::Cell::new(0));
+        batch.into_results(|task| {
+            let is_late = position.replace(position.get() + 1) >= in_time;
+            if is_late && !matches!(task.peek(), Some(Outcome::Failed(_))) {
+                task.set_outcome(Outcome::Cancelled(errors::timeout(seconds, task.interruption())));
+            }
+            task.is_observed.set(true);
+            Ok(task.into())
+        })
+    })
+}
+
+pub fn any(runtime: &Runtime, scheduler: &Obj<Scheduler>, request: FanOut) -> Result<Value> {
+    fan_out(runtime, scheduler, request, DecidedBy::Success, |batch, verdict| match verdict {
+        Verdict::Decided(winner) => {
+            // Failures before the winner are what `any` is for. Later ones are reported.
+            batch
+                .finished()
+                .take_while(|(_, task)| task.id != winner.id)
+                .for_each(|(_, task)| task.is_observed.set(true));
+            winner.result()
+        }
+        Verdict::TimedOut(_) => batch.throw_timeout(),
+        Verdict::Completed => {
+            let count = batch.results.len();
+            let errors =
+                batch.into_results(|task| Ok(task.observe().and_then(|outcome| outcome.into_result().err()).into()))?;
+            let message =
+                if count == 0 { "any() was given no tasks".into() } else { format!("All {count} tasks failed") };
+            let aggregate = error::create(errors::AGGREGATE.entry(), &message);
+            errors::AGGREGATE.entry().write_private(&aggregate, "errors", &errors);
+            let first = errors.entries().and_then(|mut errors| errors.next()).map(|(_, error)| error);
+            Err(error::throw(error::caused_by(aggregate, first.into())))
+        }
+    })
 }

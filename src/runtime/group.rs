@@ -1,58 +1,33 @@
-//! Children that end before their parent goes on. Users see one as a `Scope`.
-
-use std::{
-    cell::{Cell, RefCell},
-    collections::VecDeque,
-};
+//! Children that end before their parent goes on. Users see one as a `Scope`. The rules are in [`sched::Group`].
 
 use super::{
     Job, List, Options, Runtime, errors, failure,
     handle::{Handle, Outcome},
+    inheritance::Kinship,
     scheduler::Scheduler,
+    spawn,
 };
 use crate::{
-    sched::{FrameId, Nanos, Reason, TaskId, Wake},
+    sched::{self, DecidedBy, End, ListId, Nanos, Reason, Ruling, TaskId},
     zend::{Class, ClassSlot, Gc, Obj, Result, Value, error, frames::Site, unwind},
 };
 
-/// Which outcome of a child decides the group, and so cancels the other children and the parent's own work.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum DecidedBy {
-    Failure,
-    Success,
-    #[default]
-    Nothing,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-enum Phase {
-    Open,
-    Cancelled,
-    Decided,
-    /// The parent has gone on.
-    #[default]
-    Closed,
-}
-
 pub type Finished = (Option<Value>, Obj<Handle>);
+pub type Verdict = sched::Verdict<Obj<Handle>>;
 
-#[derive(Default)]
 pub struct Group {
     scheduler: Option<Obj<Scheduler>>,
     site: Site,
     pub(super) owner: TaskId,
-    decided_by: DecidedBy,
-    phase: Cell<Phase>,
-    frame: Cell<Option<FrameId>>,
-    running: Cell<usize>,
-    /// Children with a key, and others that failed, in order of finishing.
-    finished: RefCell<VecDeque<Finished>>,
-    decider: RefCell<Option<Obj<Handle>>>,
-    pub(super) members: List,
-    /// Woken when the last child is gone.
-    pub(super) joiners: List,
-    /// Woken whenever a child finishes.
-    watchers: List,
+    children: sched::Group<Value, Obj<Handle>>,
+    _lists: [List; 3],
+}
+
+/// With no scheduler, nothing can be spawned in it.
+impl Default for Group {
+    fn default() -> Self {
+        Self::new(None, Site::default(), TaskId::default(), DecidedBy::Nothing)
+    }
 }
 
 impl Class for Group {
@@ -63,110 +38,86 @@ impl Class for Group {
 
     fn trace(&self, gc: &mut Gc) {
         gc.object(self.scheduler.as_ref());
-        gc.object(self.decider.borrow().as_ref());
-        for (key, task) in &*self.finished.borrow() {
-            key.as_ref().inspect(|key| gc.value(key));
+        self.children.for_each_held(|key, task| {
+            key.inspect(|key| gc.value(key));
             gc.object(Some(task));
-        }
+        });
     }
-}
-
-/// How a supervised group came to an end.
-pub enum Verdict {
-    Completed,
-    Decided(Obj<Handle>),
-    /// Holds how many had finished in time.
-    TimedOut(usize),
 }
 
 impl Group {
+    fn new(scheduler: Option<Obj<Scheduler>>, site: Site, owner: TaskId, decided_by: DecidedBy) -> Self {
+        let lists: [List; 3] = Default::default();
+        let children = sched::Group::new(decided_by, lists.each_ref().map(List::id));
+        Self { scheduler, site, owner, children, _lists: lists }
+    }
+
     pub fn open(runtime: &Runtime, scheduler: &Obj<Scheduler>, decided_by: DecidedBy) -> Result<Obj<Self>> {
         runtime.ensure_can_park()?;
-        let (scheduler, owner) = (Some(scheduler.clone()), runtime.current.get());
-        Ok(Obj::new(Self {
-            scheduler,
-            site: Site::here(),
-            owner,
-            decided_by,
-            phase: Phase::Open.into(),
-            ..Self::default()
-        }))
+        Ok(Obj::new(Self::new(Some(scheduler.clone()), Site::here(), runtime.current.get(), decided_by)))
     }
 
     pub fn is_open(&self) -> bool {
-        self.phase.get() == Phase::Open
+        self.children.is_open()
     }
 
     pub fn running(&self) -> usize {
-        self.running.get()
+        self.children.running()
     }
 
     pub fn site(&self) -> Site {
         self.site.clone()
     }
 
-    pub fn cancel(&self, runtime: &Runtime) {
-        self.advance(runtime, Phase::Cancelled);
+    /// Its members, and those who wait for them all to end.
+    pub(super) fn lists(&self) -> (ListId, ListId) {
+        (self.children.members, self.children.joiners)
     }
 
-    fn advance(&self, runtime: &Runtime, phase: Phase) {
-        if self.phase.get() < phase {
-            self.phase.set(phase);
-            runtime.state().core.cancel_members(self.members.id());
-        }
+    pub fn cancel(&self, runtime: &Runtime) {
+        runtime.with_core(|core| self.children.cancel(core));
     }
 
     /// Takes a child's outcome.
-    pub(super) fn collect(&self, runtime: &Runtime, key: Option<Value>, task: &Obj<Handle>) {
-        self.running.update(|running| running - 1);
-        self.watchers.wake_all(runtime, Wake::Retry);
-        let (is_success, is_failure) = match task.peek() {
-            Some(Outcome::Succeeded(_)) => (true, false),
-            // A parent that wants the result cannot do without it.
-            outcome => (false, key.is_some() || matches!(outcome, Some(Outcome::Failed(_)))),
+    pub(super) fn collect(&self, runtime: &Runtime, mut key: Option<Value>, task: &Obj<Handle>) {
+        let end = match task.peek() {
+            Some(Outcome::Succeeded(_)) => End::Succeeded,
+            Some(Outcome::Failed(_)) => End::Failed,
+            _ => End::Cancelled,
         };
-        if self.phase.get() == Phase::Closed || !(key.is_some() || is_failure) {
-            return;
-        }
-        self.finished.borrow_mut().push_back((key, task.clone()));
-        let decides = if is_success { DecidedBy::Success } else { DecidedBy::Failure };
-        if decides == self.decided_by && self.phase.get() < Phase::Decided {
-            *self.decider.borrow_mut() = Some(task.clone());
-            self.advance(runtime, Phase::Decided);
-            self.frame.get().inspect(|&frame| runtime.state().core.trigger(frame));
-        }
+        runtime.with_core(|core| self.children.collect(core, &mut key, task, end));
     }
 
     pub fn pop_finished(&self) -> Option<Finished> {
-        self.finished.borrow_mut().pop_front()
+        self.children.pop_finished()
     }
 
     pub fn wait_for_a_child(&self, runtime: &Runtime) -> Result<()> {
-        runtime.wait_in(Reason::Children, None, self.watchers.id()).map(drop)
+        runtime.wait_in(Reason::Children, None, self.children.watchers).map(drop)
     }
 
     fn join(&self, runtime: &Runtime) -> Result<()> {
-        while !self.members.is_empty(runtime) || self.running() > 0 {
-            runtime.wait_in(Reason::Children, None, self.joiners.id())?;
+        while !runtime.with_core(|core| self.children.is_empty(core)) {
+            runtime.wait_in(Reason::Children, None, self.children.joiners)?;
         }
         Ok(())
     }
 
     /// Cancels the children, and waits for them whatever happens to the parent.
     pub fn drain(&self, runtime: &Runtime) -> Result<()> {
-        self.advance(runtime, Phase::Decided);
+        runtime.with_core(|core| self.children.begin_drain(core));
         runtime.shielded(|| self.join(runtime))
     }
 
     /// Any child still running is cancelled, and reports its own failure.
     pub fn abandon(&self, runtime: &Runtime) {
-        self.advance(runtime, Phase::Closed);
+        runtime.with_core(|core| self.children.close(core));
     }
 
     /// Abandons the children, and reports the failures that the parent did not take.
     pub fn close(&self, runtime: &Runtime) -> Result<()> {
         self.abandon(runtime);
-        drop(self.decider.take());
+        drop(self.children.take_decider());
         if unwind::is_exiting() {
             return Ok(());
         }
@@ -193,57 +144,57 @@ impl Group {
     ) -> Result<Verdict> {
         let mut is_body_done = false;
         let (result, is_interrupted) = runtime.cancellable(deadline, |frame| {
-            self.frame.set(Some(frame));
+            self.children.set_frame(Some(frame));
             body()?;
             is_body_done = true;
             self.join(runtime)
         });
-        self.frame.set(None);
+        self.children.set_frame(None);
         let error = unwind::attempt(result)?.err();
-        let error = if is_interrupted { error.as_ref().and_then(errors::failure_in) } else { error };
-        let is_late = is_interrupted && !(is_body_done && self.running() == 0);
-        let (decider, in_time) = (self.decider.take(), self.finished.borrow().len());
-        let Some(error) = error else {
-            self.drain(runtime)?;
-            return Ok(
-                decider.map_or(if is_late { Verdict::TimedOut(in_time) } else { Verdict::Completed }, Verdict::Decided)
-            );
+        let error = error.map(|error| is_interrupted.then(|| errors::failure_in(&error)).flatten().unwrap_or(error));
+        let end = match &error {
+            None => End::Succeeded,
+            Some(error) if errors::is_cancellation(error) => End::Cancelled,
+            Some(_) => End::Failed,
         };
-        let first_failure =
-            decider.filter(|_| self.decided_by == DecidedBy::Failure && !errors::is_cancellation(&error));
-        let Some(task) = first_failure else {
-            return unwind::finally(Err(error::throw(error)), || self.drain(runtime));
-        };
-        // The body failed after a child did, perhaps by awaiting it.
-        if !task.peek().is_some_and(|outcome| outcome.into_result().is_err_and(|first| first.is_same_object(&error))) {
-            let handler = self.scheduler.as_ref().and_then(|scheduler| scheduler.on_error.borrow().clone());
-            runtime.report_error_of(runtime.current.get(), error, handler)?;
+        match self.children.judge(end, is_interrupted, is_body_done) {
+            Ruling::Return(verdict) => {
+                drop(error);
+                self.drain(runtime).map(|()| verdict)
+            }
+            Ruling::Rethrow => unwind::finally(Err(error::throw(error.into())), || self.drain(runtime)),
+            Ruling::Overruled(task) => {
+                self.report_overruled(runtime, error.into(), &task)?;
+                self.drain(runtime).map(|()| Verdict::Decided(task))
+            }
         }
-        self.drain(runtime).map(|()| Verdict::Decided(task))
+    }
+
+    /// The body may have failed only by awaiting the child that decided.
+    fn report_overruled(&self, runtime: &Runtime, error: Value, decider: &Handle) -> Result<()> {
+        if decider.peek().is_some_and(|outcome| outcome.into_result().is_err_and(|first| first.is_same_object(&error)))
+        {
+            return Ok(());
+        }
+        let handler = self.scheduler.as_ref().and_then(|scheduler| scheduler.on_error.borrow().clone());
+        failure::report_error_of(runtime, runtime.current.get(), error, handler)
     }
 }
 
-impl Runtime {
-    /// `key` says that the parent wants the result. A child of a cancelled group never starts.
-    pub fn spawn_child(
-        &self,
-        group: &Obj<Group>,
-        key: Option<Value>,
-        job: Job,
-        options: Options,
-    ) -> Result<Obj<Handle>> {
-        let Some(scheduler) = group.scheduler.as_ref().filter(|_| group.phase.get() != Phase::Closed) else {
-            return Err(errors::misuse("The scope has ended. Spawn inside the function that was given to scope()"));
-        };
-        let options = Options { parent: Some((group.clone(), key)), needs_handle: true, ..options };
-        let task = self.spawn(scheduler, job, options)?.expect("a handle was asked for");
-        group.running.update(|running| running + 1);
-        let mut state = self.state();
-        state.core.enrol(task.id, group.members.id());
-        if !group.is_open() {
-            state.core.cancel(task.id);
-        }
-        drop(state);
-        Ok(task)
-    }
+/// `key` says that the parent wants the result. A child of a cancelled group never starts.
+pub fn spawn_child(
+    runtime: &Runtime,
+    group: &Obj<Group>,
+    key: Option<Value>,
+    job: Job,
+    options: Options,
+) -> Result<Obj<Handle>> {
+    let Some(scheduler) = group.scheduler.as_ref().filter(|_| !group.children.is_closed()) else {
+        return Err(errors::misuse("The scope has ended. Spawn inside the function that was given to scope()"));
+    };
+    let kinship = if options.kinship == Kinship::StandIn { Kinship::StandIn } else { Kinship::Child };
+    let options = Options { parent: Some((group.clone(), key)), needs_handle: true, kinship, ..options };
+    let task = spawn::spawn(runtime, scheduler, job, options)?.expect("a handle was asked for");
+    runtime.with_core(|core| group.children.admit(core, task.id));
+    Ok(task)
 }

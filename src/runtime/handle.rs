@@ -112,8 +112,7 @@ impl Handle {
 
     /// A task that a fork, an exit or a fatal error has stopped for good counts as cancelled.
     pub fn notice_stop(&self, runtime: &Runtime) -> &Self {
-        let mut state = runtime.state();
-        runtime.notice_fork(&mut state);
+        let state = runtime.state();
         if state.core.state(self.id) == Some(State::Frozen) && !state.ending.is_in_progress() && !self.is_done() {
             self.set_outcome(Outcome::Cancelled(Value::NULL));
         }
@@ -131,6 +130,11 @@ impl Handle {
         }
         self.is_observed.set(true);
         self.peek()
+    }
+
+    /// What a finished task returned, or else throws what it threw.
+    pub(super) fn result(&self) -> Result<Value> {
+        self.observe().expect("a finished task").into_result().map_err(error::throw)
     }
 
     /// The error that cancelled it in the middle of a wait, whose trace shows where that was.
@@ -182,28 +186,26 @@ impl Handle {
 
     /// The members of its group, and those who wait for them all to end.
     pub(super) fn group_lists(&self) -> Option<(ListId, ListId)> {
-        self.parent.borrow().as_ref().map(|(group, _)| (group.members.id(), group.joiners.id()))
+        self.parent.borrow().as_ref().map(|(group, _)| group.lists())
     }
 }
 
-impl Runtime {
-    /// Gives the outcome to those who wait for it, and a failure to whoever is responsible for it.
-    pub(super) fn publish(&self, handle: Obj<Handle>, outcome: Outcome) -> Result<()> {
-        let has_failed = matches!(outcome, Outcome::Failed(_));
-        handle.set_outcome(outcome);
-        if let Some(waiters) = handle.waiters.get() {
-            while self.state().core.grant(waiters.id()).is_some() {}
-        }
-        if let Some((group, key)) = handle.parent.take() {
-            group.collect(self, key, &handle);
-        }
-        if !has_failed {
-            drop(handle.on_error.take());
-            return Ok(());
-        }
-        self.state().counts.failures += 1;
-        // Reporting now, and not from the destructor, lets the handler wait.
-        let is_due = handle.on_error.borrow().is_some() || handle.is_last_reference();
-        if is_due { super::failure::report_if_unobserved(&handle) } else { Ok(()) }
+/// Gives the outcome to those who wait for it, and a failure to whoever is responsible for it.
+pub(super) fn publish(runtime: &Runtime, handle: Obj<Handle>, outcome: Outcome) -> Result<()> {
+    let has_failed = matches!(outcome, Outcome::Failed(_));
+    handle.set_outcome(outcome);
+    if let Some(waiters) = handle.waiters.get() {
+        while runtime.state().core.grant(waiters.id()).is_some() {}
     }
+    if let Some((group, key)) = handle.parent.take() {
+        group.collect(runtime, key, &handle);
+    }
+    if !has_failed {
+        drop(handle.on_error.take());
+        return Ok(());
+    }
+    runtime.state().counts.failures += 1;
+    // Reporting now, and not from the destructor, lets the handler wait.
+    let is_due = handle.on_error.borrow().is_some() || handle.is_last_reference();
+    if is_due { super::failure::report_if_unobserved(&handle) } else { Ok(()) }
 }

@@ -1,22 +1,21 @@
-//! Waiting for descriptors, streams and signals.
+//! Waiting for descriptors and streams.
 
 use std::os::fd::RawFd;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Runtime, errors, turns::Subject};
+use super::{Runtime, errors, state, time, turns::Subject};
 use crate::{
     reactor::{
         Identity,
         descriptor::{self, READABLE},
-        signals::{self, Subscription},
     },
     sched::{ListId, Nanos, Reason, Wake},
     zend::{
         Result,
         class::Entry,
-        error, request,
+        error,
         stream::{Change, Descriptor, Endpoint, Stream, layers},
     },
 };
@@ -88,168 +87,141 @@ pub fn socket_is_closing(socket: &Endpoint) {
     stream_changed(socket.address(), Change::Closing);
 }
 
-impl Runtime {
-    #[inline]
-    pub fn is_armed(&self, interest: Interest) -> bool {
-        self.state().reactor.is_armed(interest.fd, interest.identity, interest.events)
-    }
+#[inline]
+pub fn is_armed(runtime: &Runtime, interest: Interest) -> bool {
+    runtime.state().reactor.is_armed(interest.fd, interest.identity, interest.events)
+}
 
-    /// Call before a descriptor closes. It may be closing under the runtime's own hands, which needs no notice.
-    pub fn forget_descriptor(&self, fd: RawFd) {
-        if let Ok(mut state) = self.state.try_borrow_mut() {
-            let state = &mut *state;
-            state.reactor.forget(&mut state.core, fd);
+/// Call before a descriptor closes. It may be closing under the runtime's own hands, which needs no notice.
+pub fn forget_descriptor(runtime: &Runtime, fd: RawFd) {
+    if let Some(mut state) = state::try_borrow(runtime) {
+        let state = &mut *state;
+        state.reactor.forget(&mut state.core, fd);
+    }
+}
+
+/// Parks until a descriptor may be ready, or one of `also` is woken. [`Wake::Retry`] means: look again.
+pub fn wait_descriptors(
+    runtime: &Runtime,
+    reason: Reason,
+    interests: &[Interest],
+    deadline: Option<Nanos>,
+    also: &[(ListId, u32)],
+) -> Result<Wake> {
+    if let (&[only], []) = (interests, also) {
+        let Some(list) = arm(runtime, only)? else { return Ok(Wake::Events(only.events)) };
+        return runtime.wait(reason, deadline, &[(list, only.events)]);
+    }
+    let mut lists = also.to_vec();
+    for &interest in interests {
+        match arm(runtime, interest)? {
+            Some(list) => lists.push((list, interest.events)),
+            None => return Ok(Wake::Events(interest.events)),
         }
     }
+    runtime.wait_in_all(reason, deadline, &lists)
+}
 
-    /// Parks until a descriptor may be ready, or one of `also` is woken. [`Wake::Retry`] means: look again.
-    pub fn wait_descriptors(
-        &self,
-        reason: Reason,
-        interests: &[Interest],
-        deadline: Option<Nanos>,
-        also: &[(ListId, u32)],
-    ) -> Result<Wake> {
-        if let (&[only], []) = (interests, also) {
-            let Some(list) = self.arm(only)? else { return Ok(Wake::Events(only.events)) };
-            return self.wait(reason, deadline, &[(list, only.events)]);
+/// Gives the list to park in, or `None` for a descriptor that is always ready.
+#[inline(always)]
+fn arm(runtime: &Runtime, interest: Interest) -> Result<Option<ListId>> {
+    let armed = {
+        let state = &mut *runtime.state();
+        state.reactor.arm(&mut state.core, interest.fd, interest.identity, interest.events)
+    };
+    armed.map_err(|error| errors::system("wait for a descriptor", &error))
+}
+
+/// Gives the list that is woken when the stream is read from or closed.
+#[inline(always)]
+fn watch(runtime: &Runtime, endpoint: &Endpoint, fd: RawFd) -> ListId {
+    endpoint.watch(stream_changed);
+    let state = &mut *runtime.state();
+    let entry = state.streams.0.entry(endpoint.address()).or_insert_with(|| (fd, state.core.create_list()));
+    if fd >= 0 || state.core.is_empty(entry.1) {
+        entry.0 = fd;
+    }
+    entry.1
+}
+
+#[inline(always)]
+fn unwatch(runtime: &Runtime, endpoint: &Endpoint, waiters: ListId) {
+    if endpoint.is_open() && runtime.state().core.is_empty(waiters) {
+        endpoint.unwatch();
+    }
+}
+
+/// Like [`wait_descriptors`], and also ends when one of the streams is read from or closed.
+pub fn wait_endpoints(
+    runtime: &Runtime,
+    reason: Reason,
+    watched: &[(&Endpoint, Interest)],
+    deadline: Option<Nanos>,
+) -> Result<Wake> {
+    let lists: Vec<_> = watched.iter().map(|(endpoint, it)| (watch(runtime, endpoint, it.fd), it.events)).collect();
+    let interests: Vec<_> = watched.iter().map(|&(_, interest)| interest).filter(|it| it.events != 0).collect();
+    let conversations = interests.iter().map(|interest| Subject::Conversation.at(interest.fd as u64));
+    let unanswered: Vec<_> = conversations.filter(|&key| runtime.awaits_reply(key)).collect();
+    let wait = || wait_descriptors(runtime, reason, &interests, deadline, &lists);
+    let wake = if unanswered.is_empty() { wait() } else { runtime.wait_for_replies(&unanswered, wait) };
+    watched.iter().zip(lists).for_each(|((endpoint, _), (waiters, _))| unwatch(runtime, endpoint, waiters));
+    wake
+}
+
+/// [`wait_endpoints`] for one.
+#[inline(always)]
+fn wait_endpoint(runtime: &Runtime, endpoint: &Endpoint, interest: Interest, deadline: Option<Nanos>) -> Result<Wake> {
+    if runtime.has_turns() {
+        return wait_endpoints(runtime, interest.reason(), &[(endpoint, interest)], deadline);
+    }
+    let Some(ready) = arm(runtime, interest)? else { return Ok(Wake::Events(interest.events)) };
+    let changed = watch(runtime, endpoint, interest.fd);
+    let wake = runtime.wait(interest.reason(), deadline, &[(changed, interest.events), (ready, interest.events)]);
+    unwatch(runtime, endpoint, changed);
+    wake
+}
+
+/// Returns false if the deadline comes first.
+pub fn wait_ready(runtime: &Runtime, endpoint: &Endpoint, events: u32, deadline: Option<Nanos>) -> Result<bool> {
+    runtime.checkpoint()?;
+    let mut wake = Wake::Retry;
+    loop {
+        if wake == Wake::Closed || !endpoint.is_open() {
+            return Err(errors::closed("The stream was closed while the task waited for it"));
         }
-        let mut lists = also.to_vec();
-        for &interest in interests {
-            match self.arm(interest)? {
-                Some(list) => lists.push((list, interest.events)),
-                None => return Ok(Wake::Events(interest.events)),
+        if let Wake::Events(_) = wake {
+            return Ok(true);
+        }
+        let Some(interest) = Interest::of(endpoint, events)? else { return Ok(true) };
+        // A reader that has waited here before will probably wait again, and the poll tells if not.
+        let is_late = wake == Wake::TimedOut;
+        if (is_late || events != READABLE || !is_armed(runtime, interest)) && descriptor::is_ready(interest.fd, events)
+        {
+            return Ok(true);
+        }
+        wake = match () {
+            () if is_late => return Ok(false),
+            () if runtime.must_block() => time::block(runtime, Some(interest), deadline)?,
+            () if interest.identity == Identity::Unknown => {
+                wait_through_wrappers(runtime, vec![(endpoint.clone(), interest)], deadline)?
             }
-        }
-        self.wait_in_all(reason, deadline, &lists)
-    }
-
-    /// Gives the list to park in, or `None` for a descriptor that is always ready.
-    #[inline(always)]
-    fn arm(&self, interest: Interest) -> Result<Option<ListId>> {
-        let armed = {
-            let state = &mut *self.state();
-            self.notice_fork(state);
-            state.reactor.arm(&mut state.core, interest.fd, interest.identity, interest.events)
+            () => wait_endpoint(runtime, endpoint, interest, deadline)?,
         };
-        armed.map_err(|error| errors::system("wait for a descriptor", &error))
     }
+}
 
-    /// Gives the list that is woken when the stream is read from or closed.
-    #[inline(always)]
-    fn watch(&self, endpoint: &Endpoint, fd: RawFd) -> ListId {
-        endpoint.watch(stream_changed);
-        let state = &mut *self.state();
-        let entry = state.streams.0.entry(endpoint.address()).or_insert_with(|| (fd, state.core.create_list()));
-        if fd >= 0 || state.core.is_empty(entry.1) {
-            entry.0 = fd;
-        }
-        entry.1
+/// Waits for the first endpoint. If that is a user's wrapper, the streams behind it are watched too.
+pub(super) fn wait_through_wrappers(
+    runtime: &Runtime,
+    mut watched: Vec<(Endpoint, Interest)>,
+    deadline: Option<Nanos>,
+) -> Result<Wake> {
+    let interest = watched[0].1;
+    let behind = watched[0].0.as_stream().map(layers::streams_behind).transpose()?;
+    watched.extend(behind.into_iter().flatten().map(|inner| (Endpoint::Stream(inner), interest)));
+    if !watched.iter().all(|(endpoint, _)| endpoint.is_open()) {
+        return Ok(Wake::Closed);
     }
-
-    #[inline(always)]
-    fn unwatch(&self, endpoint: &Endpoint, waiters: ListId) {
-        if endpoint.is_open() && self.state().core.is_empty(waiters) {
-            endpoint.unwatch();
-        }
-    }
-
-    /// Like [`Runtime::wait_descriptors`], and also ends when one of the streams is read from or closed.
-    pub fn wait_endpoints(
-        &self,
-        reason: Reason,
-        watched: &[(&Endpoint, Interest)],
-        deadline: Option<Nanos>,
-    ) -> Result<Wake> {
-        let lists: Vec<_> = watched.iter().map(|(endpoint, it)| (self.watch(endpoint, it.fd), it.events)).collect();
-        let interests: Vec<_> = watched.iter().map(|&(_, interest)| interest).filter(|it| it.events != 0).collect();
-        let conversations = interests.iter().map(|interest| Subject::Conversation.at(interest.fd as u64));
-        let unanswered: Vec<_> = conversations.filter(|&key| self.awaits_reply(key)).collect();
-        let wait = || self.wait_descriptors(reason, &interests, deadline, &lists);
-        let wake = if unanswered.is_empty() { wait() } else { self.wait_for_replies(&unanswered, wait) };
-        watched.iter().zip(lists).for_each(|((endpoint, _), (waiters, _))| self.unwatch(endpoint, waiters));
-        wake
-    }
-
-    /// [`Runtime::wait_endpoints`] for one.
-    #[inline(always)]
-    fn wait_endpoint(&self, endpoint: &Endpoint, interest: Interest, deadline: Option<Nanos>) -> Result<Wake> {
-        if self.has_turns() {
-            return self.wait_endpoints(interest.reason(), &[(endpoint, interest)], deadline);
-        }
-        let Some(ready) = self.arm(interest)? else { return Ok(Wake::Events(interest.events)) };
-        let changed = self.watch(endpoint, interest.fd);
-        let wake = self.wait(interest.reason(), deadline, &[(changed, interest.events), (ready, interest.events)]);
-        self.unwatch(endpoint, changed);
-        wake
-    }
-
-    /// Returns false if the deadline comes first.
-    pub fn wait_ready(&self, endpoint: &Endpoint, events: u32, deadline: Option<Nanos>) -> Result<bool> {
-        self.checkpoint()?;
-        let mut wake = Wake::Retry;
-        loop {
-            if wake == Wake::Closed || !endpoint.is_open() {
-                return Err(errors::closed("The stream was closed while the task waited for it"));
-            }
-            if let Wake::Events(_) = wake {
-                return Ok(true);
-            }
-            let Some(interest) = Interest::of(endpoint, events)? else { return Ok(true) };
-            // A reader that has waited here before will probably wait again, and the poll tells if not.
-            let is_late = wake == Wake::TimedOut;
-            if (is_late || events != READABLE || !self.is_armed(interest)) && descriptor::is_ready(interest.fd, events)
-            {
-                return Ok(true);
-            }
-            wake = match () {
-                () if is_late => return Ok(false),
-                () if self.must_block() => self.block(Some(interest), deadline)?,
-                () if interest.identity == Identity::Unknown => {
-                    self.wait_through_wrappers(vec![(endpoint.clone(), interest)], deadline)?
-                }
-                () => self.wait_endpoint(endpoint, interest, deadline)?,
-            };
-        }
-    }
-
-    /// Waits for the first endpoint. If that is a user's wrapper, the streams behind it are watched too.
-    pub(super) fn wait_through_wrappers(
-        &self,
-        mut watched: Vec<(Endpoint, Interest)>,
-        deadline: Option<Nanos>,
-    ) -> Result<Wake> {
-        let interest = watched[0].1;
-        let behind = watched[0].0.as_stream().map(layers::streams_behind).transpose()?;
-        watched.extend(behind.into_iter().flatten().map(|inner| (Endpoint::Stream(inner), interest)));
-        if !watched.iter().all(|(endpoint, _)| endpoint.is_open()) {
-            return Ok(Wake::Closed);
-        }
-        let watched: SmallVec<[_; 2]> = watched.iter().map(|(endpoint, interest)| (endpoint, *interest)).collect();
-        self.wait_endpoints(interest.reason(), &watched, deadline)
-    }
-
-    pub fn wait_signal(&self, wanted: &[i32]) -> Result<i32> {
-        self.ensure_can_park()?;
-        self.notice_fork(&mut self.state());
-        let failed = |error| errors::system("wait for a signal", &error);
-        let fd = signals::bell().map_err(failed)?;
-        let subscribe = |&signal: &i32| Subscription::new(signal, request::has_signal_handler).map_err(failed);
-        let subscriptions = wanted.iter().map(subscribe).collect::<Result<Vec<_>>>()?;
-        loop {
-            if signals::silence(fd) {
-                let state = &mut *self.state();
-                state.reactor.nudge(&mut state.core, fd);
-            }
-            if let Some(signal) = subscriptions.iter().find_map(Subscription::arrived) {
-                return Ok(signal);
-            }
-            self.wait_descriptors(
-                Reason::Signal,
-                &[Interest { fd, identity: Identity::Unknown, events: READABLE }],
-                None,
-                &[],
-            )?;
-        }
-    }
+    let watched: SmallVec<[_; 2]> = watched.iter().map(|(endpoint, interest)| (endpoint, *interest)).collect();
+    wait_endpoints(runtime, interest.reason(), &watched, deadline)
 }

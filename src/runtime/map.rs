@@ -3,14 +3,14 @@
 use std::cell::{Cell, RefCell};
 
 use super::{
-    Job, List, Options, Runtime, errors,
-    group::{DecidedBy, Group},
+    Job, List, Options, Runtime, collector, errors,
+    group::{self, Group},
     scheduler::Scheduler,
 };
 use crate::{
-    sched::{Reason, Wake},
+    sched::{DecidedBy, Reason, Wake},
     zend::{
-        Callable, Class, ClassSlot, Gc, Obj, Result, Value, error,
+        Callable, Class, ClassSlot, Gc, Obj, Result, Value,
         iterator::{Items, Produce},
         unwind,
     },
@@ -64,7 +64,13 @@ impl Results {
             let Some((key, value)) = items.next()? else { break };
             let arguments = [value, key.clone()];
             let job = Job::Native(Box::new(move || transform.call(&arguments[..transform.accepted_count(2)])));
-            runtime.spawn_child(group, Some(key), job, Options { site: Some(group.site()), ..Options::default() })?;
+            group::spawn_child(
+                runtime,
+                group,
+                Some(key),
+                job,
+                Options { site: Some(group.site()), ..Options::default() },
+            )?;
             self.under_way.update(|count| count + 1);
         }
         Ok(false)
@@ -83,7 +89,7 @@ impl Results {
             }
             Ok(Value::NULL)
         };
-        runtime.spawn_child(&group, None, Job::Native(Box::new(feed)), Options::default()).map(drop)
+        group::spawn_child(runtime, &group, None, Job::Native(Box::new(feed)), Options::default()).map(drop)
     }
 
     fn next(&self, runtime: &Runtime, group: &Obj<Group>) -> Result<Option<(Value, Value)>> {
@@ -94,7 +100,7 @@ impl Results {
                 *self.items.borrow_mut() = Some(items);
             }
             if let Some((key, task)) = group.pop_finished() {
-                let value = task.observe().expect("a finished child").into_result().map_err(error::throw)?;
+                let value = task.result()?;
                 self.under_way.update(|count| count - 1);
                 self.feeder.wake_all(runtime, Wake::Retry);
                 return Ok(Some((key.into(), value)));
@@ -129,7 +135,7 @@ impl Produce for Results {
 
     fn leave(this: &Obj<Self>) -> Result<()> {
         let (Some(runtime), Some(group)) = (Runtime::existing(), this.group.take()) else { return Ok(()) };
-        if runtime.is_freeing_in_bulk() {
+        if collector::is_freeing_in_bulk(runtime) {
             // Finished children may be freed already. Their destructors have reported their failures.
             Some(group).filter(|group| !group.is_freed()).inspect(|group| group.abandon(runtime));
             return Ok(());

@@ -6,6 +6,10 @@
 //! Borrow the state, decide, release, then call PHP.
 #![forbid(unsafe_code)]
 
+mod autoload;
+pub mod builtins;
+mod collector;
+mod conclusion;
 mod dispatch;
 mod ending;
 pub mod errors;
@@ -13,34 +17,43 @@ mod failure;
 pub mod fan_out;
 pub mod group;
 pub mod handle;
-mod io;
-pub mod isolation;
+mod inheritance;
+pub mod io;
 pub mod map;
-mod pipe;
-mod report;
+pub mod pipe;
+pub mod report;
 pub mod scheduler;
+pub mod scope;
+pub mod signal;
+pub mod simulation;
+pub mod spawn;
 mod stall;
-mod task;
-mod time;
-mod trace;
+mod state;
+pub mod sync;
+pub mod task;
+pub mod task_local;
+pub mod time;
+pub mod trace;
 pub mod turns;
 mod wait;
 mod workers;
 
 use std::{
-    cell::{Cell, RefCell, RefMut},
+    cell::{Cell, RefMut},
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
 pub use ending::{end_request, free};
 pub use io::{Interest, inspect, socket_is_closing};
+pub use spawn::Options;
 pub use stall::{STALL_SETTING, report_stall};
-pub use task::{Job, Options};
+pub use state::in_forked_child;
+pub use task::Job;
 pub use time::span;
 pub use wait::List;
 
 use crate::{
-    reactor::{Reactor, fork},
+    reactor::Reactor,
     sched::{Core, TaskId},
     zend::{Result, Value, engine_state::Baseline, request},
 };
@@ -59,8 +72,11 @@ thread_local! {
 /// How many threads have a runtime. Reading this costs less than a thread-local.
 static RUNTIME_COUNT: AtomicUsize = AtomicUsize::new(0);
 
+/// One request's loop: access to its state, the one wait, cancellation and dispatch. All else is built on those.
+///
+/// Exactly one flow of control is current at a time, and the state is never borrowed across a switch or PHP code.
 pub struct Runtime {
-    state: RefCell<State>,
+    state: state::StateCell,
     driver: Cell<TaskId>,
     current: Cell<TaskId>,
     baseline: Baseline,
@@ -73,20 +89,20 @@ pub struct Runtime {
     pub gate: Cell<u64>,
 }
 
+#[derive(Default)]
 struct State {
     core: Core<task::Task, Value>,
     reactor: Reactor,
     workers: workers::Workers,
     pass: dispatch::Pass,
     ending: ending::Ending,
-    virtual_clock: time::VirtualClock,
+    virtual_clock: simulation::VirtualClock,
     streams: io::WatchedStreams,
     turns: turns::Turns,
-    autoload: isolation::AutoloadLock,
+    autoload: autoload::Lock,
     trace: Option<trace::Recorder>,
     watchdog: Option<stall::Watchdog>,
     counts: Counts,
-    forks: u32,
 }
 
 #[derive(Default)]
@@ -95,26 +111,6 @@ struct Counts {
     switches: u64,
     polls: u64,
     failures: u64,
-}
-
-impl Default for State {
-    fn default() -> Self {
-        Self {
-            core: Core::default(),
-            reactor: Reactor::default(),
-            workers: workers::Workers::default(),
-            pass: dispatch::Pass::default(),
-            ending: ending::Ending::default(),
-            virtual_clock: time::VirtualClock::default(),
-            streams: io::WatchedStreams::default(),
-            turns: turns::Turns::default(),
-            autoload: isolation::AutoloadLock::default(),
-            trace: None,
-            watchdog: None,
-            counts: Counts::default(),
-            forks: fork::generation(),
-        }
-    }
 }
 
 impl Runtime {
@@ -145,7 +141,7 @@ impl Runtime {
     pub fn enter() -> Result<&'static Self> {
         let runtime = Self::get();
         if request::is_shutting_down() {
-            runtime.recover()?;
+            ending::recover(runtime)?;
         }
         Ok(runtime)
     }
@@ -154,7 +150,7 @@ impl Runtime {
     fn start() -> &'static Self {
         let runtime = SPARE.take().unwrap_or_else(|| {
             Box::leak(Box::new(Self {
-                state: RefCell::default(),
+                state: state::StateCell::default(),
                 driver: Cell::default(),
                 current: Cell::default(),
                 baseline: Baseline::default(),
@@ -165,8 +161,7 @@ impl Runtime {
             }))
         });
         let mut state = runtime.state();
-        state.forks = fork::generation();
-        state.ending.has_seen_failure = request::has_failed();
+        state.ending = ending::Ending::new();
         runtime.driver.set(state.core.adopt(task::Task::default()));
         runtime.current.set(runtime.driver.get());
         runtime.is_driving.set(false);
@@ -181,7 +176,7 @@ impl Runtime {
 
     #[inline(always)]
     fn state(&self) -> RefMut<'_, State> {
-        self.state.borrow_mut()
+        state::borrow(self)
     }
 
     #[inline]
@@ -192,6 +187,22 @@ impl Runtime {
     #[inline]
     pub fn is_in_task(&self) -> bool {
         self.current.get() != self.driver.get()
+    }
+
+    #[inline]
+    pub fn has_tasks(&self) -> bool {
+        self.state().core.task_count() > 1
+    }
+
+    /// Whether blocking calls should park the running code.
+    #[inline]
+    pub fn has_hooks(&self) -> bool {
+        self.state().core.payload(self.current.get()).has_hooks
+    }
+
+    /// Whether the running task is being discarded in a forked child, and must leave its connections as they are.
+    pub fn is_parents_task(&self) -> bool {
+        self.state().core.payload(self.current.get()).is_parents
     }
 
     /// Lends the core to a channel or semaphore. `decide` must not drop a PHP value.

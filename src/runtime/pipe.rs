@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use corosensei::CoroutineResult;
 
 use super::{
-    Interest, Runtime, errors, io,
+    Interest, Runtime, errors, io, time,
     turns::{Entry as TurnEntry, Keep, Subject},
 };
 use crate::{
@@ -48,26 +48,6 @@ fn as_stream(endpoint: &Endpoint) -> Result<Stream> {
     }
 }
 
-impl Runtime {
-    /// Returns how many bytes were written. Any that were read and not written go back into the source's buffer.
-    pub fn pipe(&self, source: Endpoint, sink: Endpoint, limit: usize) -> Result<usize> {
-        let mut pipe = Pipe { runtime: self, source, sink, limit, copied: 0 };
-        pipe.await_other_calls()?;
-        let buffered = |endpoint: &Endpoint| endpoint.as_stream().map_or(0, Stream::buffered);
-        // What PHP has read ahead in a file would put a native write at the wrong offset.
-        let is_sink_skewed =
-            pipe.sink.as_stream().is_some_and(|sink| sink.kind() == Kind::File) && buffered(&pipe.sink) > 0;
-        match (raw_descriptor(&pipe.source)?, raw_descriptor(&pipe.sink)?) {
-            (Some(source), Some(sink)) if !is_sink_skewed => {
-                pipe.copy_through_php(buffered(&pipe.source).min(limit))?;
-                pipe.copy_natively(source, sink)?;
-            }
-            _ => pipe.copy_through_php(limit)?,
-        }
-        Ok(pipe.copied)
-    }
-}
-
 impl Pipe<'_> {
     fn failed(&self, cause: &str) -> Thrown {
         error::raise(Entry::runtime_exception(), &format!("pipe() failed after {} bytes: {cause}", self.copied))
@@ -86,16 +66,16 @@ impl Pipe<'_> {
         self.ensure_open()?;
         match ends {
             Some((end, events, _)) if self.runtime.must_block() => {
-                self.runtime.wait_ready(end, events, None).map(drop)?
+                io::wait_ready(self.runtime, end, events, None).map(drop)?
             }
             Some((end, events, other))
                 if has_descriptor(end)?
                     && let Some(interest) = Interest::of(end, events)? =>
             {
                 let watched = [(end.clone(), interest), (other.clone(), Interest::CLOSE_ONLY)];
-                self.runtime.wait_through_wrappers(watched.into(), None)?;
+                io::wait_through_wrappers(self.runtime, watched.into(), None)?;
             }
-            None if self.runtime.must_block() => self.runtime.block(None, Some(0)).map(drop)?,
+            None if self.runtime.must_block() => time::block(self.runtime, None, Some(0)).map(drop)?,
             _ => self.runtime.yield_now()?,
         }
         self.await_other_calls()
@@ -200,4 +180,22 @@ impl Pipe<'_> {
 fn quietly<T>(operation: impl FnOnce() -> T) -> T {
     let _silence = Silence::begin();
     operation()
+}
+
+/// Returns how many bytes were written. Any that were read and not written go back into the source's buffer.
+pub fn copy(runtime: &Runtime, source: Endpoint, sink: Endpoint, limit: usize) -> Result<usize> {
+    let mut pipe = Pipe { runtime, source, sink, limit, copied: 0 };
+    pipe.await_other_calls()?;
+    let buffered = |endpoint: &Endpoint| endpoint.as_stream().map_or(0, Stream::buffered);
+    // What PHP has read ahead in a file would put a native write at the wrong offset.
+    let is_sink_skewed =
+        pipe.sink.as_stream().is_some_and(|sink| sink.kind() == Kind::File) && buffered(&pipe.sink) > 0;
+    match (raw_descriptor(&pipe.source)?, raw_descriptor(&pipe.sink)?) {
+        (Some(source), Some(sink)) if !is_sink_skewed => {
+            pipe.copy_through_php(buffered(&pipe.source).min(limit))?;
+            pipe.copy_natively(source, sink)?;
+        }
+        _ => pipe.copy_through_php(limit)?,
+    }
+    Ok(pipe.copied)
 }

@@ -73,7 +73,8 @@ impl State {
             Reason::Sleep if deadline.is_none() => "sleep without end".into(),
             _ => kind.into(),
         };
-        let now = |deadline| if Clock::of(deadline) == Clock::Virtual { self.virtual_clock.now } else { clock::now() };
+        let now =
+            |deadline| if Clock::of(deadline) == Clock::Virtual { self.virtual_clock.now() } else { clock::now() };
         let left = deadline.map(|deadline| deadline.saturating_sub(now(deadline)) as f64 / SECOND as f64);
         Some(left.map_or(what.clone(), |left| format!("{what}, timer in {left:.3} s")))
     }
@@ -85,55 +86,52 @@ impl State {
     }
 }
 
-impl Runtime {
-    pub(super) fn describe_deadlock(&self) -> String {
-        let state = self.state();
-        let mut stuck = state.tasks_by_age().into_iter().filter_map(|id| Some((id, state.describe_wait(id)?)));
-        let mut message = String::from("Deadlock: nothing can end these waits.");
-        for (id, wait) in stuck.by_ref().take(MOST_NAMED) {
-            let _ = write!(message, "\n- {} waits for {wait}", state.describe_task(id));
-        }
-        if let more @ 1.. = stuck.count() {
-            let _ = write!(message, "\n- and {more} more");
-        }
-        message
+pub(super) fn describe_deadlock(runtime: &Runtime) -> String {
+    let state = runtime.state();
+    let mut stuck = state.tasks_by_age().into_iter().filter_map(|id| Some((id, state.describe_wait(id)?)));
+    let mut message = String::from("Deadlock: nothing can end these waits.");
+    for (id, wait) in stuck.by_ref().take(MOST_NAMED) {
+        let _ = write!(message, "\n- {} waits for {wait}", state.describe_task(id));
     }
+    if let more @ 1.. = stuck.count() {
+        let _ = write!(message, "\n- and {more} more");
+    }
+    message
+}
 
-    pub fn dump(&self) -> String {
-        let (state, mut text) = (self.state(), String::new());
-        for id in state.tasks_by_age().into_iter().filter(|&id| id != self.driver.get()) {
-            let status = match state.core.state(id) {
-                Some(sched::State::Running) => "Running".into(),
-                Some(sched::State::Ready) => "Ready".into(),
-                _ => state.describe_wait(id).map_or("Stopped".into(), |wait| format!("Waiting for {wait}")),
-            };
-            let _ = writeln!(text, "{}: {status}", state.describe_task(id));
-            let stack = match &state.core.payload(id).context {
-                Some(context) => context.backtrace(),
-                None if id == self.current.get() => frames::describe_running(),
-                None => Vec::new(),
-            };
-            stack.iter().enumerate().for_each(|(depth, call)| _ = writeln!(text, "  #{depth} {call}"));
-        }
-        text
+pub fn dump(runtime: &Runtime) -> String {
+    let (state, mut text) = (runtime.state(), String::new());
+    for id in state.tasks_by_age().into_iter().filter(|&id| id != runtime.driver.get()) {
+        let status = match state.core.state(id) {
+            Some(sched::State::Running) => "Running".into(),
+            Some(sched::State::Ready) => "Ready".into(),
+            _ => state.describe_wait(id).map_or("Stopped".into(), |wait| format!("Waiting for {wait}")),
+        };
+        let _ = writeln!(text, "{}: {status}", state.describe_task(id));
+        let stack = match &state.core.payload(id).context {
+            Some(context) => context.backtrace(),
+            None if id == runtime.current.get() => frames::describe_running(),
+            None => Vec::new(),
+        };
+        stack.iter().enumerate().for_each(|(depth, call)| _ = writeln!(text, "  #{depth} {call}"));
     }
+    text
+}
 
-    pub fn stats(&self) -> [(&'static str, usize); 9] {
-        let state = self.state();
-        [
-            ("tasks", state.core.task_count() - 1),
-            (
-                "ready",
-                state.core.ready_count()
-                    - usize::from(state.core.state(self.driver.get()) == Some(sched::State::Ready)),
-            ),
-            ("timers", state.core.timer_count()),
-            ("descriptors", state.reactor.descriptor_count(&state.core)),
-            ("stacks", state.workers.count()),
-            ("idle_stacks", state.workers.idle_count()),
-            ("spawned", state.counts.spawned as usize),
-            ("switches", state.counts.switches as usize),
-            ("polls", state.counts.polls as usize),
-        ]
-    }
+pub fn stats(runtime: &Runtime) -> [(&'static str, usize); 9] {
+    let state = runtime.state();
+    [
+        ("tasks", state.core.task_count() - 1),
+        (
+            "ready",
+            state.core.ready_count() - usize::from(state.core.state(runtime.driver.get()) == Some(sched::State::Ready)),
+        ),
+        ("timers", state.core.timer_count()),
+        ("descriptors", state.reactor.descriptor_count(&state.core)),
+        ("stacks", state.workers.count()),
+        ("idle_stacks", state.workers.idle_count()),
+        ("spawned", state.counts.spawned as usize),
+        ("switches", state.counts.switches as usize),
+        ("polls", state.counts.polls as usize),
+    ]
 }

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{List, Runtime, errors, handle::Handle, span};
+use super::{List, Runtime, errors, handle::Handle, span, spawn, task};
 use crate::{
     reactor::clock::MILLISECOND,
     sched::Reason,
@@ -47,12 +47,11 @@ impl Class for Scheduler {
 
 impl Scheduler {
     pub fn run(&self, runtime: &Runtime, timeout: Option<f64>) -> Result<()> {
-        if runtime.current_scheduler().is_some_and(|own| std::ptr::eq(&*own, self)) {
+        if task::current_scheduler(runtime).is_some_and(|own| std::ptr::eq(&*own, self)) {
             return Err(errors::misuse(
                 "Scheduler::run() would wait for the task that called it. Use all(), scope() or a new Scheduler",
             ));
         }
-        runtime.notice_fork(&mut runtime.state());
         let (result, has_expired) = runtime.cancellable(runtime.deadline(timeout.and_then(span)), |_| {
             while !self.members.is_empty(runtime) {
                 runtime.wait_in(Reason::Run, None, self.runners.id())?;
@@ -66,8 +65,9 @@ impl Scheduler {
         if has_expired && self.members.is_empty(runtime) {
             return Ok(());
         }
-        let oldest =
-            runtime.with_core(|core| core.members(self.members.id()).next()).and_then(|(id, _)| runtime.handle_of(id));
+        let oldest = runtime
+            .with_core(|core| core.members(self.members.id()).next())
+            .and_then(|(id, _)| spawn::handle_of(runtime, id));
         let drained = self.cancel_and_drain(runtime);
         let error = match timeout.filter(|_| has_expired) {
             Some(seconds) => errors::timeout(seconds, oldest.and_then(|task| task.interruption())),
@@ -94,8 +94,7 @@ impl Scheduler {
     }
 
     pub fn tasks(&self, runtime: &Runtime) -> Vec<Obj<Handle>> {
-        runtime.notice_fork(&mut runtime.state());
         let members: Vec<_> = runtime.with_core(|core| core.members(self.members.id()).collect());
-        members.into_iter().filter_map(|(id, _)| runtime.handle_of(id)).collect()
+        members.into_iter().filter_map(|(id, _)| spawn::handle_of(runtime, id)).collect()
     }
 }

@@ -13,7 +13,7 @@ use std::{
 
 use super::Runtime;
 use crate::{
-    reactor::{descriptor::explain, fork, threads},
+    reactor::{descriptor::explain, threads},
     zend::{error, frames::Site, request},
 };
 
@@ -30,7 +30,6 @@ struct Pulse {
 pub(super) struct Watchdog {
     pulse: Arc<Pulse>,
     limit_ms: u64,
-    forks: u32,
     thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -52,7 +51,7 @@ impl Watchdog {
         });
         let thread =
             thread.inspect_err(|cause| error::log(&format!("stall_ms has no effect: {}", explain(cause)))).ok()?;
-        Some(Self { pulse, limit_ms, forks: fork::generation(), thread: Some((stop, thread)) })
+        Some(Self { pulse, limit_ms, thread: Some((stop, thread)) })
     }
 
     pub fn beat(&self, is_task: bool) {
@@ -63,12 +62,9 @@ impl Watchdog {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        match self.thread.take() {
-            Some((stop, thread)) if self.forks == fork::generation() => {
-                drop(stop);
-                let _ = thread.join();
-            }
-            parents => std::mem::forget(parents),
+        if let Some((stop, thread)) = self.thread.take() {
+            drop(stop);
+            let _ = thread.join();
         }
     }
 }

@@ -96,24 +96,22 @@ impl State {
     }
 }
 
-impl Runtime {
-    pub fn trace(&self, path: &Path, body: &Callable) -> Result<Value> {
-        let failed = |error| errors::system(&format!("write the trace to {}", path.display()), &error);
-        if self.state().trace.is_some() {
-            return Err(errors::misuse("A trace is already being written. Write one at a time"));
-        }
-        let recorder = Recorder::create(path).map_err(failed)?;
-        self.state().trace = Some(recorder);
-        self.state().begin_span(self.current.get(), clock::now());
-        let result = body.call(&[]);
-        let written = self.state().trace.take().map_or(Ok(()), |mut recorder| recorder.finish());
-        unwind::finally(result, || written.map_err(failed))
-    }
-}
-
 /// A request that ends inside `trace()` still leaves a file that opens.
 impl Drop for Recorder {
     fn drop(&mut self) {
         let _ = self.finish();
     }
+}
+
+pub fn record(runtime: &Runtime, path: &Path, body: &Callable) -> Result<Value> {
+    let failed = |error| errors::system(&format!("write the trace to {}", path.display()), &error);
+    if runtime.state().trace.is_some() {
+        return Err(errors::misuse("A trace is already being written. Write one at a time"));
+    }
+    let recorder = Recorder::create(path).map_err(failed)?;
+    runtime.state().trace = Some(recorder);
+    runtime.state().begin_span(runtime.current.get(), clock::now());
+    let result = body.call(&[]);
+    let written = runtime.state().trace.take().map_or(Ok(()), |mut recorder| recorder.finish());
+    unwind::finally(result, || written.map_err(failed))
 }

@@ -1,10 +1,10 @@
 //! The one cancellable wait, and the frames that cancel it.
 
-use super::{Runtime, errors};
+use super::{Runtime, ending, errors, time};
 use crate::{
     reactor::clock::{self, MILLISECOND},
     sched::{FrameId, ListId, Nanos, Reason, TaskId, Wake},
-    zend::{Callable, Result, Thrown, Value, error, fiber, request, unwind},
+    zend::{Result, Thrown, Value, error, fiber, request, unwind},
 };
 
 /// A queue of waiting tasks that goes away with its owner.
@@ -51,7 +51,7 @@ impl Runtime {
     /// Whether a wait for time or I/O has to hold up the whole process.
     #[inline]
     pub fn must_block(&self) -> bool {
-        !self.can_park() && !self.is_unwinding_task()
+        !self.can_park() && !ending::is_unwinding_task(self)
     }
 
     #[inline(always)]
@@ -61,7 +61,7 @@ impl Runtime {
 
     #[cold]
     fn refuse_to_park(&self) -> Thrown {
-        if self.is_unwinding_task() {
+        if ending::is_unwinding_task(self) {
             return unwind::throw_exit(!request::has_failed());
         }
         errors::misuse(
@@ -111,7 +111,7 @@ impl Runtime {
         match wake {
             // What was handed over must not be lost, so the cancellation is left for the next wait.
             Wake::Granted(_) => Ok(wake),
-            Wake::Unwind => Err(self.resume_unwinding()),
+            Wake::Unwind => Err(ending::resume_unwinding(self)),
             // Nor must a signal that arrived, so its waiter looks first.
             _ if is_cancelled && reason != Reason::Signal => Err(self.deliver_cancellation()),
             Wake::Cancelled => Ok(Wake::Retry),
@@ -170,7 +170,7 @@ impl Runtime {
     #[cold]
     fn yield_if_greedy(&self) -> Result<()> {
         // A simulation must not depend on the real clock.
-        let now = if self.is_simulated() { None } else { Some(clock::now()) };
+        let now = if time::is_simulated(self) { None } else { Some(clock::now()) };
         let since = {
             let mut state = self.state();
             let switches = state.counts.switches;
@@ -222,17 +222,5 @@ impl Runtime {
         let output = body();
         self.state().core.pop_frame(frame);
         output
-    }
-
-    pub fn timeout(&self, seconds: f64, body: &Callable) -> Result<Value> {
-        let (result, has_expired) = self.cancellable(self.deadline(super::span(seconds)), |_| body.call(&[]));
-        if !has_expired {
-            return result;
-        }
-        // Any other error is news, and passes through.
-        Err(error::throw(match unwind::attempt(result)?.err() {
-            Some(error) if !errors::is_cancellation(&error) => error,
-            cancellation => errors::timeout(seconds, cancellation),
-        }))
     }
 }

@@ -1,6 +1,10 @@
 //! The stacks that tasks run on: making them, reusing them and giving them back.
 
-use super::{Runtime, ending::Cause, handle::Outcome};
+use super::{
+    Runtime, conclusion,
+    ending::{self, Cause},
+    handle::Outcome,
+};
 use crate::{
     reactor::memory,
     sched::TaskId,
@@ -82,61 +86,11 @@ fn leaves_room_for_php(stacks: usize) -> bool {
     stacks % 8 != 7 || memory::has_room_for(64 << 20)
 }
 
-impl Runtime {
-    /// Makes a stack for `task`. If that fails, so does the task, and the result is false.
-    pub(super) fn supply_stack(&self, task: TaskId) -> Result<bool> {
-        let (count, ceiling) = { (self.state.borrow().workers.count, self.state.borrow().workers.ceiling) };
-        let cause = if ceiling.is_some_and(|ceiling| count >= ceiling) || !leaves_room_for_php(count) {
-            None
-        } else {
-            match unwind::attempt(IdleWorker::new::<Self>())? {
-                Ok(worker) => {
-                    let is_refused = count >= CROWD && ceiling.is_none() && !worker.merge_mapping();
-                    let workers = &mut self.state().workers;
-                    workers.ceiling = if is_refused { Some(stacks_that_fit()) } else { ceiling };
-                    workers.count += 1;
-                    workers.missed = (workers.missed + 1).min(workers.freed).min(CROWD);
-                    workers.idle.push(worker);
-                    return Ok(true);
-                }
-                Err(cause) => Some(cause),
-            }
-        };
-        let message = format!(
-            "Cannot start a task: there is no room for a stack beside the {count} in use. Run fewer tasks at once, raise \
-             vm.max_map_count or the address space limit (ulimit -v), or lower fiber.stack_size"
-        );
-        let failure = error::caused_by(error::create(Entry::runtime_exception(), &message), cause.into());
-        self.conclude(task, Outcome::Failed(failure), None).map(|()| false)
-    }
-
-    /// Runs the current task to its end on this worker.
-    #[inline(always)]
-    fn run_task(&self, worker: &Worker) -> Result<()> {
-        let id = self.current.get();
-        let (job, is_cancelled) = self.with_core(|core| (core.payload_mut(id).job.take(), core.is_cancelled(id)));
-        let job = job.expect("a task starts once");
-        self.baseline.start_task();
-        let result = if is_cancelled {
-            self.begin_grace(id);
-            drop(job);
-            Ok(None)
-        } else {
-            job.run(worker).map(Some)
-        };
-        if matches!(&result, Ok(Some(value)) if self.conclude_unseen(id, value, worker)) {
-            return Ok(());
-        }
-        let outcome = self.outcome_of(id, result)?;
-        self.conclude(id, outcome, Some(worker))
-    }
-}
-
 impl Work for Runtime {
     fn run(worker: &Worker) -> ! {
         let runtime = Self::get();
         loop {
-            if runtime.run_task(worker).is_err() {
+            if run_task(runtime, worker).is_err() {
                 Self::bailed_out(worker);
             }
             let mut state = runtime.state();
@@ -167,7 +121,7 @@ impl Work for Runtime {
         crate::zend::engine_state::abandon_calls();
         worker.abandon_fiber();
         runtime.gate.set(0);
-        runtime.stop_all(Cause::Bailout, &[runtime.driver.get()]);
+        ending::stop_all(runtime, Cause::Bailout, &[runtime.driver.get()]);
         worker.retire(|broken| {
             let mut state = runtime.state();
             state.workers.broken.push(broken);
@@ -185,4 +139,55 @@ impl super::Job {
             Self::Native(body) => body(),
         }
     }
+}
+
+/// Makes a stack for `task`. If that fails, so does the task, and the result is false.
+pub(super) fn supply_stack(runtime: &Runtime, task: TaskId) -> Result<bool> {
+    let (count, ceiling) = {
+        let workers = &runtime.state().workers;
+        (workers.count, workers.ceiling)
+    };
+    let cause = if ceiling.is_some_and(|ceiling| count >= ceiling) || !leaves_room_for_php(count) {
+        None
+    } else {
+        match unwind::attempt(IdleWorker::new::<Runtime>())? {
+            Ok(worker) => {
+                let is_refused = count >= CROWD && ceiling.is_none() && !worker.merge_mapping();
+                let workers = &mut runtime.state().workers;
+                workers.ceiling = if is_refused { Some(stacks_that_fit()) } else { ceiling };
+                workers.count += 1;
+                workers.missed = (workers.missed + 1).min(workers.freed).min(CROWD);
+                workers.idle.push(worker);
+                return Ok(true);
+            }
+            Err(cause) => Some(cause),
+        }
+    };
+    let message = format!(
+        "Cannot start a task: there is no room for a stack beside the {count} in use. Run fewer tasks at once, raise \
+         vm.max_map_count or the address space limit (ulimit -v), or lower fiber.stack_size"
+    );
+    let failure = error::caused_by(error::create(Entry::runtime_exception(), &message), cause.into());
+    conclusion::conclude(runtime, task, Outcome::Failed(failure), None).map(|()| false)
+}
+
+/// Runs the current task to its end on this worker.
+#[inline(always)]
+fn run_task(runtime: &Runtime, worker: &Worker) -> Result<()> {
+    let id = runtime.current.get();
+    let (job, is_cancelled) = runtime.with_core(|core| (core.payload_mut(id).job.take(), core.is_cancelled(id)));
+    let job = job.expect("a task starts once");
+    runtime.baseline.start_task();
+    let result = if is_cancelled {
+        runtime.begin_grace(id);
+        drop(job);
+        Ok(None)
+    } else {
+        job.run(worker).map(Some)
+    };
+    if matches!(&result, Ok(Some(value)) if conclusion::conclude_unseen(runtime, id, value, worker)) {
+        return Ok(());
+    }
+    let outcome = conclusion::outcome_of(runtime, id, result)?;
+    conclusion::conclude(runtime, id, outcome, Some(worker))
 }

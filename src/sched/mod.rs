@@ -1,4 +1,4 @@
-//! Who runs next: tasks, waits, timers, cancellation and queues.
+//! Who runs next: tasks, waits, timers, cancellation, groups and queues.
 //!
 //! Safe Rust with no PHP, syscalls or clock reads. Time comes in as an argument and decisions go out as data.
 //! Nothing here drops a task's payload or a value in transit, because for PHP values that could run user code.
@@ -9,6 +9,7 @@
 
 mod cancel;
 mod channel;
+mod group;
 mod lists;
 mod semaphore;
 mod tasks;
@@ -17,6 +18,7 @@ mod wait;
 
 pub use cancel::FrameId;
 pub use channel::{Channel, Received, Unsent};
+pub use group::{DecidedBy, End, Group, Ruling, Verdict};
 pub use lists::ListId;
 pub use semaphore::Semaphore;
 pub use tasks::{Core, State, TaskId};

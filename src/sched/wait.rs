@@ -105,6 +105,14 @@ impl<P, V> Core<P, V> {
         }
     }
 
+    /// Call when a task has left `members`, for those who wait for the last to go.
+    #[inline(always)]
+    pub fn wake_if_empty(&mut self, members: ListId, waiters: ListId) {
+        if self.is_empty(members) {
+            self.wake_all(waiters, Wake::Retry);
+        }
+    }
+
     /// Wakes the waiters in `list` for whose tag `choose` gives a wake.
     #[inline]
     pub fn wake_some(&mut self, list: ListId, mut choose: impl FnMut(u32) -> Option<Wake>) {

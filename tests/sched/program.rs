@@ -1,8 +1,8 @@
 //! What stand-in tasks do, and random trees of it.
 
-use proptest::{collection::vec, option, prelude::*};
+use proptest::{collection::vec, option, prelude::*, sample::select};
 
-use crate::sched::Nanos;
+use crate::sched::{DecidedBy, Nanos};
 
 pub const CHANNEL_CAPACITIES: [usize; 2] = [0, 2];
 pub const SEMAPHORE_PERMITS: [usize; 2] = [1, 2];
@@ -25,6 +25,7 @@ pub enum Op {
     Fail,
     Spawn(Block),
     Scope {
+        kind: GroupKind,
         children: Vec<Block>,
         body: Block,
     },
@@ -37,6 +38,26 @@ pub enum Op {
         body: Block,
         clean_up: Block,
     },
+}
+
+/// Covers `scope`, `all`, `settle` and `any`.
+#[derive(Clone, Copy, Debug)]
+pub struct GroupKind {
+    pub decided_by: DecidedBy,
+    pub wants_results: bool,
+    pub timeout: Option<Nanos>,
+}
+
+pub const SCOPE: GroupKind = GroupKind { decided_by: DecidedBy::Failure, wants_results: false, timeout: None };
+
+fn group_kind() -> impl Strategy<Value = GroupKind> {
+    let decided_by = select(&[DecidedBy::Failure, DecidedBy::Success, DecidedBy::Nothing]);
+    let fan_out = (decided_by, option::of(span())).prop_map(|(decided_by, timeout)| GroupKind {
+        decided_by,
+        wants_results: true,
+        timeout,
+    });
+    prop_oneof![Just(SCOPE), fan_out]
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +89,8 @@ fn op() -> impl Strategy<Value = Op> {
         let block = || vec(op.clone(), 0..4);
         prop_oneof![
             1 => block().prop_map(Op::Spawn),
-            2 => (vec(block(), 1..3), block()).prop_map(|(children, body)| Op::Scope { children, body }),
+            4 => (group_kind(), vec(block(), 1..4), block())
+                .prop_map(|(kind, children, body)| Op::Scope { kind, children, body }),
             3 => (0..SEMAPHORE_PERMITS.len(), block()).prop_map(|(semaphore, body)| Op::WithPermit(semaphore, body)),
             4 => (span(), block()).prop_map(|(span, body)| Op::Timeout(span, body)),
             1 => block().prop_map(Op::Shield),

@@ -1,7 +1,7 @@
 //! A wake-up and a cancellation that reach a waiter in one tick, in both orders. The waiter is task 0.
 
 use crate::{
-    program::{Block, Op, Program},
+    program::{Block, Op, Program, SCOPE},
     stand_in::Stop,
     world::{World, run},
 };
@@ -98,7 +98,7 @@ fn the_end_of_an_awaited_task_does_not_hide_the_cancellation() {
 
 #[test]
 fn the_end_of_a_scope_does_not_hide_the_cancellation() {
-    let scope = |child| vec![Op::Scope { children: vec![child], body: vec![] }];
+    let scope = |child| vec![Op::Scope { kind: SCOPE, children: vec![child], body: vec![] }];
     race(scope(vec![Op::Sleep(5)]), &[vec![Op::Sleep(5), Op::Yield, Op::Cancel(0)]]);
     race(scope(vec![Op::Sleep(5), Op::Cancel(0)]), &[]);
 }

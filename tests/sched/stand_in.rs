@@ -1,13 +1,13 @@
 //! A task on a corosensei stack that uses the core as the runtime does for PHP code.
 
-use std::cell::RefMut;
+use std::{cell::RefMut, rc::Rc};
 
 use corosensei::Yielder;
 
 use crate::{
-    program::{Block, CHANNEL_CAPACITIES, Op, SEMAPHORE_PERMITS},
-    sched::{FrameId, ListId, Nanos, Reason, Received, TaskId, Unsent, Wake},
-    world::{self, Region, ScopeRecord, Shared, Ticket, World},
+    program::{Block, CHANNEL_CAPACITIES, GroupKind, Op, SEMAPHORE_PERMITS},
+    sched::{DecidedBy, End, FrameId, Group, ListId, Nanos, Reason, Received, Ruling, TaskId, Unsent, Verdict, Wake},
+    world::{self, Children, Region, ScopeRecord, Shared, Ticket, World},
 };
 
 /// Stands in for an exception.
@@ -74,7 +74,7 @@ impl StandIn<'_> {
                 return Err(Stop::Failed(journal.failures));
             }
             Op::Spawn(body) => world::spawn(&self.shared, body.clone(), None),
-            Op::Scope { children, body } => self.scope(children, body)?,
+            Op::Scope { kind, children, body } => self.scope(*kind, children, body)?,
             Op::WithPermit(semaphore, body) => self.with_permit(*semaphore, body)?,
             Op::Timeout(span, body) => self.timeout(*span, body)?,
             Op::Shield(body) => self.shield(|| self.block(body))?,
@@ -236,50 +236,104 @@ impl StandIn<'_> {
         }
     }
 
-    fn scope(&self, children: &[Block], body: &[Op]) -> Outcome {
-        let (scope, frame) = self.open_scope();
+    fn scope(&self, kind: GroupKind, children: &[Block], body: &[Op]) -> Outcome {
+        let (scope, group, frame) = self.open_scope(kind);
+        group.set_frame(Some(frame));
         for child in children {
             world::spawn(&self.shared, child.clone(), Some(scope));
         }
-        let (outcome, thrown) = self.within(frame, Region::default(), || {
-            let outcome = self.block(body).and_then(|()| self.await_children(scope));
-            if matches!(outcome, Err(Stop::Cancelled | Stop::Failed(_))) {
-                self.world().cancel_children(scope);
-                self.shield(|| self.await_children(scope)).inspect_err(|_| self.world().report(outcome))?;
-            }
-            outcome
+        let mut is_body_done = false;
+        let cancelled_at = self.world().scopes[scope].deadline;
+        let (outcome, thrown) = self.within(frame, Region { shield: false, cancelled_at }, || {
+            self.block(body)?;
+            is_body_done = true;
+            self.join(&group)
         });
+        group.set_frame(None);
+        let result = self.reach_verdict(scope, outcome, thrown, is_body_done);
 
-        let mut world = self.world();
+        let world = &mut *self.world();
         let orphans = world.tasks.iter().filter(|task| task.scope == Some(scope) && task.ending.is_none()).count();
         assert!(orphans == 0 || world.unwinding, "a child outlived its scope");
-        let failure = world.scopes[scope].failure.map_or(Ok(()), |failure| Err(Stop::Failed(failure)));
-        if outcome.is_ok() || (thrown && outcome == Err(Stop::Cancelled)) {
-            return failure;
+        group.close(&mut world.core);
+        while let Some((_, child)) = group.pop_finished() {
+            let (_, ending) = world.tasks[child].ending.expect("only finished children are queued");
+            if ending != result {
+                world.report(ending);
+            }
         }
-        world.report(failure);
-        outcome
+        result
     }
 
-    fn open_scope(&self) -> (usize, FrameId) {
+    fn open_scope(&self, kind: GroupKind) -> (usize, Rc<Children>, FrameId) {
         let world = &mut *self.world();
-        let frame = world.core.push_frame(self.id, None);
+        let deadline = kind.timeout.map(|span| world.now + span);
+        let group = Rc::new(Group::new(kind.decided_by, std::array::from_fn(|_| world.core.create_list())));
         world.scopes.push(ScopeRecord {
             owner: self.task,
-            frame,
             depth: world.tasks[self.task].regions.len(),
-            children: world.core.create_list(),
-            emptied: world.core.create_list(),
-            failure: None,
+            kind,
+            deadline,
+            group: Rc::clone(&group),
+            decider: None,
+            is_judged: false,
         });
-        (world.scopes.len() - 1, frame)
+        (world.scopes.len() - 1, group, world.core.push_frame(self.id, deadline))
     }
 
-    fn await_children(&self, scope: usize) -> Outcome {
-        let ScopeRecord { children, emptied, .. } = self.world().scopes[scope];
-        if !self.world().core.is_empty(children) {
-            self.wait(Reason::Children, None, &[(emptied, 0)])?;
+    /// Follows the group's ruling, once it is checked against the books.
+    fn reach_verdict(&self, scope: usize, outcome: Outcome, thrown: bool, is_body_done: bool) -> Outcome {
+        let ScopeRecord { group, decider, deadline, kind, .. } = self.world().scopes[scope].clone();
+        self.world().scopes[scope].is_judged = true;
+        if outcome == Err(Stop::Unwound) {
+            return outcome;
+        }
+        let is_own_error = outcome.is_err() && !(thrown && outcome == Err(Stop::Cancelled));
+        let is_overruled = end_of(outcome) == End::Failed && decider.is_some() && kind.decided_by == DecidedBy::Failure;
+        let ruling = group.judge(end_of(outcome), thrown, is_body_done);
+        assert_eq!(matches!(ruling, Ruling::Rethrow), is_own_error && !is_overruled, "the wrong error goes on");
+        assert_eq!(matches!(ruling, Ruling::Overruled(_)), is_overruled, "the first failure must win");
+        let result = match ruling {
+            Ruling::Rethrow => outcome,
+            Ruling::Overruled(child) | Ruling::Return(Verdict::Decided(child)) => {
+                assert_eq!(Some(child), decider, "the wrong child decided");
+                let (_, ending) = self.world().tasks[child].ending.expect("a decider has finished");
+                // A child's cancellation is an error like any other here, and no cancellation of this task.
+                if ending == Err(Stop::Cancelled) { Ok(()) } else { ending }
+            }
+            Ruling::Return(Verdict::TimedOut(_)) => {
+                assert!(decider.is_none() && deadline.is_some_and(|at| at <= self.world().now), "timed out early");
+                Ok(())
+            }
+            Ruling::Return(Verdict::Completed) => {
+                assert!(decider.is_none() && is_body_done && group.running() == 0, "completed with work left");
+                Ok(())
+            }
+        };
+        if is_overruled {
+            self.world().report(outcome);
+        }
+        self.world().note_children_cancelled(scope);
+        group.begin_drain(&mut self.world().core);
+        if let Err(stop) = self.shield(|| self.join(&group)) {
+            self.world().report(if is_overruled { Ok(()) } else { outcome });
+            return Err(stop);
+        }
+        result
+    }
+
+    fn join(&self, group: &Children) -> Outcome {
+        while !group.is_empty(&self.world().core) {
+            self.wait(Reason::Children, None, &[(group.joiners, 0)])?;
         }
         Ok(())
+    }
+}
+
+pub fn end_of(outcome: Outcome) -> End {
+    match outcome {
+        Ok(()) => End::Succeeded,
+        Err(Stop::Failed(_)) => End::Failed,
+        Err(Stop::Cancelled | Stop::Unwound) => End::Cancelled,
     }
 }

@@ -5,9 +5,9 @@ use std::{cell::RefCell, rc::Rc};
 use corosensei::{Coroutine, CoroutineResult};
 
 use crate::{
-    program::{Block, CHANNEL_CAPACITIES, Program, SEMAPHORE_PERMITS},
-    sched::{Channel, Core, FrameId, ListId, Nanos, Semaphore, State, TaskId, Wake},
-    stand_in::{StandIn, Stop},
+    program::{Block, CHANNEL_CAPACITIES, GroupKind, Program, SEMAPHORE_PERMITS},
+    sched::{Channel, Core, DecidedBy, End, Group, ListId, Nanos, Semaphore, State, TaskId, Wake},
+    stand_in::{StandIn, Stop, end_of},
 };
 
 pub type Shared = Rc<RefCell<World>>;
@@ -32,13 +32,18 @@ pub struct Region {
     pub cancelled_at: Option<Nanos>,
 }
 
+pub type Children = Group<(), usize>;
+
+#[derive(Clone)]
 pub struct ScopeRecord {
     pub owner: usize,
-    pub frame: FrameId,
     pub depth: usize,
-    pub children: ListId,
-    pub emptied: ListId,
-    pub failure: Option<usize>,
+    pub kind: GroupKind,
+    pub deadline: Option<Nanos>,
+    pub group: Rc<Children>,
+    /// By the books, not by the group.
+    pub decider: Option<usize>,
+    pub is_judged: bool,
 }
 
 #[derive(Default, PartialEq, Debug)]
@@ -100,7 +105,7 @@ pub fn spawn(shared: &Shared, body: Block, scope: Option<usize>) {
     let task = world.tasks.len();
     let id = world.core.spawn(task);
     if let Some(scope) = scope {
-        world.core.enrol(id, world.scopes[scope].children);
+        world.scopes[scope].group.admit(&mut world.core, id);
     }
     let shared = Rc::clone(shared);
     let coroutine = Coroutine::new(move |yielder, ()| StandIn { shared, yielder, task, id }.start(&body));
@@ -178,14 +183,35 @@ impl World {
         self.core.wake_all(awaiters, Wake::Granted(0));
         self.core.destroy_list(awaiters);
 
-        match (outcome, scope) {
-            (Err(Stop::Failed(failure)), Some(scope)) if !self.unwinding => self.fail_scope(scope, failure),
-            _ => self.report(outcome),
+        let Some(scope) = scope else { return self.report(outcome) };
+        self.note_outcome(scope, task, end_of(outcome));
+        let ScopeRecord { group, kind, .. } = self.scopes[scope].clone();
+        if !group.collect(&mut self.core, &mut kind.wants_results.then_some(()), &task, end_of(outcome)) {
+            self.report(outcome);
         }
-        if let Some(scope) = scope.map(|scope| &self.scopes[scope])
-            && self.core.is_empty(scope.children)
-        {
-            self.core.wake_all(scope.emptied, Wake::Retry);
+        self.core.wake_if_empty(group.members, group.joiners);
+    }
+
+    /// The contract: the first outcome of the deciding kind cancels the other children and the owner's work.
+    fn note_outcome(&mut self, scope: usize, child: usize, end: End) {
+        let ScopeRecord { owner, depth, kind, decider, is_judged, .. } = self.scopes[scope];
+        let decides = match kind.decided_by {
+            DecidedBy::Failure => end == End::Failed || (end == End::Cancelled && kind.wants_results),
+            DecidedBy::Success => end == End::Succeeded,
+            DecidedBy::Nothing => false,
+        };
+        if decides && decider.is_none() && !is_judged {
+            self.scopes[scope].decider = Some(child);
+            self.note_children_cancelled(scope);
+            self.note_cancelled(owner, depth);
+        }
+    }
+
+    pub fn note_children_cancelled(&mut self, scope: usize) {
+        for task in 0..self.tasks.len() {
+            if self.tasks[task].scope == Some(scope) {
+                self.note_cancelled(task, 0);
+            }
         }
     }
 
@@ -196,28 +222,9 @@ impl World {
         }
     }
 
-    fn fail_scope(&mut self, scope: usize, failure: usize) {
-        let ScopeRecord { owner, frame, depth, failure: first, .. } = self.scopes[scope];
-        if first.is_some() {
-            return self.report(Err(Stop::Failed(failure)));
-        }
-        self.scopes[scope].failure = Some(failure);
-        self.cancel_children(scope);
-        self.note_cancelled(owner, depth);
-        self.core.trigger(frame);
-    }
-
-    pub fn cancel_children(&mut self, scope: usize) {
-        for task in 0..self.tasks.len() {
-            if self.tasks[task].scope == Some(scope) {
-                self.note_cancelled(task, 0);
-            }
-        }
-        self.core.cancel_members(self.scopes[scope].children);
-    }
-
     pub fn note_cancelled(&mut self, task: usize, depth: usize) {
-        self.tasks[task].regions[depth].cancelled_at.get_or_insert(self.now);
+        let since = &mut self.tasks[task].regions[depth].cancelled_at;
+        *since = Some(since.map_or(self.now, |at| at.min(self.now)));
     }
 
     /// When the earliest cancellation that no shield hides reached the task.

@@ -11,7 +11,7 @@ use crate::{
         Identity,
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
     },
-    runtime::{Interest, errors, inspect, span, turns::Subject},
+    runtime::{Interest, errors, inspect, io, span, turns::Subject},
     sched::{Nanos, Reason, Wake},
     zend::{
         Array, Call, Result, Value,
@@ -115,7 +115,7 @@ fn wait(gate: &Gate, members: &[Member], span: Option<Nanos>) -> Result<Look> {
         let merged =
             |&(index, it): &(usize, Interest)| (&members[index].endpoint, Interest { events: wanted[&it.fd], ..it });
         let watched: Vec<_> = look.watched.iter().map(merged).collect();
-        is_late = gate.runtime.wait_endpoints(Reason::Descriptors, &watched, deadline)? == Wake::TimedOut;
+        is_late = io::wait_endpoints(gate.runtime, Reason::Descriptors, &watched, deadline)? == Wake::TimedOut;
     }
 }
 

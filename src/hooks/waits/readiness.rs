@@ -12,7 +12,7 @@ use super::{checked, either, errno, set_errno};
 use crate::{
     hooks::{descriptors, imports::Hook, passage, waiter::Waiter},
     reactor::clock::{MILLISECOND, SECOND},
-    runtime::{Runtime, span},
+    runtime::{Runtime, io, span},
     sched::Nanos,
 };
 
@@ -41,7 +41,7 @@ pub fn notice_close(fd: c_int) {
     descriptors::retire(fd);
     if let Some(runtime) = Runtime::on_this_thread() {
         let before = errno();
-        runtime.forget_descriptor(fd);
+        io::forget_descriptor(runtime, fd);
         passage::innermost(runtime).inspect(|passage| passage.has_closed_descriptor.set(true));
         set_errno(before);
     }

@@ -12,7 +12,7 @@ use std::{collections::hash_map::Entry as Slot, rc::Rc};
 pub use key::{Key, Keys, Subject};
 use rustc_hash::FxHashMap;
 
-use super::{Runtime, State, errors};
+use super::{Runtime, State, ending, errors};
 use crate::{
     sched::{ListId, Reason, TaskId, Wake},
     zend::{Result, Value, error, unwind},
@@ -196,10 +196,9 @@ impl Runtime {
     #[inline(never)]
     fn claim_turn(&self, key: Key, entry: Entry) -> Result<bool> {
         let me = self.current.get();
-        self.notice_fork(&mut self.state());
         let holder = self.with_turn(key, |turn| turn.holder);
         if holder.is_some_and(|holder| holder != me && self.state().core.payload(holder).is_parents) {
-            return self.discard_parents_tasks().and_then(|()| self.take_turn(key, entry)).map(|_| true);
+            return ending::discard_parents_tasks(self).and_then(|()| self.take_turn(key, entry)).map(|_| true);
         }
         self.end_transaction_if(key, |transaction| entry == Entry::Close || !transaction.is_open());
         let mut guard = self.state();

@@ -1,0 +1,49 @@
+//! `scope` and `timeout`, and the hidden task in which they run when the driver calls them.
+
+use super::{
+    Job, Options, Runtime, errors,
+    group::{self, Group, Verdict},
+    inheritance::Kinship,
+    scheduler::Scheduler,
+};
+use crate::{
+    sched::DecidedBy,
+    zend::{Callable, Obj, Result, Value, error, unwind},
+};
+
+pub fn scope(runtime: &Runtime, scheduler: &Obj<Scheduler>, body: &Callable) -> Result<Value> {
+    let (group, result) = (Group::open(runtime, scheduler, DecidedBy::Failure)?, std::cell::Cell::default());
+    let run_body = || body.call(&[group.clone().into()]).map(|value| result.set(value));
+    group.supervise(runtime, None, run_body, |verdict| match verdict {
+        Verdict::Decided(failed) => failed.result(),
+        _ => Ok(result.take()),
+    })
+}
+
+/// Runs `body` in the calling task, or outside any task, in a new one.
+pub fn in_task(
+    runtime: &Runtime,
+    scheduler: &Obj<Scheduler>,
+    body: impl FnOnce() -> Result<Value> + 'static,
+) -> Result<Value> {
+    if runtime.is_in_task() {
+        return body();
+    }
+    let group = Group::open(runtime, scheduler, DecidedBy::Nothing)?;
+    let options = Options { kinship: Kinship::StandIn, ..Options::default() };
+    let spawn =
+        || group::spawn_child(runtime, &group, Some(Value::NULL), Job::Native(Box::new(body)), options).map(drop);
+    group.supervise(runtime, None, spawn, |_| group.pop_finished().expect("the only child").1.result())
+}
+
+pub fn timeout(runtime: &Runtime, seconds: f64, body: &Callable) -> Result<Value> {
+    let (result, has_expired) = runtime.cancellable(runtime.deadline(super::span(seconds)), |_| body.call(&[]));
+    if !has_expired {
+        return result;
+    }
+    // Any other error is news, and passes through.
+    Err(error::throw(match unwind::attempt(result)?.err() {
+        Some(error) if !errors::is_cancellation(&error) => error,
+        cancellation => errors::timeout(seconds, cancellation),
+    }))
+}

@@ -1,0 +1,82 @@
+//! Making tasks, and their handles.
+
+use super::{
+    Job, Runtime, ending, group::Group, handle::Handle, inheritance::Kinship, scheduler::Scheduler, task::Task,
+};
+use crate::{
+    sched::TaskId,
+    zend::{Callable, Obj, Result, Value, frames::Site},
+};
+
+#[derive(Default)]
+pub struct Options {
+    pub name: Value,
+    pub on_error: Option<Callable>,
+    /// The group, and the key under which the result is wanted.
+    pub parent: Option<(Obj<Group>, Option<Value>)>,
+    pub site: Option<Site>,
+    pub needs_handle: bool,
+    pub is_simulated: bool,
+    pub kinship: Kinship,
+}
+
+/// Queues a task. It gets a handle only when one is needed.
+pub fn spawn(
+    runtime: &Runtime,
+    scheduler: &Obj<Scheduler>,
+    job: Job,
+    mut options: Options,
+) -> Result<Option<Obj<Handle>>> {
+    let id = enqueue(runtime, scheduler, job, options.site.take().unwrap_or_else(Site::here), options.kinship)?;
+    runtime.state().core.payload_mut(id).inherited.is_simulated |= options.is_simulated;
+    let needs_handle = options.needs_handle || options.on_error.is_some() || !options.name.is_null();
+    Ok(needs_handle.then(|| create_handle(runtime, id, options)))
+}
+
+/// [`spawn`] with no options.
+#[inline(always)]
+pub fn spawn_unseen(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job) -> Result<()> {
+    enqueue(runtime, scheduler, job, Site::here(), Kinship::Detached).map(drop)
+}
+
+#[inline(always)]
+fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, kinship: Kinship) -> Result<TaskId> {
+    if !runtime.state().ending.is_prepared() {
+        ending::prepare(runtime)?;
+    }
+    let state = &mut *runtime.state();
+    state.counts.spawned += 1;
+    let spawner = state.core.payload(runtime.current.get());
+    let inherited =
+        spawner.inherited.pass_on(if scheduler.is_background.get() { Kinship::Background } else { kinship });
+    let id = state.core.spawn(Task {
+        serial: state.counts.spawned,
+        site,
+        job: Some(job),
+        context: None,
+        scheduler: Some(scheduler.clone()),
+        handle: None,
+        inherited,
+        turns: None,
+        cancellations: 0,
+        has_hooks: scheduler.has_hooks.get(),
+        is_stand_in: kinship == Kinship::StandIn,
+        is_parents: false,
+    });
+    state.core.enrol(id, scheduler.members.id());
+    Ok(id)
+}
+
+fn create_handle(runtime: &Runtime, id: TaskId, options: Options) -> Obj<Handle> {
+    let handle = Handle::new(id, runtime.state().core.payload(id), options);
+    let handle = Obj::new(handle);
+    runtime.state().core.payload_mut(id).handle = Some(handle.clone());
+    handle
+}
+
+/// The handle of a task that has no outcome yet.
+pub fn handle_of(runtime: &Runtime, id: TaskId) -> Option<Obj<Handle>> {
+    let (handle, is_live) =
+        runtime.with_core(|core| (core.payload(id).handle.clone(), core.payload(id).scheduler.is_some()));
+    handle.or_else(|| is_live.then(|| create_handle(runtime, id, Options::default())))
+}

@@ -1,0 +1,11 @@
+//! What tasks share to coordinate: channels, deferred results, semaphores and pools.
+
+mod channel;
+mod deferred;
+mod pool;
+mod semaphore;
+
+pub use channel::Channel;
+pub use deferred::Deferred;
+pub use pool::{Callbacks, Pool};
+pub use semaphore::Semaphore;
