@@ -50,6 +50,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         // First, because a function takes one interceptor and the gate on socket_close() does both jobs.
         hooks::install();
         runtime::builtins::install();
+        zend::parking::install();
         intercept::on_interrupt(runtime::report_stall);
     });
     SUCCESS

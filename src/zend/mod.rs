@@ -16,13 +16,15 @@ pub mod engine_state;
 pub mod error;
 pub mod fiber;
 pub mod frames;
-mod guards;
 pub mod handlers;
 pub mod intercept;
 pub mod iterator;
 mod object;
 pub mod output;
+#[allow(dead_code)]
+pub mod parking;
 pub mod request;
+mod stack;
 pub mod stream;
 pub mod sys;
 pub mod unwind;

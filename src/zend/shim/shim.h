@@ -13,6 +13,7 @@
 #include "zend_exceptions.h"
 #include "zend_extensions.h"
 #include "zend_fibers.h"
+#include "zend_generators.h"
 #include "zend_interfaces.h"
 
 zend_executor_globals *fs_executor_globals(void);

@@ -1,7 +1,7 @@
 //! PHP marks a property while its `__get`, `__set`, `__isset` or `__unset` runs, to stop recursion.
 //! A parked task's marks would make other tasks' reads fail, so they are lifted for as long as it is parked.
 
-use super::{frames, sys::*};
+use crate::zend::{Value, frames, sys::*};
 
 const MAGIC_BITS: u32 = 0xf;
 
@@ -45,7 +45,7 @@ pub fn lift() -> Lifted {
                 .add((*(*object).ce).default_properties_count as usize);
             if u32::from((*slot).u1.v.type_) == IS_STRING && (*slot).u2.next & MAGIC_BITS != 0 {
                 // Asking for a second name forces the table. A lone mark, once clear, is reused for any name.
-                let other = super::Value::from(if (*(*slot).value.str_).len == 0 { "-" } else { "" });
+                let other = Value::from(if (*(*slot).value.str_).len == 0 { "-" } else { "" });
                 zend_get_property_guard(object, (*other.as_ptr()).value.str_);
             }
             if u32::from((*slot).u1.v.type_) == IS_ARRAY {

@@ -3,9 +3,13 @@
 //! At every switch the globals are at the baseline: the driver's output buffers and error handler, and nothing else.
 //! A task that has moved away from it takes its state along. A task that has not pays only for the comparison.
 
+mod guards;
+#[allow(dead_code)]
+pub(super) mod marks;
+
 use std::{cell::Cell, mem, ptr};
 
-use super::{Result, Value, fiber, guards, output, sys::*};
+use super::{Result, Value, fiber, output, sys::*};
 
 #[derive(Default)]
 pub struct Baseline {

@@ -1,0 +1,72 @@
+//! Whether the running call may park, going by what lies beneath it.
+//!
+//! C code that has called back into PHP may keep state in globals, or pointers into values that other tasks can
+//! change. There is no end to such code, so only what is known to be harmless is let through: the functions in
+//! [`functions`], and the instructions in [`instructions`].
+
+pub(super) mod functions;
+mod instructions;
+
+use std::fmt;
+
+pub use functions::install;
+
+use self::functions::Conduct;
+use super::{
+    Value,
+    engine_state::marks,
+    stack::{self, Link},
+    sys::*,
+};
+
+/// The innermost call beneath the running one that is not known to be safe across a switch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle(Box<str>);
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+/// Looks beneath the innermost frame, which is the call that wants to park. It runs no PHP code.
+pub fn obstacle() -> Option<Obstacle> {
+    stack::inspect(|frames| frames.callbacks().find(|&link| !is_safe(link)).map(describe))
+}
+
+#[inline]
+pub(super) fn is_safe(link: Link) -> bool {
+    if link.caller.is_user() {
+        return instructions::is_safe(link);
+    }
+    match functions::conduct(link.caller) {
+        Some(Conduct::Calls | Conduct::Matches | Conduct::WalksArrays) => true,
+        Some(Conduct::Operates) => has_known_arguments(link),
+        Some(Conduct::Marks | Conduct::Serializes) => has_known_arguments(link) && marks::can_find_all(link),
+        _ => false,
+    }
+}
+
+#[inline]
+fn has_known_arguments(link: Link) -> bool {
+    // SAFETY: a frame holds its arguments.
+    link.caller.arguments().iter().all(|argument| unsafe {
+        Value::borrowed(argument).as_object().is_none_or(|object| functions::is_known_class((*object).ce))
+    })
+}
+
+#[cold]
+fn describe(Link { caller, callee }: Link) -> Obstacle {
+    let label = match caller.opcode() {
+        None => caller.label(),
+        Some(_) if callee.is_bottom() => "a Fiber that PHP runs by itself".into(),
+        Some(opcode) => {
+            // SAFETY: gives a static string or null.
+            let name =
+                unsafe { zend_get_opcode_name(opcode as u8).as_ref().map(|name| std::ffi::CStr::from_ptr(name)) };
+            let name = name.unwrap_or_default().to_string_lossy();
+            format!("{}, called by PHP's {} instruction", callee.label(), name.trim_start_matches("ZEND_"))
+        }
+    };
+    Obstacle(label.into())
+}

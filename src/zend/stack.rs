@@ -1,0 +1,187 @@
+//! Typed access to the frames beneath the running code.
+
+use std::{marker::PhantomData, ptr::NonNull};
+
+use super::sys::*;
+
+/// A call that is under way beneath the running code. It has a function, and cannot return during `'a`.
+#[derive(Clone, Copy)]
+pub struct Frame<'a>(NonNull<zend_execute_data>, PhantomData<&'a ()>);
+
+/// The running stack's frames, innermost first, through users' Fibers down to the task's own bottom.
+#[derive(Clone)]
+pub struct Frames<'a>(*mut zend_execute_data, PhantomData<&'a ()>);
+
+#[inline(always)]
+pub fn inspect<T>(look: impl for<'a> FnOnce(Frames<'a>) -> T) -> T {
+    // SAFETY: reads a global.
+    look(Frames(unsafe { (*eg()).current_execute_data }, PhantomData))
+}
+
+impl<'a> Iterator for Frames<'a> {
+    type Item = Frame<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Frame<'a>> {
+        loop {
+            let frame = NonNull::new(self.0)?;
+            // SAFETY: the frame is alive. Placeholders, as for `yield from`, have no function.
+            unsafe {
+                self.0 = (*frame.as_ptr()).prev_execute_data;
+                if !(*frame.as_ptr()).func.is_null() {
+                    return Some(Frame(frame, PhantomData));
+                }
+            }
+        }
+    }
+}
+
+/// One frame and the one above it.
+#[derive(Clone, Copy)]
+pub struct Link<'a> {
+    pub caller: Frame<'a>,
+    pub callee: Frame<'a>,
+}
+
+impl<'a> Frames<'a> {
+    /// The links that have C code between or beneath them: all but the plain calls of one PHP function by another.
+    #[inline(always)]
+    pub fn callbacks(mut self) -> impl Iterator<Item = Link<'a>> {
+        let mut above = self.next();
+        self.filter_map(move |caller| {
+            let callee = above.replace(caller)?;
+            (callee.is_entered_from_c() || !caller.is_user() || callee.is_bottom()).then_some(Link { caller, callee })
+        })
+        .filter(|link| !link.caller.is_bottom())
+    }
+}
+
+/// Where an instruction finds a value.
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    Absent,
+    /// A literal or a variable, which is always a valid zval.
+    Named(&'a zval),
+    /// It may have been used up or never written, so what it points to may be gone.
+    Temporary(&'a zval),
+}
+
+impl<'a> Frame<'a> {
+    #[inline(always)]
+    fn data(self) -> &'a zend_execute_data {
+        // SAFETY: the frame is alive, and the VM does not run it while it has a callee.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn function(self) -> *mut zend_function {
+        self.data().func
+    }
+
+    #[inline(always)]
+    fn info(self) -> u32 {
+        // SAFETY: every view of this union is plain integers.
+        unsafe { self.data().This.u1.type_info }
+    }
+
+    #[inline(always)]
+    pub fn is_user(self) -> bool {
+        // SAFETY: the function is alive.
+        u32::from(unsafe { (*self.function()).type_ }) != ZEND_INTERNAL_FUNCTION
+    }
+
+    /// The placeholder at the bottom of a task or of a Fiber.
+    #[inline(always)]
+    pub fn is_bottom(self) -> bool {
+        !self.is_user() && self.name().is_null()
+    }
+
+    #[inline(always)]
+    pub fn is_entered_from_c(self) -> bool {
+        self.info() & ZEND_CALL_TOP != 0
+    }
+
+    #[inline]
+    pub fn is_generator(self) -> bool {
+        self.info() & ZEND_CALL_GENERATOR != 0
+    }
+
+    /// Null for a file's code.
+    #[inline(always)]
+    pub fn name(self) -> *mut zend_string {
+        // SAFETY: the function is alive.
+        unsafe { (*self.function()).common.function_name }
+    }
+
+    /// As `Class::method()` or `function()`.
+    pub fn label(self) -> String {
+        // SAFETY: the function and its class are alive.
+        let (class, name) =
+            unsafe { ((*self.function()).common.scope.as_ref().map(|class| text(class.name)), text(self.name())) };
+        // An anonymous class's name goes on after a NUL.
+        let class = class.map(|class| format!("{}::", class.split('\0').next().unwrap_or_default()));
+        format!("{}{name}()", class.unwrap_or_default())
+    }
+
+    /// Its `$this`.
+    #[inline]
+    pub fn object(self) -> Option<*mut zend_object> {
+        // SAFETY: the tag says that it is an object.
+        (self.info() & 0xff == IS_OBJECT).then_some(unsafe { self.data().This.value.obj })
+    }
+
+    #[inline]
+    pub fn argument_count(self) -> usize {
+        // SAFETY: every view of this union is plain integers.
+        unsafe { self.data().This.u2.num_args as usize }
+    }
+
+    /// Of a user function, the parameters that were passed, as they are now.
+    #[inline]
+    pub fn arguments(self) -> &'a [zval] {
+        // SAFETY: arguments follow the frame. A user function's extra ones have been moved elsewhere.
+        unsafe {
+            let most = if self.is_user() { (*self.function()).common.num_args as usize } else { usize::MAX };
+            let first = self.0.as_ptr().cast::<zval>().add(size_of::<zend_execute_data>().div_ceil(size_of::<zval>()));
+            std::slice::from_raw_parts(first, self.argument_count().min(most))
+        }
+    }
+
+    pub fn result_slot(self) -> *mut zval {
+        self.data().return_value
+    }
+
+    /// What a user frame is running.
+    #[inline]
+    pub fn instruction(self) -> Option<&'a zend_op> {
+        // SAFETY: a user frame with a callee has saved its place.
+        self.is_user().then(|| unsafe { self.data().opline.as_ref() }).flatten()
+    }
+
+    #[inline]
+    pub fn opcode(self) -> Option<u32> {
+        self.instruction().map(|instruction| instruction.opcode.into())
+    }
+
+    /// The first and second operand of the running instruction.
+    #[inline]
+    pub fn operands(self) -> [Operand<'a>; 2] {
+        let Some(op) = self.instruction() else { return [Operand::Absent; 2] };
+        // SAFETY: by its type, an operand is an offset from its instruction or from the frame.
+        [(op.op1_type, op.op1), (op.op2_type, op.op2)].map(|(kind, node)| unsafe {
+            let slot = || &*self.0.as_ptr().byte_add(node.var as usize).cast::<zval>();
+            match u32::from(kind) {
+                IS_CONST => Operand::Named(&*self.data().opline.byte_offset(node.constant as i32 as isize).cast()),
+                IS_CV => Operand::Named(slot()),
+                IS_TMP_VAR | IS_VAR => Operand::Temporary(slot()),
+                _ => Operand::Absent,
+            }
+        })
+    }
+}
+
+#[inline]
+pub fn kind_of(value: &zval) -> u32 {
+    // SAFETY: every view of this union is plain integers.
+    u32::from(unsafe { value.u1.v.type_ })
+}
