@@ -16,7 +16,8 @@ final class Fpm
     private readonly Process $process;
     private readonly string $socket;
 
-    private function __construct(Setup $setup, string $folder)
+    /** @param list<string> $wrapper A command to put around it. */
+    public function __construct(Setup $setup, string $folder, array $wrapper = [])
     {
         $base = tempnam($folder, 'fpm');
         $this->socket = "{$base}.sock";
@@ -24,8 +25,15 @@ final class Fpm
             $base,
             "error_log={$base}.log\n[www]\nlisten={$this->socket}\npm=static\npm.max_children=1\n",
         );
-        $this->process = Sampler::onSharedCore([getenv('BENCH_FPM'), '-FR', '-y', $base, ...$setup->phpOptions()]);
-        for ($tries = 1000; !@stream_socket_client("unix://{$this->socket}"); $tries--) {
+        $this->process = Sampler::onSharedCore([
+            ...$wrapper,
+            getenv('BENCH_FPM'),
+            '-FR',
+            '-y',
+            $base,
+            ...$setup->phpOptions(),
+        ]);
+        for ($tries = 6000; !@stream_socket_client("unix://{$this->socket}"); $tries--) {
             $tries > 0 ? usleep(10_000) : throw new RuntimeException('php-fpm did not start');
         }
     }
@@ -67,7 +75,7 @@ final class Fpm
     }
 
     /** Returns the process id that the script prints. */
-    private function request(int $roundTrips): int
+    public function request(int $roundTrips): int
     {
         $script = dirname(__DIR__, 2) . '/programs/fpm_request.php';
         return (int) (new FastCgiRequest("unix://{$this->socket}", $script, ['round_trips' => $roundTrips]))->body();

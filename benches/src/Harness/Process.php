@@ -27,6 +27,11 @@ final class Process
         proc_close($this->process);
     }
 
+    public function pid(): int
+    {
+        return proc_get_status($this->process)['pid'];
+    }
+
     /** @return array<string, mixed> */
     public function report(): array
     {

@@ -96,7 +96,7 @@ final class Report
      * @param list<string> $headings
      * @param array<list<string>> $lines
      */
-    private static function table(array $headings, array $lines): string
+    public static function table(array $headings, array $lines): string
     {
         if ($lines === []) {
             return '';

@@ -91,8 +91,8 @@ final class Sampler
         return new Process(['taskset', '-c', (string) $firstAllowedCore, 'chrt', '--batch', '0', ...$command]);
     }
 
-    /** @param array<string, int> $arguments */
-    private static function client(string $method, array $arguments): Process
+    /** @param array<string, mixed> $arguments */
+    public static function client(string $method, array $arguments): Process
     {
         return self::onSharedCore(Setup::plainPhp()->command([Load::class, $method], $arguments));
     }

@@ -96,8 +96,7 @@ final class Setup
     public function command(array $workload, array $arguments): array
     {
         return [
-            'env',
-            ...$this->settings,
+            ...($this->settings === [] ? [] : ['env', ...$this->settings]),
             PHP_BINARY,
             ...$this->phpOptions(),
             '-dmemory_limit=-1',

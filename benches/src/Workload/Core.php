@@ -99,7 +99,7 @@ final class Core
             $sleep(0.01);
             $woken++;
         };
-        $contender->together($tasks + 1, $task);
+        Meter::counted(static fn() => $contender->together($tasks + 1, $task));
         // What PHP's own allocator holds on to is not the contender's doing.
         gc_mem_caches();
         return [...$sample, 'kept' => (Meter::residentKilobytes() - $resident) / $tasks];

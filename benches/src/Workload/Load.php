@@ -16,8 +16,8 @@ final class Load
         $contender->serve($reply);
     }
 
-    /** Every connection has one message in flight. */
-    public static function echoes(int $port, int $connections, int $each): void
+    /** Every connection has one message in flight, and expects the reply or else its own message. */
+    public static function echoes(int $port, int $connections, int $each, ?string $reply = null): void
     {
         $message = str_repeat('x', self::MESSAGE_SIZE);
         $streams = array_map(static fn() => stream_socket_client("127.0.0.1:{$port}"), range(1, $connections));
@@ -26,7 +26,7 @@ final class Load
                 fwrite($stream, $message);
             }
             foreach ($streams as $stream) {
-                Meter::expect(1, (int) (fread($stream, 8192) === $message), 'messages came back');
+                Meter::expect(1, (int) (fread($stream, 8192) === ($reply ?? $message)), 'messages came back');
             }
         }
         self::report($connections * $each);

@@ -16,10 +16,25 @@ final class Meter
     public static function time(int $operations, Closure $work): array
     {
         [$cpu, $wall] = [self::cpuMicroseconds(), hrtime(true)];
-        $completed = $work();
+        $completed = self::counted($work);
         $sample = ['cpu' => (self::cpuMicroseconds() - $cpu) / $operations, 'wall' => (hrtime(true) - $wall) / 1e6];
         self::expect($operations, $completed, 'operations completed');
         return $sample;
+    }
+
+    /**
+     * Marks the work for Harness\Counter, with a call that nothing else makes.
+     *
+     * @template T
+     * @param Closure(): T $work
+     * @return T
+     */
+    public static function counted(Closure $work): mixed
+    {
+        posix_getppid();
+        $result = $work();
+        posix_getppid();
+        return $result;
     }
 
     public static function expect(int $expected, int $actual, string $what): void
