@@ -20,7 +20,7 @@ $client = new Predis\Client(["{$address}?alias=a", str_replace('127.0.0.1', 'loc
 $byNode = [];
 for ($prefix = uniqueName(), $i = 0; count($byNode) < 2 || min(array_map(count(...), $byNode)) < 4; $i++) {
     $client->set($key = "{$prefix}{$i}", $key);
-    $byNode[$client->getConnection()->getConnection($client->createCommand('get', [$key]))->getParameters()->alias][] = $key;
+    $byNode[$client->getConnection()->getConnectionByKey($key)->getParameters()->alias][] = $key;
 }
 $keys = fn (int ...$indexes) => array_merge(...array_map(fn (int $i) => [$byNode['a'][$i], $byNode['b'][$i]], $indexes));
 $piped = fn (array $keys) => fn () => $client->pipeline(fn ($pipe) => array_map($pipe->get(...), $keys)) === $keys;

@@ -1,17 +1,35 @@
 <?php
 
-// Revolt comes from `composer install` in php/, or from the checkout that REVOLT_PATH names.
+// Revolt comes from `composer install` in php/, from the checkout that REVOLT_PATH names, or from Debian's package.
 
 declare(strict_types=1);
 
 require_once __DIR__ . '/../support/core.php';
+require_once __DIR__ . '/../support/libraries.php';
 
 const LIBRARY_ROOT = __DIR__ . '/../../php';
+const COMPOSER_AUTOLOADER = LIBRARY_ROOT . '/vendor/autoload.php';
+
+/** The folder that holds Revolt's EventLoop.php. */
+function revoltSources(): ?string
+{
+    $checkout = (string) getenv('REVOLT_PATH');
+    if ($checkout !== '') {
+        return "{$checkout}/src";
+    }
+    foreach ([LIBRARY_ROOT . '/vendor/revolt/event-loop/src', LIBRARY_FOLDER . '/Revolt'] as $folder) {
+        if (is_file("{$folder}/EventLoop.php")) {
+            return $folder;
+        }
+    }
+
+    return null;
+}
 
 function skipWithoutRevolt(): void
 {
-    if ((string) getenv('REVOLT_PATH') === '' && !is_file(LIBRARY_ROOT . '/vendor/autoload.php')) {
-        exit('skip Revolt is missing: run `composer install` in php/, or set REVOLT_PATH to a checkout');
+    if (revoltSources() === null) {
+        exit('skip Revolt is missing: use scripts/debian, run `composer install` in php/, or set REVOLT_PATH');
     }
 }
 
@@ -19,18 +37,17 @@ function skipWithoutRevolt(): void
 function loadRevolt(): void
 {
     putenv('REVOLT_DRIVER=' . Scheduler\Revolt\Driver::class);
-    $checkout = (string) getenv('REVOLT_PATH');
-    if ($checkout === '') {
-        require_once LIBRARY_ROOT . '/vendor/autoload.php';
+    if ((string) getenv('REVOLT_PATH') === '' && is_file(COMPOSER_AUTOLOADER)) {
+        require_once COMPOSER_AUTOLOADER;
 
         return;
     }
 
-    spl_autoload_register(static function (string $class) use ($checkout): void {
+    $sources = ['Revolt' => revoltSources(), 'Scheduler' => LIBRARY_ROOT . '/src'];
+    spl_autoload_register(static function (string $class) use ($sources): void {
         [$vendor, $path] = explode('/', strtr($class, '\\', '/'), 2) + [1 => ''];
-        $root = ['Revolt' => $checkout, 'Scheduler' => LIBRARY_ROOT][$vendor] ?? null;
-        if ($root !== null && is_file("{$root}/src/{$path}.php")) {
-            require "{$root}/src/{$path}.php";
+        if (isset($sources[$vendor]) && is_file("{$sources[$vendor]}/{$path}.php")) {
+            require "{$sources[$vendor]}/{$path}.php";
         }
     });
 }

@@ -21,6 +21,14 @@ function skipWithoutFpm(): void
     }
 }
 
+/** Marks a known fault. The test still runs, and scripts/test fails if it passes. */
+function expectFailureIf(bool $condition, string $reason): void
+{
+    if ($condition) {
+        exit("xfail {$reason}");
+    }
+}
+
 function skipUnderValgrind(string $reason): void
 {
     if (getenv('TEST_VALGRIND') !== false) {
