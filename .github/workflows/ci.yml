@@ -30,7 +30,7 @@ jobs:
       - uses: shivammathur/setup-php@v2
         with:
           php-version: ${{ matrix.php }}
-          extensions: curl, mysqli, pcntl, pdo_mysql, pdo_pgsql, pgsql, posix, redis, sockets
+          extensions: curl, intl, mbstring, mysqli, pcntl, pdo_mysql, pdo_pgsql, pgsql, posix, redis, soap, sockets, xml
           coverage: none
         env:
           phpts: ${{ matrix.threads }}
@@ -54,6 +54,23 @@ jobs:
           name: fiber_scheduler-php${{ matrix.php }}-${{ matrix.threads }}-linux-x86_64
           path: modules/fiber_scheduler.so
           if-no-files-found: error
+
+  checks:
+    name: ${{ matrix.name }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { name: Debian unstable, run: scripts/debian scripts/check-c && scripts/debian scripts/test tests }
+          - { name: Valgrind, run: scripts/test --valgrind --unsafe }
+          - { name: Fuzz and soak, run: scripts/fuzz --short && scripts/soak --short && scripts/demo }
+    steps:
+      - uses: actions/checkout@v4
+      - run: ${{ matrix.run }}
+        env:
+          TEST_JOBS: 2
 
   docker:
     runs-on: ubuntu-24.04

@@ -2,7 +2,9 @@
 # System packages, by their Debian names.
 
 # Servers live in sbin, which is not on an ordinary user's PATH.
-PATH=$PATH:/usr/local/sbin:/usr/sbin
+# shellcheck disable=SC2034 # For project_cargo.
+CALLER_PATH=$PATH
+[[ :$PATH: == *:/usr/sbin:* ]] || PATH=$PATH:/usr/local/sbin:/usr/sbin
 
 has_command() {
     command -v "$1" >/dev/null
@@ -25,7 +27,7 @@ has_package() {
         php-predis) [[ -e /usr/share/php/Predis/Autoloader.php ]] ;;
         php*-fpm) has_command "php-fpm$(php_version)" ;;
         php*-mysql) [[ -e $("$PHP_CONFIG" --extension-dir)/mysqli.so ]] ;;
-        php*-sqlite3 | php*-curl | php*-pgsql | php*-redis | php*-mbstring | php*-xdebug)
+        php*-sqlite3 | php*-curl | php*-pgsql | php*-redis | php*-mbstring | php*-xdebug | php*-xml | php*-soap | php*-intl)
             [[ -e $("$PHP_CONFIG" --extension-dir)/${1#*-}.so ]]
             ;;
         *) has_command "$1" || [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
@@ -51,7 +53,11 @@ ensure_packages() {
         die "install these Debian packages, or your system's equivalents, and run this again: ${missing[*]}"
     fi
     say "Installing missing system packages with apt-get: ${missing[*]}"
+    with_lock apt install_packages "${missing[@]}"
+}
+
+install_packages() {
     # One unreachable source fails the update, yet the others may have all we need.
     apt_get update || true
-    apt_get install -y --no-install-recommends "${missing[@]}" || die "could not install: ${missing[*]}"
+    apt_get install -y --no-install-recommends "$@" || die "could not install: $*"
 }

@@ -35,6 +35,13 @@ ensure_php_packages() {
     fi
 }
 
+# What the phpt suite loads.
+ensure_test_packages() {
+    ensure_php_packages curl fpm intl mbstring mysql pgsql redis soap sqlite3 xml
+    # Other systems have no such packages, and the tests that need them say that they were skipped.
+    ! has_command apt-get || ensure_packages php-guzzlehttp-guzzle php-predis
+}
+
 # Prints the path of the php-fpm that goes with the chosen PHP, or fails.
 php_fpm_binary() {
     local prefix candidate
@@ -65,7 +72,13 @@ project_cargo() {
     ensure_packages build-essential libclang-dev
     local target
     target=$(target_folder)
-    (cd "$ROOT" && CARGO_TARGET_DIR=$target cargo "$@")
+    (
+        cd "$ROOT" || exit
+        # The bindings are rebuilt whenever one of these three changes, so keep them as a plain `cargo build` has them.
+        PATH=$CALLER_PATH
+        [[ ! $PHP -ef $(command -v php) || ! $PHP_CONFIG -ef $(command -v php-config) ]] || unset PHP PHP_CONFIG
+        CARGO_TARGET_DIR=$target cargo "$@"
+    )
 }
 
 # Hides an installed copy of this extension, and Xdebug, from every PHP that the script starts.
