@@ -4,6 +4,10 @@ use std::{env, error::Error, path::PathBuf, process::Command};
 
 use ext_php_rs_build::{ApiVersion, PHPInfo, emit_check_cfg, emit_php_cfg_flags, emit_rerun_if_env_changed, find_php};
 
+fn paths(pattern: &str) -> Result<Vec<String>, Box<dyn Error>> {
+    glob::glob(pattern)?.map(|path| Ok(path?.display().to_string())).collect()
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     emit_rerun_if_env_changed();
     emit_check_cfg();
@@ -19,11 +23,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let php_config = env::var_os("PHP_CONFIG").unwrap_or_else(|| "php-config".into());
     let includes = String::from_utf8(Command::new(php_config).arg("--includes").output()?.stdout)?;
-    let flags: Vec<&str> = includes.split_whitespace().chain(["-D_GNU_SOURCE"]).collect();
+    let flags: Vec<&str> = includes.split_whitespace().chain(["-D_GNU_SOURCE", "-Isrc/zend/shim"]).collect();
 
     println!("cargo:rerun-if-changed=src/zend/shim");
+    let client_files = paths("src/hooks/clients/*/ffi.c")?;
+    // Watching the folders would rebuild the bindings for every change to a client's Rust. A new client changes this list.
+    println!("cargo:rerun-if-changed=src/hooks/clients/mod.rs");
+    client_files.iter().for_each(|file| println!("cargo:rerun-if-changed={file}"));
     cc::Build::new()
-        .files(["src/zend/shim/engine.c", "src/zend/shim/clients.c"])
+        .files(paths("src/zend/shim/*.c")?)
+        .files(&client_files)
         .flags(&flags)
         // PHP's macros read one type through another, and PHP itself is built this way.
         .flag("-fno-strict-aliasing")
@@ -32,6 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     bindgen::Builder::default()
         .header("src/zend/shim/shim.h")
+        .headers(&client_files)
         .clang_args(&flags)
         .allowlist_item("_?(fs|zend|php|ZEND|PHP|IS|GC|E|EG|CG)_.*")
         .allowlist_item("(executor|compiler|core|output|basic|file)_globals|sapi_module|std_object_handlers")

@@ -46,10 +46,9 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         return FAILURE;
     }
     reactor::fork::install(runtime::in_forked_child);
-    intercept::after_startup(|| {
-        // First, because a function takes one interceptor and the gate on socket_close() does both jobs.
-        hooks::install();
-        runtime::builtins::install();
+    intercept::after_startup(|table| {
+        hooks::install(table);
+        runtime::builtins::install(table);
         zend::parking::install();
         intercept::on_interrupt(runtime::report_stall);
     });

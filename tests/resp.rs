@@ -1,6 +1,6 @@
 //! Where Redis's messages end, which decides how long a task keeps a shared Predis connection.
 
-#[path = "../src/hooks/gates/resp.rs"]
+#[path = "../src/hooks/clients/predis/resp.rs"]
 mod resp;
 
 use resp::{Counter, command};

@@ -1,27 +1,36 @@
 //! The turns that one call of a PHP function holds.
+#![forbid(unsafe_code)]
 
 use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::passage::{self, Plan, Report};
+use super::active_call::{self, Plan, Report};
 use crate::{
-    runtime::{
-        Runtime,
-        turns::{Entry, Keep, Key, Transaction},
-    },
+    runtime::{Runtime, connections::Transaction},
+    sched::{ConnectionId, ConnectionIds, Key, Step},
     zend::{
         Call, Result,
         intercept::{Interceptor, Original},
     },
 };
 
+/// One call's claim on its connections. Until it is dropped, no other task uses, closes or frees them.
 pub struct Gate {
     pub runtime: &'static Runtime,
     /// Otherwise the call blocks as in plain PHP, though still not in the middle of another's.
     pub has_hooks: bool,
-    turns: SmallVec<[Key; 4]>,
-    keeps: SmallVec<[Keep; 4]>,
+    turns: ConnectionIds,
+    steps: SmallVec<[Step; 4]>,
+}
+
+/// A turn that a gate has taken.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub id: ConnectionId,
+    pub key: Key,
+    /// Whether other code ran before it was had, after which the key may be out of date.
+    pub has_waited: bool,
 }
 
 impl Gate {
@@ -33,50 +42,52 @@ impl Gate {
     #[inline]
     pub fn enter() -> Result<Self> {
         let runtime = Runtime::enter()?;
-        Ok(Self { runtime, has_hooks: runtime.has_hooks(), turns: SmallVec::new(), keeps: SmallVec::new() })
+        Ok(Self { runtime, has_hooks: runtime.has_hooks(), turns: SmallVec::new(), steps: SmallVec::new() })
     }
 
-    /// Returns whether other code ran meanwhile, after which the key may be out of date.
+    /// Gives `None` for a call that cannot park and finds the turn free, and so needs none.
     #[inline]
-    pub fn take(&mut self, key: Key, entry: Entry, keep: Keep) -> Result<bool> {
-        if !self.has_hooks && !self.runtime.is_turn_taken(key) {
-            return Ok(false);
+    pub fn take(&mut self, key: Key, step: Step) -> Result<Option<Turn>> {
+        let connections = self.runtime.connections();
+        if !self.has_hooks && !connections.is_taken(key) {
+            return Ok(None);
         }
-        let has_waited = self.runtime.take_turn(key, entry)?;
-        self.turns.push(key);
-        self.keeps.push(keep);
-        Ok(has_waited | (entry == Entry::NewRequest && self.runtime.free_doomed(Some(key))))
+        let (id, has_waited) = connections.take(key, step)?;
+        self.turns.push(id);
+        self.steps.push(step);
+        let has_waited = has_waited | (step.begins_request() && connections.free_deferred(Some(id)));
+        Ok(Some(Turn { id, key, has_waited }))
     }
 
     /// Takes the turn on something that may be closed or replaced during the wait for it.
-    pub fn take_current(&mut self, find: impl Fn() -> Option<Key>, entry: Entry, keep: Keep) -> Result<Option<Key>> {
+    #[inline]
+    pub fn take_current(&mut self, find: impl Fn() -> Option<Key>, step: Step) -> Result<Option<Turn>> {
         while let Some(key) = find() {
-            if !self.take(key, entry, keep)? || find() == Some(key) {
-                return Ok(Some(key).filter(|key| self.turns.contains(key)));
+            match self.take(key, step)? {
+                Some(turn) if turn.has_waited && find() != Some(key) => self.release(key),
+                turn => return Ok(turn),
             }
-            self.release(key);
         }
         Ok(None)
     }
 
     pub fn release(&mut self, key: Key) {
-        if let Some(index) = self.turns.iter().position(|&held| held == key) {
-            self.turns.remove(index);
-            self.keeps.remove(index);
-            self.runtime.leave_turn(key, Keep::Nothing);
+        let connections = self.runtime.connections();
+        if let Some(index) = self.turns.iter().position(|&id| connections.key(id) == Some(key)) {
+            self.steps.remove(index);
+            connections.leave(self.turns.remove(index), Step::Brief);
         }
     }
 
     pub fn release_all(&mut self) {
-        while let Some(&key) = self.turns.last() {
-            self.release(key);
-        }
+        self.steps.clear();
+        self.turns.drain(..).rev().for_each(|id| self.runtime.connections().leave(id, Step::Brief));
     }
 
     /// Only a task with hooks keeps a turn for a transaction. Other code may be waiting for tasks that join it.
-    pub fn set_transaction(&self, key: Key, transaction: Option<Rc<dyn Transaction>>) {
-        if self.turns.contains(&key) && (self.has_hooks || transaction.is_none()) {
-            self.runtime.set_transaction(key, transaction);
+    pub fn set_transaction(&self, id: ConnectionId, transaction: Option<Rc<dyn Transaction>>) {
+        if self.turns.contains(&id) && (self.has_hooks || transaction.is_none()) {
+            self.runtime.connections().set_transaction(id, transaction);
         }
     }
 
@@ -86,9 +97,9 @@ impl Gate {
         if !self.has_hooks {
             return (call(), Report::default());
         }
-        let (result, report) = passage::run(self.runtime, &self.turns, plan, call);
+        let (result, report) = active_call::run(self.runtime, &self.turns, plan, call);
         if report.was_aborted {
-            self.keeps.fill(Keep::Nothing);
+            self.steps.fill(Step::Brief);
         }
         (result, report)
     }
@@ -102,10 +113,15 @@ impl Gate {
 impl Drop for Gate {
     #[inline]
     fn drop(&mut self) {
-        for (&key, &keep) in self.turns.iter().zip(&self.keeps).rev() {
-            self.runtime.leave_turn(key, keep);
+        for (&id, &step) in self.turns.iter().zip(&self.steps).rev() {
+            self.runtime.connections().leave(id, step);
         }
     }
+}
+
+/// The gate of a call that waits only on what it makes itself, and so takes no turn.
+pub fn plainly(gate: &mut Gate, _: &Call, original: &Original) -> Result<()> {
+    gate.pass_plainly(original)
 }
 
 /// How one kind of function goes through its gate.

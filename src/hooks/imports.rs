@@ -7,7 +7,7 @@ use std::{
     sync::atomic::{AtomicPtr, Ordering::Relaxed},
 };
 
-use crate::zend::clients::symbol;
+use crate::zend::intercept::Table;
 
 const DT_NULL: i64 = 0;
 const DT_PLTRELSZ: i64 = 2;
@@ -35,12 +35,35 @@ struct Relocation {
 
 /// One of our stand-ins for a libc function.
 pub struct Hook {
-    pub name: &'static CStr,
-    pub replacement: *const c_void,
+    name: &'static CStr,
+    replacement: *const c_void,
     /// What the first patched slot held: libc's function, or another tool's hook.
-    pub next: &'static AtomicPtr<c_void>,
+    next: &'static AtomicPtr<c_void>,
 }
 
+impl Hook {
+    /// # Safety
+    /// `replacement` must have the signature of the function called `name`, and keep its contract on any thread.
+    pub unsafe fn new(name: &'static CStr, replacement: *const c_void, next: &'static AtomicPtr<c_void>) -> Self {
+        Self { name, replacement, next }
+    }
+}
+
+/// The address of a function in any loaded library.
+pub fn symbol(name: &CStr) -> Option<ptr::NonNull<c_void>> {
+    // SAFETY: takes a C string.
+    ptr::NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
+}
+
+/// Redirects the calls of the library at `address`, and says whether that worked.
+pub fn patch(_startup: &Table, address: usize, hooks: &[Hook]) -> Option<(Library, bool)> {
+    let library = Library::containing(address)?;
+    // SAFETY: it was loaded a moment ago, and during start-up no other thread unloads or patches it.
+    let has_worked = unsafe { library.patch(hooks) };
+    Some((library, has_worked))
+}
+
+/// Where a library was loaded. Outside this file, it only compares addresses.
 #[derive(Default)]
 pub struct Library {
     base: usize,
@@ -51,7 +74,7 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn containing(address: usize) -> Option<Self> {
+    fn containing(address: usize) -> Option<Self> {
         unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
             // SAFETY: the loader describes one library, and `all` is the list below.
             let (base, headers, all) = unsafe {
@@ -112,7 +135,10 @@ impl Library {
     }
 
     /// Returns false if the library's calls cannot be redirected.
-    pub fn patch(&self, hooks: &[Hook]) -> bool {
+    ///
+    /// # Safety
+    /// The library must still be loaded, and no other thread may be changing its imports.
+    unsafe fn patch(&self, hooks: &[Hook]) -> bool {
         let protect = |access| {
             // SAFETY: these pages were writable until the loader sealed them.
             self.sealed.is_empty() || unsafe { libc::mprotect(self.sealed.start as _, self.sealed.len(), access) } == 0

@@ -4,45 +4,52 @@
 //! - A *wait* stands in front of a libc function. It parks only while a gate is the innermost call, which is what
 //!   keeps other tasks from freeing what the parked code is using.
 //!
-//! `docs/architecture.md` tells how a cancelled call is brought to an end.
+//! Each folder of `clients` puts gates on one client. `docs/clients.md` tells how to add one.
 
+mod active_call;
+mod client;
+mod clients;
 mod descriptors;
 mod gate;
-mod gates;
 mod imports;
-mod passage;
+mod protocol;
+mod setup;
+mod sides;
+mod sql;
 mod waiter;
 mod waits;
 
 use std::{ffi::CStr, sync::OnceLock};
 
-use crate::zend::{intercept, request};
+use crate::zend::{
+    intercept::{self, Table},
+    request,
+};
 
 pub const SETTING: &CStr = c"fiber_scheduler.hooks";
 
-/// Each loaded family of calls, and whether it parks.
-static FAMILIES: OnceLock<Vec<(&str, bool)>> = OnceLock::new();
+static INSTALLED: OnceLock<setup::Installed> = OnceLock::new();
 
-pub fn install() {
+pub fn install(table: &mut Table) {
     if request::bool_setting(SETTING) {
-        intercept::around_sapi_io(passage::outside_gates);
-        FAMILIES.get_or_init(gates::install);
+        intercept::around_sapi_io(active_call::outside_gates);
+        INSTALLED.get_or_init(|| setup::install(table, clients::ALL));
     }
 }
 
+/// Call when a request that used the scheduler is over.
 pub fn free() {
-    gates::free();
-    passage::free();
-    waits::free();
+    active_call::free();
+    INSTALLED.get().into_iter().flat_map(|installed| &installed.request_ends).for_each(|end_request| end_request());
 }
 
 /// Rows for `php --ri`.
 pub fn describe() -> Vec<(&'static str, String)> {
     let list = |parks: bool| {
-        let families = FAMILIES.get().into_iter().flatten().filter(|family| family.1 == parks);
-        let names: Vec<_> = families.map(|family| family.0).collect();
+        let families = INSTALLED.get().into_iter().flat_map(|installed| &installed.families);
+        let names: Vec<_> = families.filter(|family| family.parks == parks).map(|family| family.name).collect();
         if names.is_empty() { "none".into() } else { names.join(", ") }
     };
-    let blocking = if FAMILIES.get().is_some() { list(false) } else { "all".into() };
+    let blocking = if INSTALLED.get().is_some() { list(false) } else { "all".into() };
     vec![("Calls that park", list(true)), ("Calls left blocking", blocking)]
 }

@@ -1,31 +1,26 @@
 //! Parking a task from inside a libc call, and cutting that call short when the task is cancelled.
 #![forbid(unsafe_code)]
 
-use std::{
-    cell::Cell,
-    os::fd::RawFd,
-    sync::atomic::{AtomicUsize, Ordering::SeqCst},
-    time::{Duration, Instant},
-};
+use std::{cell::Cell, os::fd::RawFd};
 
 use libc::pollfd;
 use rustix::io::Errno;
 use smallvec::SmallVec;
 
 use super::{
+    active_call::{self, Abort, ActiveCall, OnCancel},
     descriptors,
-    passage::{self, Abort, OnAbort, Passage},
 };
 use crate::{
     reactor::{
         Identity,
         clock::{self, MILLISECOND},
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
-        threads::{self, Pending},
+        threads::{LOOKUPS, Pending},
     },
     runtime::{Interest, Runtime, errors, io},
     sched::{Nanos, Reason, Wake},
-    zend::{self, clients::Postgres, error, request, unwind},
+    zend::{self, error, request, unwind},
 };
 
 pub type Result<T> = std::result::Result<T, Errno>;
@@ -33,49 +28,51 @@ pub type Result<T> = std::result::Result<T, Errno>;
 /// A library that ignores this many errors gets a real end of file.
 const MOST_IGNORED_FAILURES: u32 = 1000;
 
-pub struct Waiter {
+/// One libc call inside a gate. Once it has been cut short, nothing here waits again.
+pub struct Waiter<'a> {
     runtime: &'static Runtime,
-    passage: &'static Passage<'static>,
+    call: &'a ActiveCall<'a>,
     /// Set aside, so that a signal handler's or a logger's I/O does not come here as well.
     gate: u64,
 }
 
-impl Drop for Waiter {
+impl Drop for Waiter<'_> {
     #[inline]
     fn drop(&mut self) {
         self.runtime.gate.set(self.gate);
     }
 }
 
-impl Waiter {
-    /// `None` where the libc call must be made as it is. It must not outlive that call.
+impl Waiter<'_> {
+    /// Runs `body`, or gives `None` where the libc call must be made as it is.
     #[inline]
-    pub fn current() -> Option<Self> {
+    pub fn with<T>(body: impl FnOnce(&Waiter) -> T) -> Option<T> {
         let runtime = Runtime::on_this_thread()?;
-        let passage = passage::innermost(runtime)?;
-        let applies = passage.abort.get().is_some() || runtime.can_park() || is_callback_cut_short();
-        (applies && !request::is_logging()).then(|| Self { runtime, passage, gate: runtime.gate.take() })
+        active_call::with_innermost(runtime, |call| {
+            let applies = call.abort.get().is_some() || runtime.can_park() || is_callback_cut_short();
+            (applies && !request::is_logging()).then(|| body(&Waiter { runtime, call, gate: runtime.gate.take() }))
+        })
     }
 
     pub fn is_aborted(&self) -> bool {
-        self.passage.abort.get().is_some()
+        self.call.abort.get().is_some()
     }
 
     /// Records a transfer, and says whether the one before it sent on the same socket with no wait between.
     #[inline]
     pub fn follows_send(&self, fd: RawFd, is_send: bool) -> bool {
-        self.passage.just_sent_on.replace(is_send.then_some(fd)) == Some(fd)
+        self.call.just_sent_on.replace(is_send.then_some(fd)) == Some(fd)
     }
 
     /// Fails once the call has been cut short, except on the connection that was hung up, which tells for itself.
     #[inline]
     pub fn admit(&self, fd: RawFd) -> Result<()> {
-        let Some(abort) = self.passage.abort.get() else { return Ok(()) };
+        let Some(abort) = self.call.abort.get() else { return Ok(()) };
         abort.failures.update(|count| count + 1);
         if abort.failures.get() == MOST_IGNORED_FAILURES && !self.runtime.is_parents_task() {
             descriptors::hang_up(fd);
         }
-        let is_same_file = !self.passage.has_closed_descriptor.get();
+        let is_same_file = !self.call.has_closed_descriptor.get();
         if abort.hung_up == Some(fd) && is_same_file { Ok(()) } else { Err(Errno::CANCELED) }
     }
 
@@ -85,18 +82,18 @@ impl Waiter {
         if self.is_aborted() {
             return Err(Errno::CANCELED);
         }
-        self.passage.plan.before_park.inspect(|prepare| prepare());
+        self.call.plan.before_park.inspect(|prepare| prepare());
         // TLS makes a stream non-blocking for the length of each call, and others must not find it so.
-        let mid_call: SmallVec<[_; 2]> = (self.passage.plan.blocking_streams.iter())
+        let mid_call: SmallVec<[_; 2]> = (self.call.plan.blocking_streams.iter())
             .filter_map(|stream| Some((stream, stream.socket_state().filter(|&(_, is_blocking)| !is_blocking)?.0)))
             .collect();
         mid_call.iter().for_each(|(stream, _)| stream.mark_blocking(true));
         let identity = fd.map(descriptors::identity);
-        self.passage.parked_on.set(fd);
-        self.passage.just_sent_on.set(None);
-        let wait = || self.runtime.wait_holding(self.passage.turns, wait);
+        self.call.parked_on.set(fd);
+        self.call.just_sent_on.set(None);
+        let wait = || self.runtime.connections().wait_in_call(self.call.turns, wait);
         let wake = if unwind::check().is_ok() { wait() } else { wait_after_throw(wait) };
-        self.passage.parked_on.set(None);
+        self.call.parked_on.set(None);
         for (stream, fd) in mid_call {
             stream.mark_blocking(false);
             descriptor::set_non_blocking(fd);
@@ -112,22 +109,20 @@ impl Waiter {
     fn abort(&self, _: unwind::Thrown, fd: Option<RawFd>) -> Errno {
         let is_parents = self.runtime.is_parents_task();
         fd.inspect(|&fd| descriptors::mark_interrupted(fd));
-        let hung_up = fd.filter(|&fd| match self.passage.plan.on_abort {
-            OnAbort::HangUpClient => descriptors::is_client(fd),
-            OnAbort::HangUpPostgres(connection) if !is_parents => {
-                stop_query(connection);
-                true
-            }
-            OnAbort::HangUpPostgres(_) => true,
-            OnAbort::Leave => false,
-        });
+        let plan = &self.call.plan;
+        let hung_up = fd.filter(|&fd| plan.on_cancel == OnCancel::HangUp && descriptors::is_client(fd));
+        if let Some((stop_request, subject)) =
+            plan.stop_request.zip(plan.subject).filter(|_| hung_up.is_some() && !is_parents)
+        {
+            stop_request(subject);
+        }
         // Freeing the client in a forked child would talk to the server, and take the reply that the parent waits for.
         hung_up.inspect(|&fd| if is_parents { descriptor::disown(fd) } else { descriptors::hang_up(fd) });
-        self.passage.has_closed_descriptor.set(false);
+        self.call.has_closed_descriptor.set(false);
         let exception = unwind::take_exception().expect("a wait in a task fails only by throwing");
         error::throw(exception.clone());
         let abort = Abort { exception, hung_up, failures: Cell::default(), _silence: error::Silence::begin() };
-        self.passage.abort.get_or_init(|| abort);
+        self.call.abort.get_or_init(|| abort);
         Errno::CANCELED
     }
 
@@ -152,19 +147,19 @@ impl Waiter {
     /// Runs a name lookup on the pool of threads.
     pub fn offload<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
         self.admit(-1)?;
-        let pending =
-            Pending::start(job).map_err(|cause| self.abort(errors::system("look up a name", &cause), None))?;
-        let bell = [Interest { fd: pending.bell(), identity: Identity::Unknown, events: READABLE }];
+        let pending = Pending::start(&LOOKUPS, job)
+            .map_err(|cause| self.abort(errors::system("look up a name", &cause), None))?;
+        let done = [Interest { fd: pending.descriptor(), identity: Identity::Unknown, events: READABLE }];
         let result = loop {
             if let Some(output) = pending.take() {
                 break Ok(output);
             }
-            if let Err(error) = self.park(None, || io::wait_descriptors(self.runtime, Reason::Lookup, &bell, None, &[]))
+            if let Err(error) = self.park(None, || io::wait_descriptors(self.runtime, Reason::Lookup, &done, None, &[]))
             {
                 break Err(error);
             }
         };
-        io::forget_descriptor(self.runtime, pending.bell());
+        io::forget_descriptor(self.runtime, pending.descriptor());
         result
     }
 
@@ -196,7 +191,7 @@ impl Waiter {
     /// Keeps libcurl in a forked child from ending the parent's TLS sessions.
     #[cold]
     fn disown_transfers(&self, requests: &[pollfd]) {
-        if matches!(self.passage.plan.on_abort, OnAbort::Leave) && self.runtime.is_parents_task() {
+        if self.call.plan.on_cancel == OnCancel::Leave && self.runtime.is_parents_task() {
             let is_connected = |&fd: &RawFd| rustix::net::getpeername(descriptor::borrow(fd)).is_ok();
             requests.iter().map(|request| request.fd).filter(is_connected).for_each(descriptor::disown);
         }
@@ -210,9 +205,9 @@ impl Waiter {
         identify: fn(RawFd) -> Identity,
     ) -> Result<usize> {
         let interests = interests(requests, identify);
-        let bell = self.passage.plan.bell.map(|list| (list, 0));
+        let wakers = self.call.plan.wakers.map(|list| (list, 0));
         // A transfer's other descriptors belong to libcurl, and can come and go.
-        let only = if let ([only], None) = (&*requests, bell) { Some(*only).filter(|it| it.fd >= 0) } else { None };
+        let only = if let ([only], None) = (&*requests, wakers) { Some(*only).filter(|it| it.fd >= 0) } else { None };
         let fd = only.map(|only| only.fd);
         // A reader that has waited here before will probably wait again, and the loop's poll tells if not.
         if !interests.iter().all(|&it| it.events & WRITABLE == 0 && io::is_armed(self.runtime, it)) {
@@ -225,7 +220,7 @@ impl Waiter {
         let reason = interests.first().map_or(Reason::Sleep, |first| first.reason());
         loop {
             let wake =
-                self.park(fd, || io::wait_descriptors(self.runtime, reason, &interests, deadline, bell.as_slice()))?;
+                self.park(fd, || io::wait_descriptors(self.runtime, reason, &interests, deadline, wakers.as_slice()))?;
             if let (Wake::Events(events), Some(only)) = (wake, only) {
                 requests[0].revents = events as i16 & (only.events | BROKEN as i16);
                 if requests[0].revents != 0 {
@@ -233,7 +228,7 @@ impl Waiter {
                 }
             }
             let count = look(requests);
-            if count > 0 || wake == Wake::TimedOut || bell.is_some() {
+            if count > 0 || wake == Wake::TimedOut || wakers.is_some() {
                 return Ok(count);
             }
         }
@@ -284,29 +279,4 @@ fn interests(requests: &[pollfd], identify: fn(RawFd) -> Identity) -> SmallVec<[
         });
     }
     interests
-}
-
-static UNSENT_CANCELS: AtomicUsize = AtomicUsize::new(0);
-
-/// PostgreSQL goes on with a query whose client has gone.
-fn stop_query(connection: Postgres) {
-    let Some(request) = connection.cancel_request() else { return };
-    UNSENT_CANCELS.fetch_add(1, SeqCst);
-    let send = move || {
-        request();
-        let _ = UNSENT_CANCELS.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
-    };
-    if let Err(cause) = threads::run_detached(send) {
-        UNSENT_CANCELS.fetch_sub(1, SeqCst);
-        error::log(&format!("could not tell PostgreSQL to stop a query: {}", descriptor::explain(&cause)));
-    }
-}
-
-/// Gives requests to stop a query a moment to get out before the process may end.
-pub fn await_cancels() {
-    let start = (UNSENT_CANCELS.load(SeqCst) > 0).then(Instant::now);
-    while start.is_some_and(|start| start.elapsed() < Duration::from_millis(250)) && UNSENT_CANCELS.load(SeqCst) > 0 {
-        std::thread::sleep(Duration::from_micros(200));
-    }
-    UNSENT_CANCELS.store(0, SeqCst);
 }

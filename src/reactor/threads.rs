@@ -1,4 +1,4 @@
-//! A bounded pool of threads for calls that can only block, such as name lookups.
+//! Bounded pools of threads for calls that can only block. Each kind of job has its own, so none starves another.
 
 use std::{
     collections::VecDeque,
@@ -14,7 +14,10 @@ use rustix::event::{EventfdFlags, eventfd};
 
 use super::fork;
 
-const MOST_THREADS: usize = 32;
+pub static LOOKUPS: Pool = Pool::new(32);
+/// Waits for children that were told to end.
+pub static REAPERS: Pool = Pool::new(8);
+
 const IDLE_LIFE: Duration = Duration::from_secs(5);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -42,20 +45,12 @@ struct Queue {
 }
 
 #[derive(Default)]
-struct Pool {
+struct Threads {
     queue: Mutex<Queue>,
     has_job: Condvar,
 }
 
-impl Pool {
-    /// A forked child has none of the threads, and a lock may be held for ever, so it starts a new pool.
-    fn current() -> &'static Self {
-        static POOL: Mutex<Option<(u32, &'static Pool)>> = Mutex::new(None);
-        let mut pool = lock(&POOL);
-        pool.take_if(|(forks, _)| *forks != fork::generation());
-        pool.get_or_insert_with(|| (fork::generation(), Box::leak(Box::default()))).1
-    }
-
+impl Threads {
     fn work(&self) {
         let mut queue = lock(&self.queue);
         loop {
@@ -72,44 +67,64 @@ impl Pool {
     }
 }
 
-/// Runs `job` on the pool. Fails only when there is no thread and none can be started.
-pub fn run_detached(job: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let pool = Pool::current();
-    let mut queue = lock(&pool.queue);
-    if queue.jobs.len() >= queue.idle && queue.threads < MOST_THREADS {
-        match spawn(|| pool.work()) {
-            Ok(_) => queue.threads += 1,
-            Err(error) if queue.threads == 0 => return Err(error),
-            Err(_) => {}
-        }
+/// Runs jobs in order, on at most a fixed number of threads, which end when they have been idle for a while.
+pub struct Pool {
+    most_threads: usize,
+    /// With the count of forks when they were started.
+    threads: Mutex<Option<(u32, &'static Threads)>>,
+}
+
+impl Pool {
+    pub const fn new(most_threads: usize) -> Self {
+        Self { most_threads, threads: Mutex::new(None) }
     }
-    queue.jobs.push_back(Box::new(job));
-    pool.has_job.notify_one();
-    Ok(())
+
+    /// A forked child has none of the threads, and their lock may be held for ever, so it starts anew.
+    fn threads(&self) -> &'static Threads {
+        let mut threads = lock(&self.threads);
+        threads.take_if(|(forks, _)| *forks != fork::generation());
+        threads.get_or_insert_with(|| (fork::generation(), Box::leak(Box::default()))).1
+    }
+
+    /// Fails only when there is no thread and none can be started.
+    pub fn run(&self, job: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        let threads = self.threads();
+        let mut queue = lock(&threads.queue);
+        if queue.jobs.len() >= queue.idle && queue.threads < self.most_threads {
+            match spawn(|| threads.work()) {
+                Ok(_) => queue.threads += 1,
+                Err(error) if queue.threads == 0 => return Err(error),
+                Err(_) => {}
+            }
+        }
+        queue.jobs.push_back(Box::new(job));
+        threads.has_job.notify_one();
+        Ok(())
+    }
 }
 
 /// A job's result, and a descriptor that becomes readable with it. A job that nobody waits for any more is skipped.
 pub struct Pending<T> {
     result: Mutex<Option<T>>,
-    bell: OwnedFd,
+    done: OwnedFd,
 }
 
 impl<T: Send + 'static> Pending<T> {
-    pub fn start(job: impl FnOnce() -> T + Send + 'static) -> io::Result<Arc<Self>> {
-        let pending = Arc::new(Self { result: Mutex::new(None), bell: eventfd(0, EventfdFlags::CLOEXEC)? });
+    pub fn start(pool: &Pool, job: impl FnOnce() -> T + Send + 'static) -> io::Result<Arc<Self>> {
+        let pending = Arc::new(Self { result: Mutex::new(None), done: eventfd(0, EventfdFlags::CLOEXEC)? });
         let waiter: Weak<Self> = Arc::downgrade(&pending);
-        run_detached(move || {
+        pool.run(move || {
             let result = (waiter.strong_count() > 0).then(job);
             if let Some(pending) = waiter.upgrade() {
                 *lock(&pending.result) = result;
-                let _ = rustix::io::write(&pending.bell, &1_u64.to_ne_bytes());
+                let _ = rustix::io::write(&pending.done, &1_u64.to_ne_bytes());
             }
         })?;
         Ok(pending)
     }
 
-    pub fn bell(&self) -> RawFd {
-        self.bell.as_raw_fd()
+    pub fn descriptor(&self) -> RawFd {
+        self.done.as_raw_fd()
     }
 
     pub fn take(&self) -> Option<T> {

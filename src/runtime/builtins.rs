@@ -7,14 +7,15 @@ use crate::{
         Call, Result,
         class::Entry,
         error, fiber,
-        intercept::{self, Around, Function, Original},
+        intercept::{self, Around, Original, Table},
         output, request,
         stream::Endpoint,
     },
 };
 
-pub fn install() {
-    let around = |name: &str, when, run| Function::find(name).map(|function| function.intercept(Around { when, run }));
+pub fn install(table: &mut Table) {
+    let mut around =
+        |name: &str, when, run| table.function(name).map(|function| table.add(function, Around { when, run }));
     for name in ["ob_get_level", "ob_get_status", "ob_list_handlers"] {
         around(name, is_in_task, inspect_own_buffers);
     }
@@ -25,13 +26,15 @@ pub fn install() {
             Runtime::get().pinned(|| output::without_buffers(|| original.call()))
         });
     }
-    around("socket_close", is_in_use, close_socket);
     around("pcntl_signal", is_in_use, |_, original| {
         original.call().map(|()| signals::reassert(request::has_signal_handler))
     });
-    let fiber_methods = Entry::find("fiber").map(Function::methods).unwrap_or_default();
-    for suspend in fiber_methods.into_iter().filter(|method| method.name() == "suspend") {
-        suspend.intercept(Around { when: fiber::is_task_fiber_active, run: suspend_as_yield });
+    if let Some(close) = table.function("socket_close") {
+        // Its gate, when blocking calls are hooked, does this too.
+        table.add_fallback(close, Around { when: is_in_use, run: close_socket });
+    }
+    for suspend in table.methods("fiber").into_iter().filter(|method| method.name() == "suspend") {
+        table.add(suspend, Around { when: fiber::is_task_fiber_active, run: suspend_as_yield });
     }
     intercept::around_autoload(autoload);
     intercept::around_cycle_collection(collect_cycles);

@@ -77,9 +77,9 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
     let Some(scheduler) = task.scheduler.as_ref().filter(|scheduler| scheduler.is_dropped_silently()) else {
         return false;
     };
-    let holds_more = task.handle.is_some() || !task.inherited.locals.is_empty() || !task.turns().is_empty();
+    let holds_more = task.handle.is_some() || !task.inherited.locals.is_empty() || !state.core.turns_of(id).is_empty();
     let leaves_more = result.is_counted() || worker.is_fiber_known() || runtime.baseline.has_leftovers();
-    if holds_more || leaves_more || state.turns.has_doomed() || unwind::check().is_err() {
+    if holds_more || leaves_more || !state.connections.frees.is_empty() || unwind::check().is_err() {
         return false;
     }
     let (members, runners) = (scheduler.members.id(), scheduler.runners.id());
@@ -134,7 +134,7 @@ pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: 
 fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
     let has_turns = {
         let state = runtime.state();
-        !state.core.payload(id).turns().is_empty() || state.turns.has_doomed()
+        !state.core.turns_of(id).is_empty() || !state.connections.frees.is_empty()
     };
     let is_untidy =
         has_turns || worker.is_some_and(|worker| worker.is_fiber_known() | runtime.baseline.has_leftovers());
@@ -144,8 +144,8 @@ fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&
 #[cold]
 #[inline(never)]
 fn tidy_slowly(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
-    let mut did_any = !runtime.state().core.payload(id).turns().is_empty();
-    absorb(runtime, id, runtime.abandon_turns(id))?;
+    let mut did_any = !runtime.state().core.turns_of(id).is_empty();
+    absorb(runtime, id, runtime.connections().abandon(id))?;
     // After exit(), the task's buffers and last error are the request's.
     if worker.is_some() && runtime.baseline.has_leftovers() && !runtime.state().ending.is_exiting() {
         did_any = true;

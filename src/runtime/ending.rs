@@ -102,7 +102,7 @@ pub fn free() {
     // PHP values that are still here point into a heap that is about to go.
     state.core.freeze(&[]);
     state.core.ids().collect::<Vec<_>>().into_iter().for_each(|id| std::mem::forget(state.core.remove(id)));
-    state.turns.forget_values();
+    state.connections.leak_values();
     SPARE.set(Some(runtime));
 }
 
@@ -245,5 +245,5 @@ fn unwind_task(runtime: &Runtime, id: TaskId) -> Result<()> {
 fn conclude_driver(runtime: &Runtime) -> Result<()> {
     let driver = runtime.driver.get();
     drop(runtime.with_core(|core| std::mem::take(&mut core.payload_mut(driver).inherited)));
-    runtime.abandon_turns(driver)
+    runtime.connections().abandon(driver)
 }

@@ -8,7 +8,7 @@ use super::{
     spawn,
 };
 use crate::{
-    sched::{self, DecidedBy, End, ListId, Nanos, Reason, Ruling, TaskId},
+    sched::{self, DecidedBy, End, ListId, Nanos, Reason, Ruling},
     zend::{Class, ClassSlot, Gc, Obj, Result, Value, error, frames::Site, unwind},
 };
 
@@ -18,7 +18,6 @@ pub type Verdict = sched::Verdict<Obj<Handle>>;
 pub struct Group {
     scheduler: Option<Obj<Scheduler>>,
     site: Site,
-    pub(super) owner: TaskId,
     children: sched::Group<Value, Obj<Handle>>,
     _lists: [List; 3],
 }
@@ -26,7 +25,7 @@ pub struct Group {
 /// With no scheduler, nothing can be spawned in it.
 impl Default for Group {
     fn default() -> Self {
-        Self::new(None, Site::default(), TaskId::default(), DecidedBy::Nothing)
+        Self::new(None, Site::default(), DecidedBy::Nothing)
     }
 }
 
@@ -46,15 +45,15 @@ impl Class for Group {
 }
 
 impl Group {
-    fn new(scheduler: Option<Obj<Scheduler>>, site: Site, owner: TaskId, decided_by: DecidedBy) -> Self {
+    fn new(scheduler: Option<Obj<Scheduler>>, site: Site, decided_by: DecidedBy) -> Self {
         let lists: [List; 3] = Default::default();
         let children = sched::Group::new(decided_by, lists.each_ref().map(List::id));
-        Self { scheduler, site, owner, children, _lists: lists }
+        Self { scheduler, site, children, _lists: lists }
     }
 
     pub fn open(runtime: &Runtime, scheduler: &Obj<Scheduler>, decided_by: DecidedBy) -> Result<Obj<Self>> {
         runtime.ensure_can_park()?;
-        Ok(Obj::new(Self::new(Some(scheduler.clone()), Site::here(), runtime.current.get(), decided_by)))
+        Ok(Obj::new(Self::new(Some(scheduler.clone()), Site::here(), decided_by)))
     }
 
     pub fn is_open(&self) -> bool {
@@ -93,12 +92,12 @@ impl Group {
     }
 
     pub fn wait_for_a_child(&self, runtime: &Runtime) -> Result<()> {
-        runtime.wait_in(Reason::Children, None, self.children.watchers).map(drop)
+        runtime.wait_in(Reason::Children(self.children.members), None, self.children.watchers).map(drop)
     }
 
     fn join(&self, runtime: &Runtime) -> Result<()> {
         while !runtime.with_core(|core| self.children.is_empty(core)) {
-            runtime.wait_in(Reason::Children, None, self.children.joiners)?;
+            runtime.wait_in(Reason::Children(self.children.members), None, self.children.joiners)?;
         }
         Ok(())
     }

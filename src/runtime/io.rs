@@ -5,13 +5,13 @@ use std::os::fd::RawFd;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Runtime, errors, state, time, turns::Subject};
+use super::{Runtime, errors, state, time};
 use crate::{
     reactor::{
         Identity,
         descriptor::{self, READABLE},
     },
-    sched::{ListId, Nanos, Reason, Wake},
+    sched::{Kind, ListId, Nanos, Reason, Wake},
     zend::{
         Result,
         class::Entry,
@@ -160,10 +160,10 @@ pub fn wait_endpoints(
 ) -> Result<Wake> {
     let lists: Vec<_> = watched.iter().map(|(endpoint, it)| (watch(runtime, endpoint, it.fd), it.events)).collect();
     let interests: Vec<_> = watched.iter().map(|&(_, interest)| interest).filter(|it| it.events != 0).collect();
-    let conversations = interests.iter().map(|interest| Subject::Conversation.at(interest.fd as u64));
-    let unanswered: Vec<_> = conversations.filter(|&key| runtime.awaits_reply(key)).collect();
+    let exchanges = interests.iter().map(|interest| Kind::Exchange.at(interest.fd as u64));
+    let unanswered: Vec<_> = exchanges.filter_map(|key| runtime.connections().awaiting_reply(key)).collect();
     let wait = || wait_descriptors(runtime, reason, &interests, deadline, &lists);
-    let wake = if unanswered.is_empty() { wait() } else { runtime.wait_for_replies(&unanswered, wait) };
+    let wake = if unanswered.is_empty() { wait() } else { runtime.connections().wait_for_replies(&unanswered, wait) };
     watched.iter().zip(lists).for_each(|((endpoint, _), (waiters, _))| unwatch(runtime, endpoint, waiters));
     wake
 }
@@ -171,7 +171,7 @@ pub fn wait_endpoints(
 /// [`wait_endpoints`] for one.
 #[inline(always)]
 fn wait_endpoint(runtime: &Runtime, endpoint: &Endpoint, interest: Interest, deadline: Option<Nanos>) -> Result<Wake> {
-    if runtime.has_turns() {
+    if runtime.connections().holds_any() {
         return wait_endpoints(runtime, interest.reason(), &[(endpoint, interest)], deadline);
     }
     let Some(ready) = arm(runtime, interest)? else { return Ok(Wake::Events(interest.events)) };

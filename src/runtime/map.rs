@@ -85,7 +85,7 @@ impl Results {
         let (this, fed) = (this.clone(), group.clone());
         let feed = move || {
             while this.fill(runtime, &fed, &mut items)? {
-                runtime.wait_in(Reason::Children, None, this.feeder.id())?;
+                runtime.wait_in(Reason::Children(this.feeder.id()), None, this.feeder.id())?;
             }
             Ok(Value::NULL)
         };

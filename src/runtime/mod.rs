@@ -10,6 +10,7 @@ mod autoload;
 pub mod builtins;
 mod collector;
 mod conclusion;
+pub mod connections;
 mod dispatch;
 mod ending;
 pub mod errors;
@@ -34,7 +35,6 @@ pub mod task;
 pub mod task_local;
 pub mod time;
 pub mod trace;
-pub mod turns;
 mod wait;
 mod workers;
 
@@ -98,7 +98,7 @@ struct State {
     ending: ending::Ending,
     virtual_clock: simulation::VirtualClock,
     streams: io::WatchedStreams,
-    turns: turns::Turns,
+    connections: connections::Table,
     autoload: autoload::Lock,
     trace: Option<trace::Recorder>,
     watchdog: Option<stall::Watchdog>,

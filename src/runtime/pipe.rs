@@ -4,13 +4,11 @@ use std::os::fd::RawFd;
 
 use corosensei::CoroutineResult;
 
-use super::{
-    Interest, Runtime, errors, io, time,
-    turns::{Entry as TurnEntry, Keep, Subject},
-};
+use super::{Interest, Runtime, errors, io, time};
 use crate::{
     native::relay::{self, Need},
     reactor::descriptor::{self, READABLE, WRITABLE, without_blocking},
+    sched::{self, Step},
     zend::{
         Result, Thrown, Value, call_function,
         class::Entry,
@@ -41,7 +39,8 @@ fn as_stream(endpoint: &Endpoint) -> Result<Stream> {
     match endpoint {
         Endpoint::Stream(stream) => Ok(stream.clone()),
         Endpoint::Socket(socket) => {
-            let exported: Value = call_function("socket_export_stream", std::slice::from_ref(socket))?.into();
+            let exported: Value =
+                call_function("socket_export_stream", std::slice::from_ref(socket.as_value()))?.into();
             Stream::new(&exported)
                 .ok_or_else(|| error::raise(Entry::value_error(), "Cannot use the Socket as a stream"))
         }
@@ -85,15 +84,21 @@ impl Pipe<'_> {
     fn await_other_calls(&self) -> Result<()> {
         loop {
             self.ensure_open()?;
-            let lanes = [Subject::Reading.at(self.source.lane()), Subject::Writing.at(self.sink.lane())];
-            let Some(lane) = lanes.into_iter().find(|&lane| self.runtime.is_turn_anothers(lane)) else { return Ok(()) };
-            self.runtime.take_turn(lane, TurnEntry::FollowUp)?;
-            self.runtime.leave_turn(lane, Keep::Nothing);
+            let connections = self.runtime.connections();
+            let sides = [
+                sched::Kind::Reading.at(self.source.turn_address()),
+                sched::Kind::Writing.at(self.sink.turn_address()),
+            ];
+            let Some(side) = sides.into_iter().find(|&side| connections.anothers(side).is_some()) else {
+                return Ok(());
+            };
+            let (id, _) = connections.take(side, Step::Brief)?;
+            connections.leave(id, Step::Brief);
         }
     }
 
     fn is_source_idle(&self) -> bool {
-        !self.runtime.is_turn_anothers(Subject::Reading.at(self.source.lane()))
+        self.runtime.connections().anothers(sched::Kind::Reading.at(self.source.turn_address())).is_none()
     }
 
     fn ensure_open(&self) -> Result<()> {

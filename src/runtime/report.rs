@@ -28,15 +28,15 @@ pub(super) fn kind_of_wait(reason: Reason) -> &'static str {
         Reason::Yield => "its turn to run",
         Reason::Sleep => "sleep",
         Reason::Task(_) => "a task",
-        Reason::Run => "the tasks of run()",
-        Reason::Children => "its children",
+        Reason::Run(_) => "the tasks of run()",
+        Reason::Children(_) => "its children",
         Reason::Send(_) => "send on Channel",
         Reason::Receive(_) => "receive on Channel",
         Reason::Select => "Channel::select",
         Reason::Deferred(_) => "Deferred",
         Reason::Semaphore(_) => "Semaphore",
         Reason::Pool(_) => "Pool",
-        Reason::Turn => "its turn on a connection",
+        Reason::Turn(_) => "its turn on a connection",
         Reason::Autoload => "another task's autoloader",
         Reason::Readable(_) => "readable",
         Reason::Writable(_) => "writable",
@@ -67,7 +67,7 @@ impl State {
                 format!("{kind} #{object}")
             }
             Reason::Readable(fd) | Reason::Writable(fd) => format!("{kind} {}", descriptor::describe(fd)),
-            Reason::Turn if let Some(holder) = self.turns.holder_awaited_by(id) => {
+            Reason::Turn(connection) if let Some(holder) = self.connections.turns.holder(connection) => {
                 format!("{kind} held by {}", name(holder))
             }
             Reason::Sleep if deadline.is_none() => "sleep without end".into(),

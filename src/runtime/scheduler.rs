@@ -54,7 +54,7 @@ impl Scheduler {
         }
         let (result, has_expired) = runtime.cancellable(runtime.deadline(timeout.and_then(span)), |_| {
             while !self.members.is_empty(runtime) {
-                runtime.wait_in(Reason::Run, None, self.runners.id())?;
+                runtime.wait_in(Reason::Run(self.members.id()), None, self.runners.id())?;
             }
             Ok(())
         });
@@ -87,7 +87,11 @@ impl Scheduler {
                 // With nothing new to cancel and no other timer, a timer here would only hide a deadlock.
                 let is_settled = std::mem::replace(&mut cancelled_up_to, spawned) == spawned
                     && runtime.with_core(|core| core.timer_count() == 0 && !core.has_external_waits());
-                runtime.wait_in(Reason::Run, runtime.deadline(grace.filter(|_| !is_settled)), self.runners.id())?;
+                runtime.wait_in(
+                    Reason::Run(self.members.id()),
+                    runtime.deadline(grace.filter(|_| !is_settled)),
+                    self.runners.id(),
+                )?;
             }
             Ok(())
         })

@@ -6,7 +6,6 @@ use super::{
     inheritance::Inherited,
     scheduler::{DEFAULT_GRACE, Scheduler},
     span, spawn,
-    turns::Keys,
 };
 use crate::{
     sched::Nanos,
@@ -30,8 +29,6 @@ pub struct Task {
     pub(super) scheduler: Option<Obj<Scheduler>>,
     pub(super) handle: Option<Obj<Handle>>,
     pub(super) inherited: Inherited,
-    /// The turns that it holds.
-    pub(super) turns: Option<Box<Keys>>,
     pub(super) cancellations: u32,
     pub(super) has_hooks: bool,
     /// It runs code that the driver asked for, and hands its connections back as they are.
@@ -41,11 +38,6 @@ pub struct Task {
 }
 
 impl Task {
-    #[inline]
-    pub(super) fn turns(&self) -> &[super::turns::Key] {
-        self.turns.as_deref().map_or(&[], |keys| keys)
-    }
-
     pub(super) fn grace(&self) -> Option<Nanos> {
         span(self.scheduler.as_ref().map_or(DEFAULT_GRACE, |scheduler| scheduler.grace.get()))
     }

@@ -1,6 +1,6 @@
 //! The one cancellable wait, and the frames that cancel it.
 
-use super::{Runtime, ending, errors, time};
+use super::{Runtime, State, ending, errors, time};
 use crate::{
     reactor::clock::{self, MILLISECOND},
     sched::{FrameId, ListId, Nanos, Reason, TaskId, Wake},
@@ -94,12 +94,14 @@ impl Runtime {
             drop(state);
             return Err(self.deliver_cancellation());
         }
-        state.release_idle_turns(me);
+        let State { connections, core, .. } = &mut *state;
+        connections.turns.release_idle(core, me);
         if reason == Reason::Yield {
             state.pass.wants_poll = true;
             state.core.requeue(me);
         } else {
-            state.core.park(me, reason, deadline, lists);
+            core.park(me, reason, deadline, lists);
+            connections.turns.notice_wait(core, reason);
         }
         if me == self.driver.get() {
             drop(state);
@@ -185,7 +187,7 @@ impl Runtime {
         }
         self.state().pass.streak_began.1 = now.unwrap_or(0);
         // The task did not ask to wait, so it is not done with its connections.
-        self.keeping_turns(|| self.yield_now())
+        self.connections().keeping_all(|| self.yield_now())
     }
 
     #[cold]

@@ -1,4 +1,4 @@
-//! Who runs next: tasks, waits, timers, cancellation, groups and queues.
+//! Who runs next: tasks, waits, timers, cancellation, groups, queues and turns.
 //!
 //! Safe Rust with no PHP, syscalls or clock reads. Time comes in as an argument and decisions go out as data.
 //! Nothing here drops a task's payload or a value in transit, because for PHP values that could run user code.
@@ -14,6 +14,7 @@ mod lists;
 mod semaphore;
 mod tasks;
 mod timers;
+mod turns;
 mod wait;
 
 pub use cancel::FrameId;
@@ -23,4 +24,5 @@ pub use lists::ListId;
 pub use semaphore::Semaphore;
 pub use tasks::{Core, State, TaskId};
 pub use timers::{Clock, Nanos, ORIGIN};
+pub use turns::{ConnectionId, ConnectionIds, Decision, Key, Kind, Step, Turns};
 pub use wait::{Reason, Wake};

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use slotmap::SlotMap;
 
 use super::{
-    ListId, Reason, Wake,
+    ConnectionIds, ListId, Reason, Wake,
     cancel::Frames,
     lists::{LinkId, Lists},
     timers::{TimerId, Timers},
@@ -33,6 +33,8 @@ pub(super) struct Task<P, V> {
     pub timer: Option<TimerId>,
     /// Allocated on first use, since most tasks are never cancelled.
     pub frames: Option<Box<Frames>>,
+    /// The turns that it holds. Likewise.
+    pub turns: Option<Box<ConnectionIds>>,
     /// A value on its way out of or into a waiting task.
     pub mail: Option<V>,
     pub payload: P,
@@ -73,6 +75,7 @@ impl<P, V> Core<P, V> {
             memberships: None,
             timer: None,
             frames: None,
+            turns: None,
             mail: None,
             payload,
         })

@@ -1,6 +1,6 @@
 //! The one way to wait, and the one way to be woken.
 
-use super::{Clock, Core, ListId, Nanos, State, TaskId, timers::Alarm};
+use super::{Clock, ConnectionId, Core, ListId, Nanos, State, TaskId, timers::Alarm};
 
 /// What a task waits for. Numbers name a descriptor or an object, for reports.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -8,15 +8,16 @@ pub enum Reason {
     Yield,
     Sleep,
     Task(TaskId),
-    Run,
-    Children,
+    /// These two hold the list of the tasks that it waits for.
+    Run(ListId),
+    Children(ListId),
     Send(u32),
     Receive(u32),
     Select,
     Deferred(u32),
     Semaphore(u32),
     Pool(u32),
-    Turn,
+    Turn(ConnectionId),
     Autoload,
     Readable(i32),
     Writable(i32),

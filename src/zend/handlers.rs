@@ -6,16 +6,45 @@ use std::{
     sync::{Mutex, OnceLock, PoisonError},
 };
 
-use super::{Result, Value, class::Entry, intercept::Function, sys::*, unwind};
+use super::{
+    Result, Value,
+    class::Entry,
+    intercept::{ExtraMethod, Table},
+    sys::*,
+    unwind,
+};
+
+/// A list that only grows, so that any thread can read it without a lock.
+struct Registry<T>(OnceLock<Box<(T, Registry<T>)>>);
+
+impl<T> Registry<T> {
+    const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &T> {
+        std::iter::successors(self.0.get(), |node| node.1.0.get()).map(|node| &node.0)
+    }
+
+    fn push(&self, item: T) {
+        let (mut end, mut node) = (self, Box::new((item, Self::new())));
+        while let Err(refused) = end.0.set(node) {
+            (end, node) = (&end.0.wait().1, refused);
+        }
+    }
+}
 
 pub struct ObjectHooks {
     /// The last reference has gone. Keeping a new one puts off the freeing.
     pub released: fn(&Value),
-    /// The value must not be cloned.
-    pub around_free: fn(&Value, &mut dyn FnMut()),
+    /// Sees the object while it is still whole, and gives what must happen around its freeing.
+    pub freeing: fn(&Value) -> Option<AroundFree>,
     /// Sees each method that the object has and its class does not.
-    pub extra_method: fn(Function),
+    pub extra_method: fn(&ExtraMethod),
 }
+
+/// It is `'static`, and so cannot look at the object once that is freed.
+pub type AroundFree = Box<dyn FnOnce(&mut dyn FnMut())>;
 
 struct Patched {
     table: usize,
@@ -23,14 +52,14 @@ struct Patched {
     hooks: &'static ObjectHooks,
 }
 
-static PATCHED: [OnceLock<Patched>; 8] = [const { OnceLock::new() }; 8];
+static PATCHED: Registry<Patched> = Registry::new();
 
 /// # Safety
 /// `object` must be alive, and have a table that [`watch_objects`] changed.
 unsafe fn patched(object: *mut zend_object) -> &'static Patched {
     // SAFETY: the caller's promise.
     let table = unsafe { (*object).handlers.addr() };
-    PATCHED.iter().filter_map(OnceLock::get).find(|patched| patched.table == table).expect("recorded before the change")
+    PATCHED.iter().find(|patched| patched.table == table).expect("recorded before the change")
 }
 
 unsafe extern "C" fn destruct(object: *mut zend_object) {
@@ -43,10 +72,15 @@ unsafe extern "C" fn destruct(object: *mut zend_object) {
 }
 
 unsafe extern "C" fn free(object: *mut zend_object) {
-    // SAFETY: the object is whole until the original runs.
+    // SAFETY: the object is whole until the original runs, which it does once.
     unwind::contain_panic(|| unsafe {
-        let (patched, value) = (patched(object), ManuallyDrop::new(Value::adopt_object(object)));
-        (patched.hooks.around_free)(&value, &mut || _ = patched.original.free_obj.inspect(|free| free(object)));
+        let patched = patched(object);
+        let (count, mut original) = ((*object).gc.refcount, patched.original.free_obj);
+        let around = (patched.hooks.freeing)(&ManuallyDrop::new(Value::adopt_object(object)));
+        assert_eq!((*object).gc.refcount, count, "a hook kept an object that is being freed");
+        let mut free = || _ = original.take().inspect(|free| free(object));
+        around.into_iter().for_each(|around| around(&mut free));
+        free();
     });
 }
 
@@ -64,29 +98,26 @@ unsafe extern "C" fn find_method(
             && u32::from((*method).type_) == ZEND_INTERNAL_FUNCTION
             && (*method).common.fn_flags & flags == ZEND_ACC_NEVER_CACHE
         {
-            unwind::contain_panic(|| (patched.hooks.extra_method)(Function::from_ptr(method)));
+            unwind::contain_panic(|| (patched.hooks.extra_method)(&ExtraMethod::new(method)));
         }
         method
     }
 }
 
 /// Needs a running request, because only an object can show its table. That table must be the extension's own.
-pub fn watch_objects(class: Entry, hooks: &'static ObjectHooks) {
+pub(super) fn watch_objects(class: Entry, hooks: &'static ObjectHooks) {
     static LOCK: Mutex<()> = Mutex::new(());
     // SAFETY: an object that was never constructed can be freed.
     let sample = unsafe { Value::filled(|out| _ = object_init_ex(out, class.0)) };
     // SAFETY: the object is alive.
     let Some(table) = sample.as_object().map(|object| unsafe { (*object).handlers.cast_mut() }) else { return };
     let _lock = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
-    if table.cast_const() == &raw const std_object_handlers
-        || PATCHED.iter().filter_map(OnceLock::get).any(|patched| patched.table == table.addr())
-    {
+    if table.cast_const() == &raw const std_object_handlers || PATCHED.iter().any(|it| it.table == table.addr()) {
         return;
     }
-    let record = PATCHED.iter().find(|slot| slot.get().is_none()).expect("room for every class that is watched");
     // SAFETY: the extension filled the table at start-up, so it is writable. Other threads see either handler.
     unsafe {
-        record.get_or_init(|| Patched { table: table.addr(), original: *table, hooks });
+        PATCHED.push(Patched { table: table.addr(), original: *table, hooks });
         (*table).dtor_obj = Some(destruct);
         (*table).free_obj = Some(free);
         (*table).get_method = Some(find_method);
@@ -98,55 +129,67 @@ pub type AroundStep = fn(&Value, &dyn Fn() -> Result<()>) -> Result<()>;
 type Iterate = unsafe extern "C" fn(*mut zend_class_entry, *mut zval, i32) -> *mut zend_object_iterator;
 
 struct Iteration {
+    class: usize,
     start: Iterate,
     around: AroundStep,
-    /// The iterator's own functions, and ours in front of them.
-    functions: OnceLock<[zend_object_iterator_funcs; 2]>,
+    functions: OnceLock<Functions>,
 }
 
-static ITERATIONS: [OnceLock<Iteration>; 2] = [const { OnceLock::new() }; 2];
+/// An iterator points to `ours`, and through that finds the rest.
+#[repr(C)]
+struct Functions {
+    ours: zend_object_iterator_funcs,
+    original: zend_object_iterator_funcs,
+    around: AroundStep,
+}
 
-unsafe extern "C" fn start_iterating<const CLASS: usize>(
+static ITERATIONS: Registry<Iteration> = Registry::new();
+
+unsafe extern "C" fn start_iterating(
     class: *mut zend_class_entry,
     object: *mut zval,
     by_reference: i32,
 ) -> *mut zend_object_iterator {
-    let Some(iteration) = ITERATIONS[CLASS].get() else { return ptr::null_mut() };
     let iterator = std::cell::Cell::new(ptr::null_mut());
     // SAFETY: the function that ours replaced, with its own arguments. The engine frees an iterator even if it threw.
     unsafe {
+        let is_base = |it: &&Iteration| Entry(ptr::with_exposed_provenance_mut(it.class)).is_base_of(class);
+        let Some(iteration) = ITERATIONS.iter().find(is_base) else { return ptr::null_mut() };
         let start = || unwind::protect(|| iterator.set((iteration.start)(class, object, by_reference)));
         unwind::boundary(|| (iteration.around)(&Value::copied(object), &start));
         if let Some(iterator) = iterator.get().as_mut() {
-            let own = *iterator.funcs;
-            let (move_forward, rewind) = (step::<CLASS, false> as _, own.rewind.and(Some(step::<CLASS, true> as _)));
-            let ours = zend_object_iterator_funcs { move_forward: Some(move_forward), rewind, ..own };
-            iterator.funcs = &iteration.functions.get_or_init(|| [own, ours])[1];
+            let (original, around) = (*iterator.funcs, iteration.around);
+            let (move_forward, rewind) = (Some(step::<false> as _), original.rewind.and(Some(step::<true> as _)));
+            let ours = zend_object_iterator_funcs { move_forward, rewind, ..original };
+            iterator.funcs =
+                ptr::from_ref(iteration.functions.get_or_init(|| Functions { ours, original, around })).cast();
         }
     }
     iterator.get()
 }
 
-unsafe extern "C" fn step<const CLASS: usize, const REWIND: bool>(iterator: *mut zend_object_iterator) {
-    let Some((iteration, [own, _])) = ITERATIONS[CLASS].get().and_then(|it| Some((it, it.functions.get()?))) else {
-        return;
-    };
-    // SAFETY: the function that ours replaced. The iterator holds its object.
+unsafe extern "C" fn step<const REWIND: bool>(iterator: *mut zend_object_iterator) {
+    // SAFETY: only a `Functions` names this function. The iterator holds its object.
     unsafe {
-        let next = if REWIND { own.rewind } else { own.move_forward };
+        let Functions { original, around, .. } = &*(*iterator).funcs.cast();
+        let next = if REWIND { original.rewind } else { original.move_forward };
         let run = || unwind::protect(|| _ = next.inspect(|next| next(iterator)));
-        unwind::boundary(|| (iteration.around)(&Value::copied(&raw const (*iterator).data), &run));
+        unwind::boundary(|| around(&Value::copied(&raw const (*iterator).data), &run));
     }
 }
 
-/// Call during start-up, with a different `CLASS` for each class.
-pub fn around_iteration<const CLASS: usize>(class: Entry, around: AroundStep) {
-    // SAFETY: nothing has inherited from the class yet.
+/// Puts `around` in front of `foreach` over the class and its users' subclasses. Call it once for each class.
+pub fn around_iteration(_startup: &Table, class: Entry, around: AroundStep) {
+    // SAFETY: during start-up nothing else reads the class.
     unsafe {
-        if let Some(start) = (*class.0).get_iterator
-            && ITERATIONS[CLASS].set(Iteration { start, around, functions: OnceLock::new() }).is_ok()
-        {
-            (*class.0).get_iterator = Some(start_iterating::<CLASS>);
+        if let Some(start) = (*class.0).get_iterator {
+            ITERATIONS.push(Iteration {
+                class: class.0.expose_provenance(),
+                start,
+                around,
+                functions: OnceLock::new(),
+            });
+            (*class.0).get_iterator = Some(start_iterating);
         }
     }
 }

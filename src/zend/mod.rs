@@ -10,11 +10,11 @@
 mod array;
 mod call;
 pub mod class;
-pub mod clients;
 mod cpu;
 pub mod engine_state;
 pub mod error;
 pub mod fiber;
+pub mod foreign;
 pub mod frames;
 pub mod handlers;
 pub mod intercept;
@@ -23,6 +23,7 @@ mod object;
 pub mod output;
 #[allow(dead_code)]
 pub mod parking;
+pub mod persistent;
 pub mod request;
 mod stack;
 pub mod stream;

@@ -9,6 +9,7 @@ mod program;
 mod properties;
 mod races;
 mod stand_in;
+mod turns;
 mod world;
 
 use proptest::test_runner::{Config, RngSeed};

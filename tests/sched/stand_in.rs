@@ -324,7 +324,7 @@ impl StandIn<'_> {
 
     fn join(&self, group: &Children) -> Outcome {
         while !group.is_empty(&self.world().core) {
-            self.wait(Reason::Children, None, &[(group.joiners, 0)])?;
+            self.wait(Reason::Children(group.members), None, &[(group.joiners, 0)])?;
         }
         Ok(())
     }

@@ -18,7 +18,8 @@ macro_rules! hooks {
             static NEXT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
             pub fn hook() -> $crate::hooks::imports::Hook {
-                $crate::hooks::imports::Hook { name: SYMBOL, replacement: replacement as *const c_void, next: &NEXT }
+                // SAFETY: each declaration repeats the signature of the function that it is named after.
+                unsafe { $crate::hooks::imports::Hook::new(SYMBOL, replacement as *const c_void, &NEXT) }
             }
 
             /// # Safety
@@ -49,19 +50,19 @@ use rustix::io::Errno;
 
 use super::{
     imports::Hook,
-    waiter::{self, Result, Waiter},
+    waiter::{Result, Waiter},
 };
 use crate::runtime::Runtime;
 
 /// For PHP and its extensions.
 pub fn for_php() -> Vec<Hook> {
-    let mut hooks = for_libpq();
+    let mut hooks = for_polling_library();
     hooks.extend(readiness::sleeps().into_iter().chain(transfers::all()).chain(processes::all()).chain(names::all()));
     hooks
 }
 
-/// Its sockets never block, so it waits only in `poll()`.
-pub fn for_libpq() -> Vec<Hook> {
+/// For a library whose sockets never block, so that it waits only in `poll()` and name lookups.
+pub fn for_polling_library() -> Vec<Hook> {
     let mut hooks = readiness::polls();
     hooks.extend([transfers::connect::hook(), names::getaddrinfo::hook()]);
     hooks
@@ -76,10 +77,6 @@ pub fn for_libcurl() -> Vec<Hook> {
 /// PHP's TLS loop ignores errors from `poll()`, so a cancelled call has to fail in OpenSSL.
 pub fn for_libcrypto() -> Vec<Hook> {
     vec![transfers::encrypted_read::hook(), transfers::encrypted_write::hook()]
-}
-
-pub fn free() {
-    waiter::await_cancels();
 }
 
 fn errno() -> c_int {
@@ -106,9 +103,11 @@ fn either<T: From<i8>>(blocking: impl FnOnce() -> T, parking: impl FnOnce(&Waite
 
 #[inline(never)]
 fn either_in_use<T: From<i8>>(blocking: impl FnOnce() -> T, parking: impl FnOnce(&Waiter) -> Result<T>) -> T {
-    let Some(waiter) = Waiter::current() else { return blocking() };
-    let before = errno();
-    let result = parking(&waiter);
-    set_errno(result.as_ref().map_or_else(|error| error.raw_os_error(), |_| before));
-    result.unwrap_or(T::from(-1))
+    let parked = Waiter::with(|waiter| {
+        let before = errno();
+        let result = parking(waiter);
+        set_errno(result.as_ref().map_or_else(|error| error.raw_os_error(), |_| before));
+        result.unwrap_or(T::from(-1))
+    });
+    parked.unwrap_or_else(blocking)
 }

@@ -17,7 +17,7 @@ use crate::{
     reactor::{
         clock::MILLISECOND,
         descriptor::{self, READABLE},
-        threads::Pending,
+        threads::{LOOKUPS, Pending},
     },
     runtime::Runtime,
     zend::sys::{fs_dns_search, fs_dns_set_error},
@@ -27,6 +27,10 @@ const TRY_AGAIN: c_int = 2;
 
 pub fn all() -> Vec<Hook> {
     vec![gethostbyname_r::hook(), getnameinfo::hook(), res_nsearch::hook(), old_res_nsearch::hook()]
+}
+
+fn with_waiter_if<T>(may_wait: bool, body: impl FnOnce(&Waiter) -> T) -> Option<T> {
+    may_wait.then(|| Waiter::with(body))?
 }
 
 /// # Safety
@@ -155,7 +159,7 @@ pub fn allow_abandoning_resolvers() {
 fn await_unless_abandoned(pending: &Pending<Addresses>) -> Option<Addresses> {
     // SAFETY: has no requirements.
     while ABANDONED_RESOLVER.load(SeqCst) != unsafe { libc::pthread_self() } {
-        if descriptor::block(&mut [descriptor::request(pending.bell(), READABLE)], Some(3 * MILLISECOND)) {
+        if descriptor::block(&mut [descriptor::request(pending.descriptor(), READABLE)], Some(3 * MILLISECOND)) {
             return pending.take();
         }
     }
@@ -164,21 +168,25 @@ fn await_unless_abandoned(pending: &Pending<Addresses>) -> Option<Addresses> {
 
 hooks! {
     fn getaddrinfo(host: *const c_char, service: *const c_char, hints: *const addrinfo, out: *mut *mut addrinfo) -> c_int {
-        let Some(waiter) = Waiter::current().filter(|_| !hints.is_null()) else { return next(host, service, hints, out) };
-        let look_up = address_lookup(next, (host, service, hints));
-        let numeric = Some(look_up(libc::AI_NUMERICHOST)).filter(|found| found.status != libc::EAI_NONAME);
-        numeric.map_or_else(|| waiter.offload(move || look_up(0)), Ok).map_or(libc::EAI_FAIL, |found| found.hand_over(out))
+        let parking = |waiter: &Waiter| {
+            let look_up = address_lookup(next, (host, service, hints));
+            let numeric = Some(look_up(libc::AI_NUMERICHOST)).filter(|found| found.status != libc::EAI_NONAME);
+            numeric.map_or_else(|| waiter.offload(move || look_up(0)), Ok).map_or(libc::EAI_FAIL, |found| found.hand_over(out))
+        };
+        with_waiter_if(!hints.is_null(), parking).unwrap_or_else(|| next(host, service, hints, out))
     }
 
     fn resolver_getaddrinfo as getaddrinfo(
         host: *const c_char, service: *const c_char, hints: *const addrinfo, out: *mut *mut addrinfo
     ) -> c_int {
         if ARE_RESOLVERS_ABANDONABLE.load(SeqCst) && !hints.is_null() {
-            let look_up = address_lookup(next, (host, service, hints));
-            let found = match (Waiter::current(), Runtime::on_this_thread()) {
-                (Some(waiter), _) => Some(waiter.offload(move || look_up(0)).ok()),
-                (None, None) => Pending::start(move || look_up(0)).ok().map(|pending| await_unless_abandoned(&pending)),
-                (None, Some(_)) => None,
+            let job = || {
+                let look_up = address_lookup(next, (host, service, hints));
+                move || look_up(0)
+            };
+            let found = match Runtime::on_this_thread() {
+                Some(_) => Waiter::with(|waiter| waiter.offload(job()).ok()),
+                None => Pending::start(&LOOKUPS, job()).ok().map(|pending| await_unless_abandoned(&pending)),
             };
             if let Some(found) = found {
                 return found.map_or(libc::EAI_FAIL, |found| found.hand_over(out));
@@ -188,9 +196,9 @@ hooks! {
     }
 
     fn pthread_join(thread: libc::pthread_t, result: *mut *mut c_void) -> c_int {
-        let Some(waiter) = Waiter::current() else { return next(thread, result) };
         let attempt = || Some(libc::pthread_tryjoin_np(thread, result)).filter(|&status| status != libc::EBUSY);
-        waiter.retry(attempt).unwrap_or_else(|_| loop {
+        let Some(joined) = Waiter::with(|waiter| waiter.retry(attempt)) else { return next(thread, result) };
+        joined.unwrap_or_else(|_| loop {
             // Set each time, since another PHP thread may be doing the same.
             ABANDONED_RESOLVER.store(thread, SeqCst);
             descriptor::block(&mut [], Some(MILLISECOND / 5));
@@ -204,13 +212,13 @@ hooks! {
     fn gethostbyname_r(
         name: *const c_char, entry: *mut hostent, buffer: *mut c_char, size: usize, out: *mut *mut hostent, error: *mut c_int
     ) -> c_int {
-        let is_numeric = || CStr::from_ptr(name).to_str().is_ok_and(|name| name.parse::<std::net::Ipv4Addr>().is_ok());
-        let Some(waiter) = Waiter::current().filter(|_| !is_numeric()) else {
-            return next(name, entry, buffer, size, out, error);
+        let is_numeric = CStr::from_ptr(name).to_str().is_ok_and(|name| name.parse::<std::net::Ipv4Addr>().is_ok());
+        let parking = |waiter: &Waiter| {
+            let name = CString::from(CStr::from_ptr(name));
+            waiter.offload(move || find_host(next, &name, 256))
         };
-        let name = CString::from(CStr::from_ptr(name));
-        let failed = |_| Host { status: libc::EAGAIN, error: TRY_AGAIN, entry: None, _buffer: Vec::new() };
-        let mut host = waiter.offload(move || find_host(next, &name, 256)).unwrap_or_else(failed);
+        let Some(found) = with_waiter_if(!is_numeric, parking) else { return next(name, entry, buffer, size, out, error) };
+        let mut host = found.unwrap_or(Host { status: libc::EAGAIN, error: TRY_AGAIN, entry: None, _buffer: Vec::new() });
         let status = host.status;
         (*out, *error) = (host.entry.as_deref_mut().map_or(ptr::null_mut(), ptr::from_mut), host.error);
         LAST_HOST.set(Some(host));
@@ -222,15 +230,17 @@ hooks! {
         service: *mut c_char, service_size: socklen_t, flags: c_int
     ) -> c_int {
         let needs_lookup = !host.is_null() && service.is_null() && flags & libc::NI_NUMERICHOST == 0;
-        let Some(waiter) = Waiter::current().filter(|_| needs_lookup && length as usize <= size_of::<libc::sockaddr_storage>()) else {
+        let parking = |waiter: &Waiter| {
+            let mut own: libc::sockaddr_storage = mem::zeroed();
+            ptr::copy_nonoverlapping(address.cast::<u8>(), (&raw mut own).cast(), length as usize);
+            waiter.offload(move || {
+                let mut name = vec![0; size as usize];
+                (next((&raw const own).cast(), length, name.as_mut_ptr(), size, ptr::null_mut(), 0, flags), name)
+            })
+        };
+        let Some(found) = with_waiter_if(needs_lookup && length as usize <= size_of::<libc::sockaddr_storage>(), parking) else {
             return next(address, length, host, size, service, service_size, flags);
         };
-        let mut own: libc::sockaddr_storage = mem::zeroed();
-        ptr::copy_nonoverlapping(address.cast::<u8>(), (&raw mut own).cast(), length as usize);
-        let found = waiter.offload(move || {
-            let mut name = vec![0; size as usize];
-            (next((&raw const own).cast(), length, name.as_mut_ptr(), size, ptr::null_mut(), 0, flags), name)
-        });
         found.map_or(libc::EAI_FAIL, |(status, name)| {
             ptr::copy_nonoverlapping(name.as_ptr(), host, name.len());
             status
@@ -238,13 +248,13 @@ hooks! {
     }
 
     fn res_nsearch(state: *mut c_void, name: *const c_char, class: c_int, kind: c_int, answer: *mut u8, size: c_int) -> c_int {
-        let parking = |waiter: &_| search_records(NEXT.load(Relaxed).addr(), (state, name, class, kind), (answer, size), waiter);
+        let parking = |waiter: &Waiter| search_records(NEXT.load(Relaxed).addr(), (state, name, class, kind), (answer, size), waiter);
         either(|| next(state, name, class, kind, answer, size), parking)
     }
 
     /// Its name before glibc 2.34.
     fn old_res_nsearch as __res_nsearch(state: *mut c_void, name: *const c_char, class: c_int, kind: c_int, answer: *mut u8, size: c_int) -> c_int {
-        let parking = |waiter: &_| search_records(NEXT.load(Relaxed).addr(), (state, name, class, kind), (answer, size), waiter);
+        let parking = |waiter: &Waiter| search_records(NEXT.load(Relaxed).addr(), (state, name, class, kind), (answer, size), waiter);
         either(|| next(state, name, class, kind, answer, size), parking)
     }
 }

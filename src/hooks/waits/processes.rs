@@ -18,7 +18,7 @@ use crate::{
         imports::Hook,
         waiter::{Result, Waiter},
     },
-    reactor::threads,
+    reactor::threads::REAPERS,
     runtime::Runtime,
     zend::request,
 };
@@ -41,7 +41,7 @@ fn dismiss(child: pid_t) {
     // SAFETY: the child has not been waited for, so the number is still its own.
     unsafe { libc::kill(child, libc::SIGTERM) };
     // SAFETY: no status is asked for.
-    let _ = threads::spawn(move || _ = unsafe { libc::waitpid(child, ptr::null_mut(), 0) });
+    let _ = REAPERS.run(move || _ = unsafe { libc::waitpid(child, ptr::null_mut(), 0) });
 }
 
 thread_local! {
@@ -84,9 +84,9 @@ fn finish_command(child: pid_t, was_interrupted: bool) -> c_int {
     let attempt = |options| unsafe { libc::waitpid(child, status.as_ptr(), options) };
     // Outside a gate this is a handle that goes while a cancelled task unwinds, which must not hold up the rest.
     let blocking = || if was_interrupted && attempt(WNOHANG) == 0 { dismiss(child) } else { wait_blocking(attempt) };
-    match Waiter::current() {
+    match Waiter::with(|waiter| wait_parking(waiter, 0, attempt)) {
         None => blocking(),
-        Some(waiter) if wait_parking(&waiter, 0, attempt) == Err(Errno::CANCELED) => dismiss(child),
+        Some(Err(Errno::CANCELED)) => dismiss(child),
         Some(_) => {}
     }
     status.get()
@@ -128,7 +128,7 @@ hooks! {
     }
 
     fn popen(command: *const c_char, mode: *const c_char) -> *mut FILE {
-        if Waiter::current().is_none() || ![c"r", c"w"].contains(&CStr::from_ptr(mode)) {
+        if Waiter::with(|_| ()).is_none() || ![c"r", c"w"].contains(&CStr::from_ptr(mode)) {
             return next(command, mode);
         }
         start_command(CStr::from_ptr(command), CStr::from_ptr(mode)).unwrap_or_else(|error| {

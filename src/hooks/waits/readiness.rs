@@ -10,7 +10,7 @@ use rustix::io::Errno;
 
 use super::{checked, either, errno, set_errno};
 use crate::{
-    hooks::{descriptors, imports::Hook, passage, waiter::Waiter},
+    hooks::{active_call, descriptors, imports::Hook, waiter::Waiter},
     reactor::clock::{MILLISECOND, SECOND},
     runtime::{Runtime, io, span},
     sched::Nanos,
@@ -42,7 +42,7 @@ pub fn notice_close(fd: c_int) {
     if let Some(runtime) = Runtime::on_this_thread() {
         let before = errno();
         io::forget_descriptor(runtime, fd);
-        passage::innermost(runtime).inspect(|passage| passage.has_closed_descriptor.set(true));
+        active_call::with_innermost(runtime, |call| Some(call.has_closed_descriptor.replace(true)));
         set_errno(before);
     }
 }
@@ -63,8 +63,7 @@ hooks! {
     }
 
     fn sleep(seconds: c_uint) -> c_uint {
-        let Some(waiter) = Waiter::current() else { return next(seconds) };
-        waiter.sleep(span(seconds.into())).map_or(seconds, |()| 0)
+        Waiter::with(|waiter| waiter.sleep(span(seconds.into())).map_or(seconds, |()| 0)).unwrap_or_else(|| next(seconds))
     }
 
     fn usleep(microseconds: c_uint) -> c_int {

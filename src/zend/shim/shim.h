@@ -1,5 +1,7 @@
 /* What Rust cannot reach directly: macros, inline functions, setjmp, and calls whose arguments differ by build. */
 
+#pragma once
+
 #include "php.h"
 
 #include "SAPI.h"
@@ -15,6 +17,9 @@
 #include "zend_fibers.h"
 #include "zend_generators.h"
 #include "zend_interfaces.h"
+
+/* The extension's own struct, which ends with this zend_object. */
+#define OWNER(object) ((void *) ((char *) (object) - (object)->handlers->offset))
 
 zend_executor_globals *fs_executor_globals(void);
 zend_compiler_globals *fs_compiler_globals(void);
@@ -63,7 +68,7 @@ void fs_pipe_process(php_stream *pipe, zval *out);
 void fs_process_pipes(zval *process, zval *out);
 int fs_persistent_socket(const char *id, size_t length);
 void *fs_persistent_payload(const char *id, size_t length);
-bool fs_persistent_close(uintptr_t payload);
+zend_string *fs_persistent_id(uintptr_t payload);
 zend_object *fs_object_by_number(uint32_t number);
 bool fs_object_holds(zend_object *object, zend_resource *resource);
 void fs_detach_reference(zval *slot, zval *original);
@@ -72,26 +77,6 @@ void fs_detach_reference(zval *slot, zval *original);
 int fs_dns_search(void *function, const char *name, int class, int type, unsigned char *answer, int size, int *error);
 void fs_dns_set_error(void *state, int error);
 
-/* Other extensions' objects. Each function expects the class that its name says. */
+/* Each expects one of ext-sockets' objects. */
 int fs_socket_descriptor(zend_object *socket);
 zval *fs_socket_stream(zend_object *socket);
-void *fs_pdo_connection(zend_object *pdo);
-zend_object *fs_pdo_statement_owner(zend_object *statement);
-zval *fs_pdo_next_parameter(zend_object *statement, HashPosition *position);
-/* Counts a reference to the persistent connection with this id, if there is one, and gives its resource type. */
-void *fs_pdo_hold_persistent(const char *id, size_t length, int *type);
-void fs_pdo_release_persistent(void *connection, int type);
-bool fs_pdo_in_transaction(void *connection);
-void fs_pdo_roll_back(void *connection);
-void *fs_pdo_pgsql_connection(void *connection);
-void *fs_pgsql_connection(zend_object *object);
-void fs_pgsql_replace(zend_class_entry *class, uintptr_t connection, void *replacement);
-bool fs_knows_mysqli(void);
-void *fs_mysqli_connection(zend_object *link);
-void *fs_mysqli_statement_connection(zend_object *statement);
-void *fs_mysqli_result_connection(zend_object *result);
-void fs_mysqli_retain(void *connection);
-void fs_mysqli_release(void *connection);
-bool fs_mysqli_in_transaction(void *connection);
-bool fs_mysqli_awaits_reply(void *connection);
-void fs_mysqli_roll_back(void *connection);

@@ -9,7 +9,17 @@ use crate::zend::{Call, Result, Value, class::Entry, sys::*};
 #[derive(Clone)]
 pub enum Endpoint {
     Stream(Stream),
-    Socket(Value),
+    Socket(Socket),
+}
+
+/// An object that is known to be one of ext-sockets' `Socket`s.
+#[derive(Clone)]
+pub struct Socket(Value);
+
+impl Socket {
+    pub fn as_value(&self) -> &Value {
+        &self.0
+    }
 }
 
 impl Endpoint {
@@ -23,7 +33,7 @@ impl Endpoint {
         Entry::find("socket").filter(|&class| value.is_a(class))?;
         // SAFETY: the object is a Socket.
         let twin = unsafe { Value::copied(fs_socket_stream(socket)) };
-        if twin.is_null() { Some(Self::Socket(value.clone())).filter(Self::is_open) } else { Self::new(&twin) }
+        if twin.is_null() { Some(Self::Socket(Socket(value.clone()))).filter(Self::is_open) } else { Self::new(&twin) }
     }
 
     #[inline]
@@ -56,7 +66,7 @@ impl Endpoint {
     pub fn address(&self) -> usize {
         match self {
             Self::Stream(stream) => stream.address(),
-            Self::Socket(socket) => socket.as_object().map_or(0, <*mut zend_object>::addr),
+            Self::Socket(socket) => socket.0.as_object().map_or(0, <*mut zend_object>::addr),
         }
     }
 
@@ -70,7 +80,7 @@ impl Endpoint {
 
     /// What turns on it go by. For a socket that is the descriptor, which a `Socket` and its stream have in common.
     #[inline]
-    pub fn lane(&self) -> u64 {
+    pub fn turn_address(&self) -> u64 {
         self.socket_state().map_or_else(|| self.address() as u64, |(fd, _)| fd as u64)
     }
 
@@ -80,7 +90,7 @@ impl Endpoint {
         let state = match self {
             Self::Stream(stream) => stream.socket_state()?,
             // SAFETY: the object is a Socket.
-            Self::Socket(socket) => (unsafe { fs_socket_descriptor(socket.as_object()?) }, true),
+            Self::Socket(socket) => (unsafe { fs_socket_descriptor(socket.0.as_object()?) }, true),
         };
         Some(state).filter(|&(fd, _)| fd >= 0)
     }

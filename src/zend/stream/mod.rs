@@ -88,9 +88,9 @@ fn kind_by_label(stream: &php_stream, label: *const c_char) -> Kind {
     }
 }
 
-/// The lane of a stream on which a read or write never waits and runs no PHP code.
+/// The [turn address](Endpoint::turn_address) of a stream on which a read or write never waits and runs no PHP code.
 #[inline]
-pub fn instant_lane(value: &Value) -> Option<u64> {
+pub fn instant_turn_address(value: &Value) -> Option<u64> {
     let stream = ManuallyDrop::new(Stream(open_stream(value).map(|_| {
         // SAFETY: the copy is never dropped.
         unsafe { ptr::read(value) }

@@ -1,0 +1,143 @@
+//! The record of one call that is inside a gate, through which its libc waits find the gate.
+
+use std::{
+    cell::{Cell, RefCell},
+    os::fd::RawFd,
+};
+
+use slotmap::{DefaultKey, Key as _, KeyData, SlotMap};
+
+use crate::{
+    runtime::Runtime,
+    sched::{ConnectionId, ListId},
+    zend::{Result, Value, error, frames::Innermost, stream::Stream, unwind},
+};
+
+/// What becomes of the socket that a call was waiting on when it is cancelled.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum OnCancel {
+    /// One that the program connected may have a reply on its way, and is shut down. Others stay usable.
+    #[default]
+    HangUp,
+    /// The library closes what it must.
+    Leave,
+}
+
+/// What a gate tells the waits of its call.
+#[derive(Default)]
+pub struct Plan<'a> {
+    pub on_cancel: OnCancel,
+    /// The object that the call works on. Closing a stream that it holds ends the call first.
+    pub subject: Option<&'a Value>,
+    /// Gets the subject just before its socket is hung up.
+    pub stop_request: Option<fn(&Value)>,
+    /// Socket streams that the call uses, and that were blocking when it began.
+    pub blocking_streams: &'a [Stream],
+    /// Waking this list ends a `poll()` early.
+    pub wakers: Option<ListId>,
+    pub before_park: Option<&'a dyn Fn()>,
+}
+
+/// A call that has been cut short. All its I/O fails from here on, until it returns to its gate.
+pub struct Abort {
+    pub exception: Value,
+    pub hung_up: Option<RawFd>,
+    pub failures: Cell<u32>,
+    pub _silence: error::Silence,
+}
+
+/// Lives on the stack of the task that makes the call, beneath every wait that can see it.
+pub struct ActiveCall<'a> {
+    pub plan: Plan<'a>,
+    pub turns: &'a [ConnectionId],
+    frame: Innermost,
+    pub abort: std::cell::OnceCell<Abort>,
+    pub parked_on: Cell<Option<RawFd>>,
+    pub has_closed_descriptor: Cell<bool>,
+    /// The socket of the last transfer, if that sent something.
+    pub just_sent_on: Cell<Option<RawFd>>,
+}
+
+/// What happened inside a gate.
+#[derive(Clone, Copy, Default)]
+pub struct Report {
+    pub was_aborted: bool,
+    pub hung_up: Option<RawFd>,
+    pub has_closed_descriptor: bool,
+}
+
+thread_local! {
+    /// `Runtime::gate` holds a key and not an address, since a user's Fiber can leave gates out of order.
+    static OPEN: RefCell<SlotMap<DefaultKey, *const ActiveCall<'static>>> = RefCell::default();
+}
+
+/// Runs `body` with its libc waits parking the task.
+#[inline]
+pub fn run(
+    runtime: &Runtime,
+    turns: &[ConnectionId],
+    plan: Plan,
+    body: impl FnOnce() -> Result<()>,
+) -> (Result<()>, Report) {
+    let active = ActiveCall {
+        plan,
+        turns,
+        frame: Innermost::now(),
+        abort: Default::default(),
+        parked_on: Cell::default(),
+        just_sent_on: Cell::default(),
+        has_closed_descriptor: Cell::default(),
+    };
+    let key = OPEN.with_borrow_mut(|open| open.insert((&raw const active).cast()));
+    let outer = runtime.gate.replace(key.data().as_ffi());
+    let result = body();
+    runtime.gate.set(outer);
+    OPEN.with_borrow_mut(|open| open.remove(key));
+
+    let report = Report { has_closed_descriptor: active.has_closed_descriptor.get(), ..Report::default() };
+    match active.abort.into_inner() {
+        None => (result, report),
+        Some(abort) => {
+            let report = Report { was_aborted: true, hung_up: abort.hung_up, ..report };
+            (Err(rethrow(abort)), report)
+        }
+    }
+}
+
+/// Clients throw errors of their own about the lost connection, over ours.
+#[cold]
+fn rethrow(abort: Abort) -> unwind::Thrown {
+    if unwind::is_bailing() {
+        return unwind::Thrown;
+    }
+    let pending = unwind::take_exception();
+    drop(pending);
+    error::throw(abort.exception)
+}
+
+/// Lends the call that the running libc call is part of, if the gated function made that itself. `body` may park.
+#[inline]
+pub fn with_innermost<T>(runtime: &Runtime, body: impl FnOnce(&ActiveCall) -> Option<T>) -> Option<T> {
+    let key = Some(runtime.gate.get()).filter(|&key| key != 0)?;
+    let active = OPEN.with(|open| open.try_borrow().ok()?.get(KeyData::from_ffi(key).into()).copied())?;
+    // SAFETY: a call is listed only while `run` is on its stack. If it has the running frame, that stack is this one,
+    // so `run` cannot return before `body` does.
+    Some(unsafe { &*active.cast::<ActiveCall>() }).filter(|active| active.frame == Innermost::now()).and_then(body)
+}
+
+/// Looks at the calls under way in all tasks. `pick` must not run PHP code.
+pub fn collect<T>(pick: impl Fn(&ActiveCall) -> Option<T>) -> Vec<T> {
+    // SAFETY: a call is listed only while it is alive, and the borrow keeps `run` from returning meanwhile.
+    OPEN.with_borrow(|open| open.values().filter_map(|&active| pick(unsafe { &*active })).collect())
+}
+
+/// For I/O that is no part of the gated call that happens to cause it, and must neither park nor fail with it.
+pub fn outside_gates(body: &mut dyn FnMut()) {
+    let outer = Runtime::existing().map(|runtime| (runtime, runtime.gate.take()));
+    body();
+    outer.inspect(|&(runtime, gate)| runtime.gate.set(gate));
+}
+
+pub fn free() {
+    OPEN.take();
+}

@@ -1,0 +1,234 @@
+//! What a client says about itself, and the usual way of its calls through their gate.
+#![forbid(unsafe_code)]
+
+use std::{cell::OnceCell, marker::PhantomData, rc::Rc};
+
+use super::{
+    active_call::{self, OnCancel, Plan},
+    descriptors,
+    gate::{Gate, Gated, Turn},
+    setup::{Gates, Libraries},
+};
+use crate::{
+    runtime::{
+        Runtime,
+        connections::{Held, Transaction},
+    },
+    sched::{Key, Kind, Step},
+    zend::{
+        Call, Result, Value,
+        foreign::{KnownClass, ObjectNumber},
+        handlers::{AroundFree, ObjectHooks},
+        intercept::Original,
+        persistent,
+    },
+};
+
+/// An extension or library whose calls park. The defaults suit one whose objects are each a connection.
+///
+/// A `subject` is the object that a call works on. Another task may close it during any wait, so each method looks
+/// its connection up anew, and must cope with finding none. Only `call` and `roll_back` may wait or run PHP code.
+pub trait Client: Sized + 'static {
+    /// Redirects the libc calls of the libraries that it waits in, and reports each family of calls that is loaded.
+    /// Returns whether any of them parks. If not, the client gets no gates.
+    fn patch(libraries: &mut Libraries) -> bool;
+
+    /// Says which calls it gates, and each one's [`Step`].
+    fn gate(gates: &mut Gates);
+
+    #[inline]
+    fn subject(call: &Call) -> Value {
+        call.receiver().unwrap_or_else(|| call.value(0))
+    }
+
+    /// What tasks take turns on.
+    #[inline]
+    fn connection(subject: &Value) -> Option<Key> {
+        object_key(subject)
+    }
+
+    /// Whether the turn stays with its holder, also while that waits for something else: the connection is in a
+    /// transaction, or has a reply that nobody else may take.
+    #[inline]
+    fn is_engaged(_subject: &Value) -> bool {
+        false
+    }
+
+    /// For a task that ended while it was engaged. Returns whether there was anything to undo.
+    fn roll_back(_subject: &Value, _turn: &Held) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Follows the transaction that has just begun. The default asks the two methods above about this subject.
+    fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
+        transaction_of::<Self>(subject)
+    }
+
+    const ON_CANCEL: OnCancel = OnCancel::HangUp;
+
+    /// Asks the server to stop what a cancelled call began, just before the connection is hung up.
+    fn stop_request(_subject: &Value) {}
+
+    /// Runs once a cancelled call has returned.
+    fn after_cancel(_connection: Key) {}
+
+    /// Values that a parked call points into, and that other tasks could replace meanwhile.
+    fn borrowed(_subject: &Value) -> Vec<Value> {
+        Vec::new()
+    }
+
+    /// Classes whose objects use their connection when they are freed, and so must not be during another's turn.
+    /// Freeing one of the first class ends a connection that is not persistent.
+    const FREED_IN_TURN: &[&KnownClass] = &[];
+
+    #[inline]
+    fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
+        let subject = Self::subject(call);
+        let turn = take::<Self>(gate, &subject, step)?;
+        pass::<Self>(gate, &subject, turn, || original.call())
+    }
+
+    /// Runs when a request that used the scheduler is over.
+    fn end_request() {}
+}
+
+pub fn object_key(value: &Value) -> Option<Key> {
+    value.as_object().map(|object| Kind::Object.at(object.addr() as u64))
+}
+
+/// The gate of a client's call.
+pub struct As<C>(Step, PhantomData<C>);
+
+impl<C> As<C> {
+    pub fn new(step: Step) -> Self {
+        Self(step, PhantomData)
+    }
+}
+
+impl<C: Client> Gated for As<C> {
+    #[inline]
+    fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+        watch_frees::<C>();
+        C::call(gate, self.0, call, original)
+    }
+}
+
+/// Takes the turn on the subject's connection, if it has one.
+#[inline]
+pub fn take<C: Client>(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
+    gate.take_current(|| C::connection(subject), step)
+}
+
+/// Makes a call in the turn that [`take`] gave, and notices a transaction that it begins or ends.
+#[inline]
+pub fn pass<C: Client>(
+    gate: &mut Gate,
+    subject: &Value,
+    turn: Option<Turn>,
+    call: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let plan = Plan { on_cancel: C::ON_CANCEL, subject: Some(subject), ..Plan::default() };
+    let Some(turn) = turn else { return gate.pass(plan, call).0 };
+    let connections = gate.runtime.connections();
+    let had_transaction = connections.has_transaction(turn.id);
+    // A transaction that code outside tasks began is open to all, and is not this task's to end.
+    let may_begin = !had_transaction && !C::is_engaged(subject);
+    let borrowed = OnceCell::new();
+    let before_park = || _ = borrowed.get_or_init(|| C::borrowed(subject));
+    let plan = Plan { before_park: Some(&before_park), stop_request: Some(C::stop_request), ..plan };
+    let (result, report) = gate.pass(plan, call);
+    if report.was_aborted {
+        C::after_cancel(turn.key);
+    }
+    let is_lost = report.was_aborted || (result.is_err() && report.has_closed_descriptor);
+    if had_transaction && (is_lost || !connections.is_transaction_open(turn.id)) {
+        gate.set_transaction(turn.id, None);
+    } else if may_begin && !is_lost && C::is_engaged(subject) {
+        gate.set_transaction(turn.id, C::transaction(subject));
+    }
+    result
+}
+
+/// One step of `foreach` over a result.
+pub fn iterate<C: Client>(result: &Value, step: &dyn Fn() -> Result<()>) -> Result<()> {
+    if !Gate::is_needed() {
+        return step();
+    }
+    let mut gate = Gate::enter()?;
+    let turn = take::<C>(&mut gate, result, Step::Fetch)?;
+    pass::<C>(&mut gate, result, turn, step)
+}
+
+/// It does not keep the object alive, because dropping that is one way to roll back.
+struct OwnedTransaction<C>(ObjectNumber, Key, PhantomData<C>);
+
+/// A transaction that lasts while this object has its present connection and is engaged.
+pub fn transaction_of<C: Client>(owner: &Value) -> Option<Rc<dyn Transaction>> {
+    Some(Rc::new(OwnedTransaction::<C>(ObjectNumber::of(owner)?, C::connection(owner)?, PhantomData)))
+}
+
+impl<C: Client> OwnedTransaction<C> {
+    fn owner(&self) -> Option<Value> {
+        self.0.object().filter(|owner| C::connection(owner) == Some(self.1))
+    }
+}
+
+impl<C: Client> Transaction for OwnedTransaction<C> {
+    fn is_open(&self) -> bool {
+        self.owner().is_some_and(|owner| C::is_engaged(&owner))
+    }
+
+    /// In a gate, so that it parks and obeys cancellation like any other request.
+    fn roll_back(&self, turn: &Held) -> Result<bool> {
+        let Some(owner) = self.owner() else { return Ok(false) };
+        let (on_cancel, stop_request) = (C::ON_CANCEL, Some(C::stop_request as _));
+        let plan = Plan { on_cancel, stop_request, subject: Some(&owner), ..Plan::default() };
+        let mut had_work = false;
+        let (result, report) = Gate::enter()?.pass(plan, || C::roll_back(&owner, turn).map(|had| had_work = had));
+        if report.was_aborted {
+            C::after_cancel(self.1);
+        }
+        result.map(|()| had_work)
+    }
+}
+
+/// Call in each gate of a client that does not use [`As`].
+#[inline]
+pub fn watch_frees<C: Client>() {
+    let hooks = const {
+        &ObjectHooks {
+            released: released::<C>,
+            freeing: freeing::<C>,
+            extra_method: |method| method.intercept(super::gate::Through(As::<C>::new(Step::Request))),
+        }
+    };
+    C::FREED_IN_TURN.iter().for_each(|class| class.watch(hooks));
+}
+
+fn released<C: Client>(object: &Value) {
+    let Some(connections) = Runtime::existing().filter(|it| it.has_tasks()).map(Runtime::connections) else { return };
+    if let Some(key) = C::connection(object).filter(|&key| connections.anothers(key).is_some()) {
+        connections.defer_free(key, object.clone());
+    }
+}
+
+fn freeing<C: Client>(object: &Value) -> Option<AroundFree> {
+    let runtime = Runtime::existing()?;
+    let (connections, key) = (runtime.connections(), C::connection(object));
+    if let Some(key) = key.filter(|key| C::FREED_IN_TURN[0].is_class_of(object) && !persistent::contains(key.address()))
+    {
+        connections.forget(key);
+    }
+    if !runtime.has_tasks() {
+        return None;
+    }
+    // PHP skips destructors after a fatal error, so this could not be put off. It must not take another's reply.
+    if let Some(id) = key.and_then(|key| connections.anothers(key)).filter(|_| !runtime.is_parents_task()) {
+        let sockets = active_call::collect(|call| call.parked_on.get().filter(|_| call.turns.contains(&id)));
+        sockets.into_iter().for_each(descriptors::hang_up);
+    }
+    Some(Box::new(move |free| {
+        active_call::outside_gates(free);
+        key.inspect(|&key| connections.review(key));
+    }))
+}

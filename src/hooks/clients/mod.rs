@@ -1,0 +1,23 @@
+//! One folder for each client. Only its `ffi.rs` may be unsafe.
+#![deny(unsafe_code)]
+
+mod curl;
+mod mysqli;
+mod pdo;
+mod pgsql;
+mod phpredis;
+mod predis;
+mod standard;
+
+use super::setup::{Installer, installer};
+
+/// In the order of `php --ri`.
+pub const ALL: &[Installer] = &[
+    installer::<standard::Standard>,
+    installer::<curl::Curl>,
+    installer::<phpredis::Phpredis>,
+    installer::<predis::Predis>,
+    installer::<mysqli::Mysqli>,
+    installer::<pgsql::Pgsql>,
+    installer::<pdo::Pdo>,
+];

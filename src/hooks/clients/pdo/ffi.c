@@ -1,0 +1,83 @@
+/* Reads PDO's objects. Each function expects the class that its parameter names. */
+
+#include "shim.h"
+
+#include "ext/pdo/php_pdo_driver.h"
+
+void *fs_pdo_connection(zend_object *pdo)
+{
+	pdo_dbh_t *dbh = ((pdo_dbh_object_t *) OWNER(pdo))->inner;
+	return dbh && dbh->driver ? dbh : NULL;
+}
+
+zend_object *fs_pdo_statement_owner(zend_object *statement)
+{
+	pdo_stmt_t *inner = OWNER(statement);
+#if PHP_VERSION_ID >= 80500
+	return inner->database_object_handle;
+#else
+	return Z_TYPE(inner->database_object_handle) == IS_OBJECT ? Z_OBJ(inner->database_object_handle) : NULL;
+#endif
+}
+
+zval *fs_pdo_next_parameter(zend_object *statement, HashPosition *position)
+{
+	HashTable *bound = ((pdo_stmt_t *) OWNER(statement))->bound_params;
+	struct pdo_bound_param_data *next = bound ? zend_hash_get_current_data_ptr_ex(bound, position) : NULL;
+	if (!next) {
+		return NULL;
+	}
+	zend_hash_move_forward_ex(bound, position);
+	return &next->parameter;
+}
+
+/* Counts a reference to the persistent connection with this id, if there is one, and gives its resource type. */
+void *fs_pdo_hold_persistent(const char *id, size_t length, int *type)
+{
+	zend_resource *entry = zend_hash_str_find_ptr(&EG(persistent_list), id, length);
+	if (!entry || entry->type < 0 || !entry->ptr) {
+		return NULL;
+	}
+	*type = entry->type;
+	((pdo_dbh_t *) entry->ptr)->refcount++;
+	return entry->ptr;
+}
+
+void fs_pdo_release_persistent(void *connection, int type)
+{
+	static const char id[] = "fiber_scheduler:released";
+	pdo_dbh_t *dbh = connection;
+	if (dbh->refcount > 1) {
+		dbh->refcount--;
+		return;
+	}
+	/* Leaving the list is the only way to PDO's destructor. */
+	zend_register_persistent_resource(id, sizeof id - 1, dbh, type);
+	zend_hash_str_del(&EG(persistent_list), id, sizeof id - 1);
+}
+
+bool fs_pdo_in_transaction(void *connection)
+{
+	pdo_dbh_t *dbh = connection;
+	if (!dbh->driver || !dbh->driver_data || !dbh->methods) {
+		return false;
+	}
+	return dbh->methods->in_transaction ? dbh->methods->in_transaction(dbh) : dbh->in_txn;
+}
+
+void fs_pdo_roll_back(void *connection)
+{
+	pdo_dbh_t *dbh = connection;
+	if (fs_pdo_in_transaction(dbh) && dbh->methods->rollback) {
+		dbh->methods->rollback(dbh);
+		dbh->in_txn = false;
+	}
+}
+
+/* pdo_pgsql_db_handle begins with its PGconn. */
+void *fs_pdo_pgsql_connection(void *connection)
+{
+	pdo_dbh_t *dbh = connection;
+	bool is_pgsql = dbh->driver && dbh->driver_data && strcmp(dbh->driver->driver_name, "pgsql") == 0;
+	return is_pgsql ? *(void **) dbh->driver_data : NULL;
+}

@@ -1,0 +1,116 @@
+//! The connection inside a `PDO` or a `PDOStatement`. No pointer leaves this file or outlives one of its functions.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{c_int, c_void},
+    ptr::NonNull,
+};
+
+use crate::{
+    hooks::clients::pgsql::ffi::{CancelRequest, Status},
+    runtime::connections::Held,
+    zend::{Result, Value, foreign::KnownClass, sys::*, unwind},
+};
+
+pub static PDO: KnownClass = KnownClass::new("pdo");
+pub static STATEMENT: KnownClass = KnownClass::new("pdostatement");
+
+/// A statement's `PDO` object, or else the value itself.
+pub fn owner(value: &Value) -> Value {
+    let Some(statement) = STATEMENT.object(value) else { return value.clone() };
+    // SAFETY: the object is a statement, which holds its owner.
+    unsafe { fs_pdo_statement_owner(statement).as_mut().map(|owner| Value::from_object(owner)) }.into()
+}
+
+#[inline]
+fn connection(value: &Value) -> Option<NonNull<c_void>> {
+    // SAFETY: each object has the class that the shim expects. The collector may have freed a statement's owner.
+    unsafe {
+        let pdo = PDO.object(value).or_else(|| Some(fs_pdo_statement_owner(STATEMENT.object(value)?)))?;
+        let is_freed = pdo.as_ref()?.gc.u.type_info & IS_OBJ_FREE_CALLED != 0;
+        if is_freed && value.as_object() != Some(pdo) {
+            return None;
+        }
+        NonNull::new(fs_pdo_connection(pdo))
+    }
+}
+
+fn postgres(value: &Value) -> Option<NonNull<c_void>> {
+    // SAFETY: the connection was just found.
+    NonNull::new(unsafe { fs_pdo_pgsql_connection(connection(value)?.as_ptr()) })
+}
+
+#[inline]
+pub fn address(value: &Value) -> Option<u64> {
+    connection(value).map(|connection| connection.addr().get() as u64)
+}
+
+pub fn is_postgres(value: &Value) -> bool {
+    postgres(value).is_some()
+}
+
+/// The values that are bound to a statement.
+pub fn parameters(value: &Value) -> Vec<Value> {
+    // SAFETY: the object is a statement, and the shim gives live values until it gives null.
+    STATEMENT.object(value).map_or_else(Vec::new, |statement| unsafe {
+        let mut position = 0;
+        let next = || fs_pdo_next_parameter(statement, &raw mut position).as_ref().map(|it| Value::copied(it));
+        std::iter::from_fn(next).collect()
+    })
+}
+
+/// PDO takes a PostgreSQL connection that is broken for one in a transaction, so libpq is asked instead.
+fn status(value: &Value) -> Status {
+    let Some(connection) = connection(value) else { return Status::Idle };
+    // SAFETY: both connections were just found.
+    unsafe {
+        match NonNull::new(fs_pdo_pgsql_connection(connection.as_ptr())) {
+            Some(postgres) => Status::of(postgres),
+            None if fs_pdo_in_transaction(connection.as_ptr()) => Status::InTransaction,
+            None => Status::Idle,
+        }
+    }
+}
+
+/// From PHP 8.5, a PostgreSQL result can arrive row by row.
+pub fn is_engaged(value: &Value) -> bool {
+    status(value) != Status::Idle
+}
+
+/// Returns whether there was a transaction.
+pub fn roll_back(value: &Value, _: &Held) -> Result<bool> {
+    let Some(connection) = connection(value).filter(|_| status(value) == Status::InTransaction) else {
+        return Ok(false);
+    };
+    // SAFETY: the value keeps the connection, and the turn keeps others from replacing it.
+    unwind::protect(|| unsafe { fs_pdo_roll_back(connection.as_ptr()) }).map(|()| true)
+}
+
+pub fn cancel_request(value: &Value) -> Option<CancelRequest> {
+    // SAFETY: the connection was just found.
+    unsafe { CancelRequest::new(postgres(value)?) }
+}
+
+/// The id under which PDO keeps the connection with these settings.
+pub fn persistent_id(settings: &[u8]) -> Vec<u8> {
+    [b"PDO:DBH:DSN=", settings].concat()
+}
+
+/// A reference to a persistent connection. PHP 8.2 leaks one that it finds dead, unless somebody lets go of it later.
+pub struct PersistentConnection(NonNull<c_void>, c_int);
+
+impl PersistentConnection {
+    pub fn hold(settings: &[u8]) -> Option<Self> {
+        let (id, mut kind) = (persistent_id(settings), 0);
+        // SAFETY: only PDO keeps anything under its ids.
+        let connection = unsafe { fs_pdo_hold_persistent(id.as_ptr().cast(), id.len(), &raw mut kind) };
+        NonNull::new(connection).map(|connection| Self(connection, kind))
+    }
+}
+
+impl Drop for PersistentConnection {
+    fn drop(&mut self) {
+        // SAFETY: gives up our reference.
+        unsafe { fs_pdo_release_persistent(self.0.as_ptr(), self.1) };
+    }
+}

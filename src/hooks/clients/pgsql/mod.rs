@@ -1,0 +1,152 @@
+//! ext-pgsql. Links to one connection share its turn, and so do calls that name no link.
+//!
+//! PDO's driver uses libpq too, and borrows that part.
+
+pub mod cancel;
+pub mod ffi;
+
+use std::cell::Cell;
+
+use ffi::{LINK, Status};
+
+use crate::{
+    hooks::{
+        active_call::Plan,
+        client::{self, Client},
+        gate::Gate,
+        setup::{Gates, Libraries, is_listed},
+        sql, waits,
+    },
+    runtime::connections::Held,
+    sched::{Key, Kind, Step},
+    zend::{
+        Call, Result, Value,
+        foreign::{KnownClass, ObjectNumber},
+        intercept::{Interceptor, Original},
+        persistent,
+    },
+};
+
+const PGSQL_CONNECT_FORCE_NEW: i64 = 2;
+
+thread_local! {
+    /// The link of the latest successful connect, which is the one that ext-pgsql uses when given none.
+    /// An earlier request's number does no harm, since there is no link until the next connect.
+    static DEFAULT_LINK: Cell<ObjectNumber> = Cell::default();
+}
+
+pub fn patch_libpq(libraries: &mut Libraries) -> bool {
+    libraries.library(c"PQexec", waits::for_polling_library)
+}
+
+pub struct Pgsql;
+
+impl Client for Pgsql {
+    const FREED_IN_TURN: &[&KnownClass] = &[&LINK];
+
+    fn patch(libraries: &mut Libraries) -> bool {
+        let has_libpq = patch_libpq(libraries);
+        let is_patched = libraries.extension("pgsql").map(|is_patched| is_patched && has_libpq);
+        libraries.report("pgsql", is_patched)
+    }
+
+    fn gate(gates: &mut Gates) {
+        const REQUESTS: &str = "pg_query pg_exec pg_query_params pg_prepare pg_execute pg_send_query \
+            pg_send_query_params pg_send_prepare pg_send_execute pg_insert pg_update pg_delete pg_select pg_copy_from \
+            pg_copy_to pg_ping";
+        let is_local = |name: &str| {
+            let asks_the_server = is_listed(name, "pg_field_type pg_fieldtype pg_field_table");
+            !asks_the_server && ["fetch", "field", "num", "result", "free"].iter().any(|it| name[3..].starts_with(it))
+        };
+        for function in gates.functions_of("pgsql") {
+            match &*function.name() {
+                "pg_connect" => gates.intercept(function, Connect { is_persistent: false }),
+                "pg_pconnect" => gates.intercept(function, Connect { is_persistent: true }),
+                "pg_close" | "pg_connection_reset" => gates.step::<Self>(function, Step::Close),
+                name if is_listed(name, REQUESTS) => gates.step::<Self>(function, Step::Request),
+                name if is_local(name) => {}
+                // pg_cancel_query() too. It exists to be called while a query runs, but it takes that query's reply.
+                _ => gates.step::<Self>(function, Step::Fetch),
+            }
+        }
+    }
+
+    fn subject(call: &Call) -> Value {
+        let default = || DEFAULT_LINK.get().object().filter(|link| LINK.is_class_of(link)).into();
+        Some(call.value(0)).filter(|first| first.as_object().is_some()).unwrap_or_else(default)
+    }
+
+    fn connection(subject: &Value) -> Option<Key> {
+        ffi::address(subject).map(|address| Kind::Connection.at(address))
+    }
+
+    fn is_engaged(subject: &Value) -> bool {
+        ffi::status(subject) != Status::Idle
+    }
+
+    fn roll_back(subject: &Value, turn: &Held) -> Result<bool> {
+        ffi::roll_back(subject, turn)
+    }
+
+    fn stop_request(subject: &Value) {
+        ffi::cancel_request(subject).into_iter().for_each(cancel::send);
+    }
+
+    /// At the end of the request, ext-pgsql would free a broken persistent connection before its links.
+    fn after_cancel(connection: Key) {
+        if persistent::contains(connection.address()) {
+            ffi::discard_persistent(connection.address());
+        }
+    }
+
+    fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
+        loop {
+            let subject = Self::subject(call);
+            let turn = sql::take::<Self>(gate, &subject, step)?;
+            // Another task's connect may have changed the default link meanwhile.
+            if subject.as_object() == Self::subject(call).as_object() {
+                return client::pass::<Self>(gate, &subject, turn, || original.call());
+            }
+            gate.release_all();
+        }
+    }
+
+    fn end_request() {
+        cancel::await_unsent();
+    }
+}
+
+struct Connect {
+    is_persistent: bool,
+}
+
+impl Connect {
+    fn pass(&self, call: &Call, original: &Original) -> Result<()> {
+        let mut gate = Gate::enter()?;
+        let settings = call.value(0);
+        let Some(settings) = settings.as_bytes().filter(|_| self.is_persistent) else {
+            return gate.pass_plainly(original);
+        };
+        let flags = call.value(1).as_int().unwrap_or(0) & !PGSQL_CONNECT_FORCE_NEW;
+        let id = [b"pgsql", settings, format!("_{flags}").as_bytes()].concat();
+        let before = sql::take_persistent(&mut gate, &id)?.map(|turn| turn.key.address());
+        let (result, report) = gate.pass(Plan::default(), || original.call());
+        // ext-pgsql frees a connection that it cannot reset, and leaves the earlier links pointing to it.
+        before
+            .filter(|_| persistent::address(&id) != before || report.was_aborted)
+            .inspect(|&it| ffi::discard_persistent(it));
+        result
+    }
+}
+
+impl Interceptor for Connect {
+    fn is_active(&self, _: &Call) -> bool {
+        true
+    }
+
+    fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
+        if Gate::is_needed() { self.pass(call, original) } else { original.call() }?;
+        ObjectNumber::of(&original.result()).inspect(|&link| DEFAULT_LINK.set(link));
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! phpredis. Each `Redis` object has a turn, which MULTI, WATCH and a pipeline keep.
+//!
+//! `RedisCluster` stays blocking: cancelling a command would leave replies on the other nodes' connections.
+
+use std::{
+    rc::Rc,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use crate::{
+    hooks::{
+        active_call::Plan,
+        client::{Client, object_key},
+        gate::Gate,
+        setup::{Gates, Libraries},
+    },
+    runtime::{
+        Runtime,
+        connections::{Held, Transaction},
+    },
+    sched::{Key, Kind, Step},
+    zend::{
+        Call, Result, Value, error,
+        foreign::{KnownClass, ObjectNumber},
+        intercept::{Interceptor, Original},
+        request, unwind,
+    },
+};
+
+static REDIS: KnownClass = KnownClass::new("redis");
+static EXCEPTION: KnownClass = KnownClass::new("redisexception");
+
+/// With phpredis's pool switched off, objects share persistent connections in ways that cannot be seen from outside.
+static HAS_SHARED_CONNECTIONS: AtomicBool = AtomicBool::new(false);
+
+pub struct Phpredis;
+
+impl Client for Phpredis {
+    fn patch(libraries: &mut Libraries) -> bool {
+        let is_patched = libraries.extension("redis");
+        libraries.report("redis", is_patched)
+    }
+
+    fn gate(gates: &mut Gates) {
+        for method in [gates.methods_of("redis"), gates.methods_of("redissentinel")].concat() {
+            let (step, role) = match &*method.name() {
+                "auth" | "select" => (Step::Handshake, Role::Plain),
+                "getlasterror" | "clearlasterror" | "getoption" | "getmode" | "getdbnum" | "isconnected" => {
+                    (Step::Fetch, Role::Plain)
+                }
+                "setoption" => (Step::Configure, Role::Plain),
+                "multi" | "pipeline" | "watch" => (Step::Request, Role::Begin),
+                "exec" | "discard" | "unwatch" | "reset" => (Step::Request, Role::End),
+                "close" | "connect" | "open" | "__construct" => (Step::Close, Role::Plain),
+                "pconnect" | "popen" => (Step::Close, Role::ConnectPersistently),
+                _ => (Step::Request, Role::Plain),
+            };
+            gates.intercept(method, Method { step, role });
+        }
+    }
+
+    #[inline]
+    fn connection(subject: &Value) -> Option<Key> {
+        if HAS_SHARED_CONNECTIONS.load(Relaxed) { Some(Kind::Connection.at(0)) } else { object_key(subject) }
+    }
+}
+
+/// phpredis does not show whether it is in a WATCH, so transactions are followed by the calls that are made.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Plain,
+    Begin,
+    End,
+    ConnectPersistently,
+}
+
+struct Method {
+    step: Step,
+    role: Role,
+}
+
+impl Interceptor for Method {
+    /// A connection that was cut must be restored also when the tasks are gone.
+    #[inline]
+    fn is_active(&self, call: &Call) -> bool {
+        if self.role == Role::ConnectPersistently && request::is_switched_off(c"redis.pconnect.pooling_enabled") {
+            HAS_SHARED_CONNECTIONS.store(true, Relaxed);
+        }
+        let was_cut = |runtime: &Runtime| {
+            call.receiver().as_ref().and_then(object_key).is_some_and(|key| runtime.connections().was_cut(key))
+        };
+        Runtime::existing().is_some_and(|runtime| runtime.has_tasks() || was_cut(runtime))
+    }
+
+    fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
+        let client: Value = call.receiver().into();
+        let Some((own, key)) = object_key(&client).zip(Phpredis::connection(&client)) else { return original.call() };
+        let mut gate = Gate::enter()?;
+        let connections = gate.runtime.connections();
+        // Closing one of several objects that may share a connection must not interrupt the others.
+        let turn = gate.take(key, if key == own { self.step } else { Step::Request })?;
+        if (self.step.begins_request() || self.step == Step::Close) && connections.was_cut(own) {
+            connections.forget(own);
+            if self.step != Step::Close {
+                restore(&client).inspect_err(|_| connections.mark_cut(own))?;
+            }
+        }
+        let (result, report) = gate.pass(Plan::default(), || original.call());
+        if report.was_aborted && REDIS.is_class_of(&client) {
+            connections.mark_cut(own);
+        }
+        let Some(turn) = turn else { return result };
+        match self.role {
+            // In a transaction or pipeline every method gives the object, also an exec() that only ends the inner one.
+            Role::Begin if result.is_ok() && original.result().is_truthy() => {
+                let queued = ObjectNumber::of(&client).map(|number| Rc::new(Queued(number, own)) as _);
+                gate.set_transaction(turn.id, queued);
+            }
+            Role::End if original.result().as_object().is_none() => gate.set_transaction(turn.id, None),
+            _ if result.is_err() && report.has_closed_descriptor => gate.set_transaction(turn.id, None),
+            _ => {}
+        }
+        result
+    }
+}
+
+/// phpredis 5 reconnects to database 0, whichever was selected, and still expects the replies of a lost MULTI.
+#[cold]
+fn restore(client: &Value) -> Result<()> {
+    let Some(failure) = EXCEPTION.entry().filter(|_| REDIS.is_class_of(client)) else { return Ok(()) };
+    let is_selected = match client.call_method("getdbnum", &[])?.as_int() {
+        Some(0) => true,
+        Some(number) => client.call_method("select", &[number.into()])?.is_truthy(),
+        None => false,
+    };
+    if !is_selected {
+        return Err(error::raise(failure, "Redis server went away when a call on this connection was cancelled"));
+    }
+    client.call_method("pipeline", &[]).and_then(|_| client.call_method("discard", &[])).map(drop)
+}
+
+struct Queued(ObjectNumber, Key);
+
+impl Queued {
+    fn client(&self) -> Option<Value> {
+        self.0.object().filter(|client| object_key(client) == Some(self.1) && REDIS.is_class_of(client))
+    }
+}
+
+impl Transaction for Queued {
+    fn is_open(&self) -> bool {
+        self.client().is_some()
+    }
+
+    fn roll_back(&self, _: &Held) -> Result<bool> {
+        let Some(client) = self.client() else { return Ok(false) };
+        // A connection that is lost has nothing to undo, so its errors are no news.
+        let has_discarded = unwind::attempt(client.call_method("discard", &[]))?.is_ok_and(|it| it.is_truthy());
+        unwind::attempt(client.call_method("unwatch", &[])).map(|_| has_discarded)
+    }
+}

@@ -1,0 +1,172 @@
+//! Shared connections as the running code sees them: this carries out what [`Turns`] decides.
+
+mod frees;
+mod record;
+mod waits;
+
+use std::rc::Rc;
+
+pub use record::{Held, Transaction};
+
+use super::{Runtime, State, ending, errors};
+use crate::{
+    sched::{ConnectionId, ConnectionIds, Decision, Key, Reason, Step, TaskId, Turns, Wake},
+    zend::{Result, Thrown, error, unwind},
+};
+
+#[derive(Default)]
+pub(super) struct Table {
+    pub turns: Turns<Rc<dyn Transaction>, record::Details>,
+    pub frees: frees::DeferredFrees,
+}
+
+impl Table {
+    /// For the end of the request, when PHP's heap is about to go.
+    pub fn leak_values(self) {
+        self.turns.into_transactions().for_each(std::mem::forget);
+        self.frees.leak_values();
+    }
+}
+
+/// The request's connections, on behalf of whichever task is running.
+#[derive(Clone, Copy)]
+pub struct Connections<'a>(&'a Runtime);
+
+impl Runtime {
+    #[inline(always)]
+    pub fn connections(&self) -> Connections<'_> {
+        Connections(self)
+    }
+}
+
+impl Connections<'_> {
+    /// Waits until the running code may use the connection, and says whether other code ran meanwhile.
+    /// Pair it with [`Connections::leave`].
+    #[inline]
+    pub fn take(self, key: Key, step: Step) -> Result<(ConnectionId, bool)> {
+        let taken = {
+            let State { connections, core, .. } = &mut *self.0.state();
+            connections.turns.take_if_free(core, self.0.current_id(), key)
+        };
+        taken.map_or_else(|id| self.take_held(id, key, step), |id| Ok((id, false)))
+    }
+
+    #[inline(never)]
+    fn take_held(self, id: ConnectionId, key: Key, step: Step) -> Result<(ConnectionId, bool)> {
+        let me = self.0.current_id();
+        if self.is_held_by_parent_process(id) {
+            ending::discard_parents_tasks(self.0)?;
+            return self.take(key, step).map(|(id, _)| (id, true));
+        }
+        self.end_idle_transaction_if(id, |transaction| step == Step::Close || !transaction.is_open());
+        let can_wait = self.0.can_park();
+        let decision = {
+            let State { connections, core, .. } = &mut *self.0.state();
+            connections.turns.ask(core, me, key, step, can_wait)
+        };
+        match decision {
+            Decision::Taken(id) => Ok((id, false)),
+            Decision::Deadlock { holder } => Err(self.deadlock(holder)),
+            Decision::Queue(..) if self.0.must_block() => Err(errors::misuse(
+                "Another task is using this connection, and PHP cannot wait for it here. Spawn a task for the call",
+            )),
+            Decision::Queue(id, list) => match self.0.wait_in(Reason::Turn(id), None, list)? {
+                Wake::Granted(_) => Ok((id, true)),
+                _ => self.take(key, step).map(|(id, _)| (id, true)),
+            },
+        }
+    }
+
+    #[inline]
+    fn is_held_by_parent_process(self, id: ConnectionId) -> bool {
+        let state = self.0.state();
+        let other = state.connections.turns.holder(id).filter(|&holder| holder != self.0.current_id());
+        other.is_some_and(|holder| state.core.payload(holder).is_parents)
+    }
+
+    #[cold]
+    fn deadlock(self, holder: TaskId) -> Thrown {
+        let [waiter, holder] = [self.0.current_id(), holder].map(|task| self.0.state().describe_task(task));
+        let message =
+            format!("Deadlock: {waiter} needs a connection that is held by {holder}, which waits for it in turn");
+        error::raise(errors::DEADLOCK.entry(), &message)
+    }
+
+    /// Ends a call that [`Connections::take`] let in.
+    #[inline]
+    pub fn leave(self, id: ConnectionId, step: Step) {
+        let ended = {
+            let State { connections, core, .. } = &mut *self.0.state();
+            connections.turns.leave(core, self.0.current_id(), id, step)
+        };
+        drop(ended);
+    }
+
+    /// The turns of the running task.
+    pub fn held(self) -> ConnectionIds {
+        self.0.state().core.turns_of(self.0.current_id()).into()
+    }
+
+    #[inline]
+    pub fn holds_any(self) -> bool {
+        !self.0.state().core.turns_of(self.0.current_id()).is_empty()
+    }
+
+    #[inline]
+    fn holder(self, key: Key) -> Option<(ConnectionId, TaskId)> {
+        let turns = &self.0.state().connections.turns;
+        turns.find(key).and_then(|id| Some((id, turns.holder(id)?)))
+    }
+
+    #[inline]
+    pub fn is_taken(self, key: Key) -> bool {
+        self.holder(key).is_some()
+    }
+
+    /// The connection, if the running task holds its turn.
+    #[inline]
+    pub fn own(self, key: Key) -> Option<ConnectionId> {
+        self.holder(key).filter(|&(_, holder)| holder == self.0.current_id()).map(|(id, _)| id)
+    }
+
+    /// The connection, if another task holds its turn.
+    pub fn anothers(self, key: Key) -> Option<ConnectionId> {
+        self.holder(key).filter(|&(_, holder)| holder != self.0.current_id()).map(|(id, _)| id)
+    }
+
+    pub fn key(self, id: ConnectionId) -> Option<Key> {
+        self.0.state().connections.turns.key(id)
+    }
+
+    /// Gives up the turns of a task that has ended, so that nobody waits for it or joins its transaction.
+    pub(super) fn abandon(self, task: TaskId) -> Result<()> {
+        let mut result = Ok(());
+        while let Some(id) = { self.0.state().core.turns_of(task).last().copied() } {
+            let transaction = self.0.state().connections.turns.begin_abandoning(id);
+            let is_own = self.0.with_core(|core| !core.payload(task).is_stand_in && !core.payload(task).is_parents);
+            if let Some(transaction) = transaction.filter(|open| is_own && open.is_open()) {
+                result = result.and(self.roll_back(task, &*transaction));
+            }
+            if self.0.state().connections.turns.holder(id) == Some(task) {
+                self.free_deferred(Some(id));
+                let ended = {
+                    let State { connections, core, .. } = &mut *self.0.state();
+                    connections.turns.leave(core, task, id, Step::Brief)
+                };
+                drop(ended);
+            }
+        }
+        self.free_deferred(None);
+        result
+    }
+
+    fn roll_back(self, task: TaskId, transaction: &dyn Transaction) -> Result<()> {
+        let mut was_open = true;
+        let result = unwind::aside(|| transaction.roll_back(&Held::new()).map(|had_work| was_open = had_work));
+        if was_open {
+            let subject = self.0.state().describe_task(task);
+            error::log(&format!("{subject} ended inside a transaction, which was rolled back"));
+        }
+        result
+    }
+}

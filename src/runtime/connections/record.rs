@@ -1,0 +1,103 @@
+//! What is known of a connection beside its turn: its transaction, its session, and whether a call on it was cut.
+
+use std::{any::Any, rc::Rc};
+
+use super::Connections;
+use crate::{
+    runtime::State,
+    sched::{ConnectionId, Key},
+    zend::Result,
+};
+
+/// What keeps a turn with its holder for longer than one request.
+pub trait Transaction {
+    /// False once it has ended, or the connection is gone. It must not wait or run PHP code.
+    fn is_open(&self) -> bool;
+    /// Returns whether there was anything to undo.
+    fn roll_back(&self, turn: &Held) -> Result<bool>;
+}
+
+/// Proof that the caller holds a connection's turn, so that nobody closes it during a wait.
+pub struct Held(());
+
+impl Held {
+    pub(super) fn new() -> Self {
+        Self(())
+    }
+}
+
+/// Lasts between turns, until the connection is forgotten. It holds no PHP values.
+#[derive(Default)]
+pub(in crate::runtime) struct Details {
+    /// Its type is the client's own.
+    session: Option<Box<dyn Any>>,
+    was_cut: bool,
+}
+
+impl Connections<'_> {
+    #[inline]
+    pub fn has_transaction(self, id: ConnectionId) -> bool {
+        self.0.state().connections.turns.transaction(id).is_some()
+    }
+
+    pub fn is_transaction_open(self, id: ConnectionId) -> bool {
+        let transaction = self.0.state().connections.turns.transaction(id).cloned();
+        transaction.is_some_and(|transaction| transaction.is_open())
+    }
+
+    pub fn set_transaction(self, id: ConnectionId, transaction: Option<Rc<dyn Transaction>>) {
+        let replaced = self.0.state().connections.turns.set_transaction(id, transaction);
+        drop(replaced);
+    }
+
+    #[inline]
+    pub(super) fn end_idle_transaction_if(self, id: ConnectionId, is_over: impl FnOnce(&dyn Transaction) -> bool) {
+        let idle = {
+            let turns = &self.0.state().connections.turns;
+            turns.transaction(id).filter(|_| turns.calls(id) == 0).cloned()
+        };
+        if idle.is_some_and(|transaction| is_over(&*transaction)) {
+            self.set_transaction(id, None);
+        }
+    }
+
+    /// Call when a transaction may have ended outside any turn.
+    pub fn review(self, key: Key) {
+        let Some((id, holder)) = self.holder(key) else { return };
+        self.end_idle_transaction_if(id, |transaction| !transaction.is_open());
+        if holder != self.0.current_id() {
+            let State { connections, core, .. } = &mut *self.0.state();
+            connections.turns.release_if_idle(core, id);
+        }
+    }
+
+    /// Lends what the client keeps about this connection, which starts as the default.
+    /// `change` must not call the runtime or PHP.
+    #[inline]
+    pub fn with_session<S: Any + Default, T>(self, key: Key, change: impl FnOnce(&mut S) -> T) -> T {
+        let turns = &mut self.0.state().connections.turns;
+        let session = &mut turns.details_mut(key).session;
+        match session.as_mut().and_then(|session| session.downcast_mut()) {
+            Some(session) => change(session),
+            None => change(session.insert(Box::<S>::default()).downcast_mut().expect("the type that was just stored")),
+        }
+    }
+
+    /// Whether a cancellation closed the connection, and the client has yet to make up for that.
+    #[inline]
+    pub fn was_cut(self, key: Key) -> bool {
+        let turns = &self.0.state().connections.turns;
+        turns.find(key).and_then(|id| turns.details(id)).is_some_and(|details| details.was_cut)
+    }
+
+    /// It lasts until the connection is forgotten.
+    pub fn mark_cut(self, key: Key) {
+        self.0.state().connections.turns.details_mut(key).was_cut = true;
+    }
+
+    /// Call when the connection is gone, so that the next one at its address starts afresh.
+    pub fn forget(self, key: Key) {
+        let details = self.0.state().connections.turns.forget(key);
+        drop(details);
+    }
+}

@@ -1,0 +1,45 @@
+//! Naming what a turn is on.
+
+use std::hash::{BuildHasher, Hash};
+
+/// What a turn is on: a [`Kind`] in the top byte, and below it an address, a descriptor or a hash.
+/// Addresses and descriptors are reused, so only a [`ConnectionId`](super::ConnectionId) may be kept across a wait.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Key(u64);
+
+impl Key {
+    pub fn address(self) -> u64 {
+        self.0 << 8 >> 8
+    }
+
+    pub fn is(self, kind: Kind) -> bool {
+        self == kind.at(self.address())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// A request and its reply, on a socket that the program connected.
+    Exchange,
+    /// A stream's read side.
+    Reading,
+    /// A stream's write side.
+    Writing,
+    /// A client library's connection, which several objects may share.
+    Connection,
+    /// A PHP object that is a connection by itself.
+    Object,
+    /// The making of a connection that others would share.
+    Connecting,
+}
+
+impl Kind {
+    #[inline]
+    pub fn at(self, address: u64) -> Key {
+        Key((self as u64) << 56 | Key(address).address())
+    }
+
+    pub fn named(self, name: impl Hash) -> Key {
+        self.at(rustc_hash::FxBuildHasher.hash_one(name))
+    }
+}

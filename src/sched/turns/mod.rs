@@ -1,0 +1,352 @@
+//! Taking turns on shared connections: one record for each, which is a fair lock.
+//!
+//! A holder keeps its turn between calls, so that it can fetch what belongs to its request. It loses the turn when it
+//! starts another request or waits for something else, unless a transaction is open.
+
+mod cycles;
+mod key;
+mod step;
+
+pub use key::{Key, Kind};
+use rustc_hash::{FxHashMap, FxHashSet};
+use slotmap::SlotMap;
+use smallvec::SmallVec;
+use step::Keep;
+pub use step::Step;
+
+use super::{Core, ListId, TaskId, Wake};
+
+slotmap::new_key_type! {
+    /// Names one record. Once that is gone every lookup fails, even if its key is in use again.
+    pub struct ConnectionId;
+}
+
+pub type ConnectionIds = SmallVec<[ConnectionId; 4]>;
+
+/// The answer to a task that asks for a turn.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Decision {
+    /// It holds the turn, and must [`Turns::leave`] it.
+    Taken(ConnectionId),
+    /// It must park in the list for [`Reason::Turn`](super::Reason::Turn). If granted it holds the turn.
+    /// After any other wake it asks again.
+    Queue(ConnectionId, ListId),
+    /// The holder cannot go on before the asker does.
+    Deadlock { holder: TaskId },
+}
+
+#[derive(Clone, Copy)]
+struct Queues {
+    waiters: ListId,
+    closers: ListId,
+}
+
+/// It exists while somebody holds the turn or it has details. Only a held turn has queues or a transaction.
+struct Record<X, D> {
+    key: Key,
+    holder: Option<TaskId>,
+    /// How many of the holder's calls are under way.
+    calls: u32,
+    keep: Keep,
+    /// Whether the holder is parked inside the call itself, and not in a callback.
+    is_parked: bool,
+    queues: Option<Queues>,
+    transaction: Option<X>,
+    details: Option<D>,
+}
+
+impl<X, D> Record<X, D> {
+    fn is_idle(&self) -> bool {
+        self.calls == 0 && self.transaction.is_none()
+    }
+
+    fn has_closer<P, V>(&self, core: &Core<P, V>) -> bool {
+        self.queues.is_some_and(|queues| !core.is_empty(queues.closers))
+    }
+
+    /// Whether the holder has had its reply, and others are waiting.
+    fn is_due_to_others<P, V>(&self, core: &Core<P, V>) -> bool {
+        self.is_idle() && self.keep == Keep::ForReply && self.queues.is_some_and(|it| !core.is_empty(it.waiters))
+    }
+}
+
+/// Each turn has one holder at a time, and goes to waiters in their order of asking, closers first.
+///
+/// `X` is an open transaction, and `D` is what else the caller knows of a connection. Neither is ever dropped here.
+pub struct Turns<X, D> {
+    ids: FxHashMap<Key, ConnectionId>,
+    records: SlotMap<ConnectionId, Record<X, D>>,
+    /// The records that have queues.
+    contended: FxHashSet<ConnectionId>,
+}
+
+impl<X, D> Default for Turns<X, D> {
+    fn default() -> Self {
+        Self { ids: FxHashMap::default(), records: SlotMap::with_key(), contended: FxHashSet::default() }
+    }
+}
+
+impl<P, V> Core<P, V> {
+    /// The turns that a task holds.
+    #[inline(always)]
+    pub fn turns_of(&self, task: TaskId) -> &[ConnectionId] {
+        self.tasks[task].turns.as_deref().map_or(&[], |turns| turns)
+    }
+}
+
+impl<X, D> Turns<X, D> {
+    #[inline]
+    pub fn find(&self, key: Key) -> Option<ConnectionId> {
+        self.ids.get(&key).copied()
+    }
+
+    #[inline]
+    fn find_or_add(&mut self, key: Key) -> ConnectionId {
+        *self.ids.entry(key).or_insert_with(|| {
+            self.records.insert(Record {
+                key,
+                holder: None,
+                calls: 0,
+                keep: Keep::Nothing,
+                is_parked: false,
+                queues: None,
+                transaction: None,
+                details: None,
+            })
+        })
+    }
+
+    pub fn key(&self, id: ConnectionId) -> Option<Key> {
+        Some(self.records.get(id)?.key)
+    }
+
+    #[inline]
+    pub fn holder(&self, id: ConnectionId) -> Option<TaskId> {
+        self.records.get(id)?.holder
+    }
+
+    /// How many of the holder's calls are under way.
+    pub fn calls(&self, id: ConnectionId) -> u32 {
+        self.records.get(id).map_or(0, |record| record.calls)
+    }
+
+    /// Whether the holder has begun a request, and has fetched none of the reply.
+    #[inline]
+    pub fn is_mid_request(&self, id: ConnectionId) -> bool {
+        self.records.get(id).is_some_and(|record| matches!(record.keep, Keep::MidRequest | Keep::ForNextRequest))
+    }
+
+    /// Takes a turn that nobody holds. Otherwise it names the record, and changes nothing.
+    #[inline]
+    pub fn take_if_free<P, V>(
+        &mut self,
+        core: &mut Core<P, V>,
+        me: TaskId,
+        key: Key,
+    ) -> Result<ConnectionId, ConnectionId> {
+        let id = self.find_or_add(key);
+        let record = &mut self.records[id];
+        if record.holder.is_some() {
+            return Err(id);
+        }
+        Self::give(core, record, id, me);
+        Ok(id)
+    }
+
+    #[inline]
+    fn give<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId, to: TaskId) {
+        (record.holder, record.calls, record.keep, record.is_parked) = (Some(to), 1, Keep::Nothing, false);
+        core.tasks[to].turns.get_or_insert_default().push(id);
+    }
+
+    /// Asks for a turn. Code that cannot wait keeps a turn that it has, and interrupts nobody.
+    pub fn ask<P, V>(&mut self, core: &mut Core<P, V>, me: TaskId, key: Key, step: Step, can_wait: bool) -> Decision {
+        loop {
+            let id = match self.take_if_free(core, me, key) {
+                Ok(id) => return Decision::Taken(id),
+                Err(id) => id,
+            };
+            let record = &mut self.records[id];
+            if record.holder == Some(me) && !(can_wait && step.begins_request() && record.is_due_to_others(core)) {
+                record.calls += 1;
+                record.keep = if step.begins_request() { Keep::Nothing } else { record.keep };
+                return Decision::Taken(id);
+            }
+            if !record.is_idle() {
+                return self.queue(core, me, id, step, can_wait);
+            }
+            self.pass_on(core, id);
+        }
+    }
+
+    fn queue<P, V>(
+        &mut self,
+        core: &mut Core<P, V>,
+        me: TaskId,
+        id: ConnectionId,
+        step: Step,
+        can_wait: bool,
+    ) -> Decision {
+        let record = &mut self.records[id];
+        let holder = record.holder.expect("a turn that is not free has a holder");
+        let queues = *record.queues.get_or_insert_with(|| {
+            self.contended.insert(id);
+            Queues { waiters: core.create_list(), closers: core.create_list() }
+        });
+        if can_wait {
+            if step == Step::Close && record.is_parked {
+                core.wake(holder, Wake::Closed);
+            }
+            // The holder may be waiting for one of these, which is no cycle.
+            self.release_idle(core, me);
+        }
+        if self.awaited_by(core, holder).contains(&me) {
+            return Decision::Deadlock { holder };
+        }
+        Decision::Queue(id, if step == Step::Close { queues.closers } else { queues.waiters })
+    }
+
+    /// Ends one call. Gives the transaction, if that has ended with it.
+    #[inline]
+    #[must_use]
+    pub fn leave<P, V>(&mut self, core: &mut Core<P, V>, me: TaskId, id: ConnectionId, step: Step) -> Option<X> {
+        // A user's Fiber can take a call out of the task that began it.
+        let record = self.records.get_mut(id).filter(|record| record.holder == Some(me))?;
+        let keep = if record.has_closer(core) { Keep::Nothing } else { step.keep() };
+        record.calls = record.calls.saturating_sub(1);
+        if (record.keep, keep) != (Keep::ForNextRequest, Keep::ForReply) {
+            record.keep = keep;
+        }
+        if keep != Keep::Nothing || record.calls > 0 {
+            return None;
+        }
+        let ended = record.transaction.take();
+        self.pass_on(core, id);
+        ended
+    }
+
+    /// Gives a turn to the next in line. It has no transaction.
+    fn pass_on<P, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
+        let record = &mut self.records[id];
+        let previous = record.holder.take().and_then(|holder| core.tasks.get_mut(holder));
+        if let Some(held) = previous.and_then(|task| task.turns.as_mut()) {
+            held.iter().position(|&held| held == id).map(|index| held.swap_remove(index));
+        }
+        if let Some(queues) = record.queues {
+            if let Some(next) = core.grant(queues.closers).or_else(|| core.grant(queues.waiters)) {
+                return Self::give(core, record, id, next);
+            }
+            [queues.waiters, queues.closers].into_iter().for_each(|list| core.destroy_list(list));
+            record.queues = None;
+            self.contended.remove(&id);
+        }
+        (record.calls, record.keep) = (0, Keep::Nothing);
+        if record.details.is_none() {
+            self.ids.remove(&record.key);
+            self.records.remove(id);
+        }
+    }
+
+    /// Passes a turn on unless a call or a transaction is using it.
+    pub fn release_if_idle<P, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
+        if self.records.get(id).is_some_and(|record| record.holder.is_some() && record.is_idle()) {
+            self.pass_on(core, id);
+        }
+    }
+
+    /// Call when a task is about to wait.
+    #[inline(always)]
+    pub fn release_idle<P, V>(&mut self, core: &mut Core<P, V>, task: TaskId) {
+        if core.tasks[task].turns.is_some() {
+            self.release_each_idle(core, task);
+        }
+    }
+
+    #[inline(never)]
+    fn release_each_idle<P, V>(&mut self, core: &mut Core<P, V>, task: TaskId) {
+        // From the back, because passing one on moves the last into its place.
+        for index in (0..core.turns_of(task).len()).rev() {
+            self.release_if_idle(core, core.turns_of(task)[index]);
+        }
+    }
+
+    /// Counts one more call of the holder, so that the turn outlasts a wait.
+    pub fn retain(&mut self, id: ConnectionId) {
+        self.records.get_mut(id).into_iter().for_each(|record| record.calls += 1);
+    }
+
+    /// Undoes [`Turns::retain`].
+    pub fn unretain(&mut self, id: ConnectionId) {
+        self.records.get_mut(id).into_iter().for_each(|record| record.calls = record.calls.saturating_sub(1));
+    }
+
+    /// Says whether the holder is parked inside its call, where a closer may interrupt it.
+    /// Returns whether one is waiting already.
+    #[inline]
+    pub fn set_parked<P, V>(&mut self, core: &Core<P, V>, id: ConnectionId, is_parked: bool) -> bool {
+        self.records.get_mut(id).is_some_and(|record| {
+            record.is_parked = is_parked;
+            record.has_closer(core)
+        })
+    }
+
+    /// For a holder that has ended: replaces its calls by one, in which to roll back the transaction that this gives.
+    /// Leaving that call as [`Step::Brief`] passes the turn on.
+    #[must_use]
+    pub fn begin_abandoning(&mut self, id: ConnectionId) -> Option<X> {
+        let record = self.records.get_mut(id)?;
+        (record.calls, record.is_parked) = (1, false);
+        record.transaction.take()
+    }
+
+    #[inline]
+    pub fn transaction(&self, id: ConnectionId) -> Option<&X> {
+        self.records.get(id)?.transaction.as_ref()
+    }
+
+    /// Gives the one that it replaces. A turn that nobody holds takes none, and gives it back.
+    #[must_use]
+    pub fn set_transaction(&mut self, id: ConnectionId, transaction: Option<X>) -> Option<X> {
+        match self.records.get_mut(id).filter(|record| record.holder.is_some()) {
+            Some(record) => std::mem::replace(&mut record.transaction, transaction),
+            None => transaction,
+        }
+    }
+
+    pub fn details(&self, id: ConnectionId) -> Option<&D> {
+        self.records.get(id)?.details.as_ref()
+    }
+
+    /// With details, the record outlives its turns, until [`Turns::forget`].
+    #[inline]
+    pub fn details_mut(&mut self, key: Key) -> &mut D
+    where
+        D: Default,
+    {
+        let id = self.find_or_add(key);
+        self.records[id].details.get_or_insert_default()
+    }
+
+    /// Call when a connection is gone. Its record goes too, once nobody holds the turn.
+    #[must_use]
+    pub fn forget(&mut self, key: Key) -> Option<D> {
+        let id = self.find(key)?;
+        let details = self.records[id].details.take();
+        if self.records[id].holder.is_none() {
+            self.ids.remove(&key);
+            self.records.remove(id);
+        }
+        details
+    }
+
+    /// Empties the table, and gives the transactions that were still open.
+    pub fn into_transactions(self) -> impl Iterator<Item = X> {
+        self.records.into_iter().filter_map(|(_, record)| record.transaction)
+    }
+
+    #[cfg(test)]
+    #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
+    pub fn record_count(&self) -> usize {
+        self.ids.len().max(self.records.len()).max(self.contended.len())
+    }
+}

@@ -1,0 +1,73 @@
+//! Other extensions' classes and objects.
+
+use std::{
+    ptr::NonNull,
+    sync::{Once, OnceLock},
+};
+
+use super::{
+    Value,
+    class::Entry,
+    handlers::{self, ObjectHooks},
+    sys::*,
+};
+
+/// A class of an extension that may not be loaded.
+pub struct KnownClass {
+    name: &'static str,
+    address: OnceLock<usize>,
+    watched: Once,
+}
+
+impl KnownClass {
+    /// `name` is in lower case.
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, address: OnceLock::new(), watched: Once::new() }
+    }
+
+    #[inline]
+    pub fn entry(&self) -> Option<Entry> {
+        let find = || Entry::find(self.name).map_or(0, |class| class.0.expose_provenance());
+        NonNull::new(std::ptr::with_exposed_provenance_mut(*self.address.get_or_init(find)))
+            .map(|class| Entry(class.as_ptr()))
+    }
+
+    /// The object, if it has this class or a subclass.
+    #[inline]
+    pub fn object(&self, value: &Value) -> Option<*mut zend_object> {
+        value.as_object().filter(|_| self.entry().is_some_and(|class| value.is_a(class)))
+    }
+
+    pub fn is_class_of(&self, value: &Value) -> bool {
+        self.object(value).is_some()
+    }
+
+    /// Puts the hooks in front of its objects, the first time. Needs a running request.
+    #[inline]
+    pub fn watch(&self, hooks: &'static ObjectHooks) {
+        self.watched.call_once(|| self.entry().into_iter().for_each(|class| handlers::watch_objects(class, hooks)));
+    }
+}
+
+/// Names an object without keeping it alive. Once it is freed, the number may name another.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct ObjectNumber(u32);
+
+impl ObjectNumber {
+    pub fn of(value: &Value) -> Option<Self> {
+        // SAFETY: the object is alive.
+        value.as_object().map(|object| Self(unsafe { (*object).handle }))
+    }
+
+    pub fn object(self) -> Option<Value> {
+        // SAFETY: the shim gives null or a live object.
+        unsafe { fs_object_by_number(self.0).as_mut().map(|object| Value::from_object(object)) }
+    }
+}
+
+/// Whether the object shows the cycle collector this resource.
+pub fn holds_resource(object: &Value, resource: &Value) -> bool {
+    let (Some(object), Some(resource)) = (object.as_object(), resource.as_resource()) else { return false };
+    // SAFETY: the object is alive, and so are the values that it lists.
+    unsafe { fs_object_holds(object, resource) }
+}
