@@ -72,5 +72,7 @@ extern "C" fn free_request() -> i32 {
 
 extern "C" fn print_info(module: *mut ModuleEntry) {
     let about = [("fiber_scheduler support", "enabled".into()), ("Version", env!("CARGO_PKG_VERSION").into())];
-    request::print_info(module, &about.into_iter().chain(hooks::describe()).collect::<Vec<_>>());
+    let rows: Vec<_> = about.into_iter().chain(hooks::describe()).collect();
+    // SAFETY: PHP passes our module.
+    unsafe { request::print_info(module, &rows) };
 }

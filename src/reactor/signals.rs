@@ -73,7 +73,8 @@ fn catch(signal: c_int, has_handler: HasHandler) -> io::Result<Option<libc::siga
         if replaced.sa_sigaction == ours.sa_sigaction {
             return Ok(None);
         }
-        let (shared, is_handled) = (&SHARED[signal as usize], has_handler(signal, &replaced));
+        let is_function = ![libc::SIG_DFL, libc::SIG_IGN].contains(&replaced.sa_sigaction);
+        let (shared, is_handled) = (&SHARED[signal as usize], is_function && has_handler(signal, &replaced));
         shared.next_takes_info.store(replaced.sa_flags & libc::SA_SIGINFO != 0, SeqCst);
         shared.next.store(if is_handled { replaced.sa_sigaction } else { 0 }, SeqCst);
         ours.sa_flags |= if is_handled { replaced.sa_flags & libc::SA_RESTART } else { libc::SA_RESTART };

@@ -52,12 +52,14 @@ fn has_no_buffer_of_its_own() -> bool {
     is_in_task() && output::level() <= Runtime::get().baseline.output_level()
 }
 
+#[expect(unsafe_code)]
 fn inspect_own_buffers(call: &Call, original: &Original) -> Result<()> {
     // A bad argument could run an error handler, which must see the real stack.
     if call.count() > 1 || call.values().any(|argument| argument.as_bool().is_none()) {
         return original.call();
     }
-    output::inspect_above(Runtime::get().baseline.output_level(), || original.call())
+    // SAFETY: with good arguments, these functions only read the stack and run no PHP code.
+    unsafe { output::inspect_above(Runtime::get().baseline.output_level(), || original.call()) }
 }
 
 fn close_socket(call: &Call, original: &Original) -> Result<()> {

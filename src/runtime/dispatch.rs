@@ -113,15 +113,19 @@ impl Runtime {
     }
 
     #[inline(always)]
+    #[expect(unsafe_code)]
     fn switch(&self, mut state: RefMut<'_, State>, me: TaskId, next: TaskId) {
         let gate = self.gate.take();
-        fiber::switch(
-            #[inline(always)]
-            move |here| {
-                state.core.payload_mut(me).context = Some(here);
-                self.hand_over(&mut state, next)
-            },
-        );
+        // SAFETY: `next` is another task, and only a task hands over to the driver, so our own context stays stored.
+        unsafe {
+            fiber::switch(
+                #[inline(always)]
+                move |here| {
+                    state.core.payload_mut(me).context = Some(here);
+                    self.hand_over(&mut state, next)
+                },
+            );
+        }
         self.gate.set(gate);
     }
 

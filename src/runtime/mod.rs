@@ -4,7 +4,7 @@
 //! stacks and blocks in the poller. Tasks switch straight to each other, and to the driver only when none is ready.
 //!
 //! Borrow the state, decide, release, then call PHP.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod autoload;
 pub mod builtins;

@@ -27,6 +27,7 @@ struct Pulse {
     stalled: AtomicU64,
 }
 
+/// Reports each stall once. Its thread runs until this is dropped.
 pub(super) struct Watchdog {
     pulse: Arc<Pulse>,
     limit_ms: u64,
@@ -34,9 +35,12 @@ pub(super) struct Watchdog {
 }
 
 impl Watchdog {
+    #[expect(unsafe_code)]
     pub fn start() -> Option<Self> {
         let limit_ms = u64::try_from(request::int_setting(STALL_SETTING)).ok().filter(|&limit| limit > 0)?;
-        let (pulse, (stop, stopped), vm) = (Arc::<Pulse>::default(), mpsc::channel(), request::Interrupter::new());
+        let (pulse, (stop, stopped)) = (Arc::<Pulse>::default(), mpsc::channel());
+        // SAFETY: the watchdog goes with the request's runtime, and dropping it joins the thread.
+        let vm = unsafe { request::Interrupter::new() };
         let (watched, limit) = (pulse.clone(), Duration::from_millis(limit_ms));
         let thread = threads::spawn(move || {
             let (mut last, mut since) = (0, Instant::now());

@@ -9,10 +9,10 @@ use crate::{
     reactor::memory,
     sched::TaskId,
     zend::{
-        Result, Value,
+        Result, Thrown, Value,
         class::Entry,
         error,
-        fiber::{Context, IdleWorker, Work, Worker},
+        fiber::{BrokenWorker, Context, IdleWorker, Work, Worker},
         unwind,
     },
 };
@@ -22,11 +22,11 @@ const MOST_IDLE: usize = 256;
 /// From this many stacks on, mappings are worth saving.
 const CROWD: usize = 2048;
 
+/// Owns every stack that has no task.
 #[derive(Default)]
 pub(super) struct Workers {
     idle: Vec<IdleWorker>,
-    /// Stopped by a bailout, and only good for freeing.
-    broken: Vec<IdleWorker>,
+    broken: Vec<BrokenWorker>,
     count: usize,
     freed: usize,
     /// How many of the freed had to be made again.
@@ -68,11 +68,10 @@ impl Workers {
         surplus
     }
 
-    pub fn take_all(&mut self) -> Vec<IdleWorker> {
-        let mut all: Vec<_> = self.idle.drain(..).chain(self.broken.drain(..)).collect();
-        all.sort_by_cached_key(IdleWorker::address);
-        self.count -= all.len();
-        all
+    pub fn take_all(&mut self) -> (Vec<IdleWorker>, Vec<BrokenWorker>) {
+        self.idle.sort_by_cached_key(IdleWorker::address);
+        self.count -= self.idle.len() + self.broken.len();
+        (std::mem::take(&mut self.idle), std::mem::take(&mut self.broken))
     }
 }
 
@@ -87,11 +86,12 @@ fn leaves_room_for_php(stacks: usize) -> bool {
 }
 
 impl Work for Runtime {
-    fn run(worker: &Worker) -> ! {
+    #[expect(unsafe_code)]
+    fn run(worker: &Worker) -> Thrown {
         let runtime = Self::get();
         loop {
-            if run_task(runtime, worker).is_err() {
-                Self::bailed_out(worker);
+            if let Err(bailout) = run_task(runtime, worker) {
+                return bailout;
             }
             let mut state = runtime.state();
             let next = if state.ending.is_in_progress() { runtime.driver.get() } else { runtime.pick(&mut state) };
@@ -105,29 +105,28 @@ impl Work for Runtime {
                 drop(surplus);
                 state = runtime.state();
             }
-            worker.retire(move |idle| {
-                let context = runtime.hand_over(&mut state, next);
-                state.workers.idle.push(idle);
-                context
-            });
+            // SAFETY: the task has ended, and this worker joins the idle only after the next context is chosen.
+            unsafe {
+                worker.retire(move |idle| {
+                    let context = runtime.hand_over(&mut state, next);
+                    state.workers.idle.push(idle);
+                    context
+                });
+            }
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn bailed_out(worker: &Worker) -> ! {
+    fn bailed_out(worker: BrokenWorker) -> Context {
         let runtime = Self::get();
         unwind::take_bailout();
         crate::zend::engine_state::abandon_calls();
-        worker.abandon_fiber();
         runtime.gate.set(0);
         ending::stop_all(runtime, Cause::Bailout, &[runtime.driver.get()]);
-        worker.retire(|broken| {
-            let mut state = runtime.state();
-            state.workers.broken.push(broken);
-            runtime.hand_over(&mut state, runtime.driver.get())
-        });
-        unreachable!("a broken worker is never resumed")
+        let mut state = runtime.state();
+        state.workers.broken.push(worker);
+        runtime.hand_over(&mut state, runtime.driver.get())
     }
 }
 

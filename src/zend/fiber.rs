@@ -42,9 +42,12 @@ impl Context {
     }
 }
 
-/// Stops here and continues elsewhere. `choose` must keep our context for whoever comes back, and gives the next.
+/// Stops here and continues elsewhere. `choose` keeps our context for whoever comes back, and gives the next.
+///
+/// # Safety
+/// The context that `choose` gets is not stopped until it returns. So it must only store that one, and give another.
 #[inline(always)]
-pub fn switch(choose: impl FnOnce(Context) -> Context) {
+pub unsafe fn switch(choose: impl FnOnce(Context) -> Context) {
     // SAFETY: a `Context` exists only for a stopped flow, and is used up here.
     unsafe {
         let top_frame = (*eg()).current_execute_data;
@@ -114,12 +117,15 @@ impl Sheltered {
     }
 }
 
-/// What a worker does. Neither function returns: each ends by switching away.
+/// What a worker does.
 pub trait Work {
-    fn run(worker: &Worker) -> !;
-    fn bailed_out(worker: &Worker) -> !;
+    /// Runs tasks, and returns only for a bailout.
+    fn run(worker: &Worker) -> Thrown;
+    /// Takes over a worker that a bailout stopped, and gives what runs instead.
+    fn bailed_out(worker: BrokenWorker) -> Context;
 }
 
+/// The running stack. A reference to it exists only on that stack, and it always has a live Fiber meanwhile.
 #[repr(C)]
 pub struct Worker {
     context: std::cell::UnsafeCell<zend_fiber_context>,
@@ -131,6 +137,9 @@ pub struct Worker {
 /// Owns a worker that has no task. Dropping it frees the stack, and runs no PHP code.
 pub struct IdleWorker(NonNull<Worker>);
 
+/// Owns a worker that can never run again. Dropping it frees the stack.
+pub struct BrokenWorker(#[expect(dead_code, reason = "it is only dropped")] IdleWorker);
+
 unsafe extern "C" fn enter<W: Work>(_: *mut zend_fiber_transfer) {
     // SAFETY: the context is the first field of its worker, which lives until this stack is freed.
     let worker = unsafe { &*(*eg()).current_fiber_context.cast::<Worker>() };
@@ -140,7 +149,16 @@ unsafe extern "C" fn enter<W: Work>(_: *mut zend_fiber_transfer) {
         worker.install_fiber();
         W::run(worker)
     });
-    W::bailed_out(worker)
+    // The Fiber is left to the end of the request, like the frames that held it.
+    if !worker.fiber.get().is_null() {
+        mem::forget(Worker::terminate(worker.fiber.replace(ptr::null_mut()), None));
+    }
+    // SAFETY: no frame on this stack is used again, and a broken worker gives no context.
+    unsafe {
+        (*eg()).active_fiber = ptr::null_mut();
+        worker.retire(|idle| W::bailed_out(BrokenWorker(idle)));
+    }
+    unreachable!("a broken worker is never resumed")
 }
 
 impl IdleWorker {
@@ -183,12 +201,13 @@ impl IdleWorker {
 
 impl Drop for IdleWorker {
     fn drop(&mut self) {
-        // SAFETY: the stack is stopped where its frames own nothing, and nobody else refers to its Fiber.
+        // SAFETY: the stack is checked to be stopped. It stops only where its frames own nothing.
         unsafe {
+            assert!((*eg()).current_fiber_context != self.0.as_ptr().cast(), "a worker freed its own stack");
             let worker = Box::from_raw(self.0.as_ptr());
             zend_fiber_destroy_context(worker.context.get());
             fs_vm_stack_free(worker.vm_stack.get());
-            drop(NonNull::new(worker.fiber.get()).map(|fiber| Value::adopt_object(fiber.as_ptr().cast())));
+            drop(NonNull::new(worker.fiber.get()).map(|fiber| Worker::terminate(fiber.as_ptr(), None)));
         }
     }
 }
@@ -254,20 +273,16 @@ impl Worker {
         }
     }
 
-    /// After a bailout. The Fiber is left to the end of the request, like the frames that held it.
-    pub fn abandon_fiber(&self) {
-        if !self.fiber.get().is_null() {
-            mem::forget(Self::terminate(self.fiber.replace(ptr::null_mut()), None));
-        }
-        // SAFETY: writes a global.
-        unsafe { (*eg()).active_fiber = ptr::null_mut() };
-    }
-
     /// Like [`switch`], for a worker between tasks.
+    ///
+    /// # Safety
+    /// As for [`switch`]. Also, the stack may be freed while it is stopped, so nothing else may point into it.
     #[inline(always)]
-    pub fn retire(&self, choose: impl FnOnce(IdleWorker) -> Context) {
-        // SAFETY: reads a global.
-        self.vm_stack.set(unsafe { (*eg()).vm_stack });
-        switch(|_| choose(IdleWorker(NonNull::from(self))));
+    pub unsafe fn retire(&self, choose: impl FnOnce(IdleWorker) -> Context) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.vm_stack.set((*eg()).vm_stack);
+            switch(|_| choose(IdleWorker(NonNull::from(self))));
+        }
     }
 }

@@ -58,8 +58,11 @@ pub(super) fn end_above(base: i32) -> Result<()> {
 }
 
 /// Runs a function that only inspects the stack, as if the lowest `base` buffers were not there.
-pub fn inspect_above(base: i32, inspect: impl FnOnce() -> Result<()>) -> Result<()> {
-    let base = base.min(level());
+///
+/// # Safety
+/// `inspect` must not start, end or write to a buffer, or switch.
+pub unsafe fn inspect_above(base: i32, inspect: impl FnOnce() -> Result<()>) -> Result<()> {
+    let base = base.clamp(0, level());
     let shift = |by: i32| {
         // SAFETY: narrows or widens the view within the same allocation.
         unsafe {

@@ -25,7 +25,10 @@ pub fn bool_setting(name: &CStr) -> bool {
 }
 
 /// Prints the extension's section of `phpinfo()`.
-pub fn print_info(module: *mut ext_php_rs::zend::ModuleEntry, rows: &[(&str, String)]) {
+///
+/// # Safety
+/// `module` must be the one that PHP passed to the info function.
+pub unsafe fn print_info(module: *mut ext_php_rs::zend::ModuleEntry, rows: &[(&str, String)]) {
     // SAFETY: each row is two C strings.
     unsafe {
         php_info_print_table_start();
@@ -50,11 +53,13 @@ pub fn is_shutting_down() -> bool {
     u32::from(unsafe { (*eg()).flags }) & EG_FLAGS_IN_SHUTDOWN != 0
 }
 
-/// Lets another thread interrupt the VM. It must not outlive the request.
+/// Lets another thread interrupt the VM.
 pub struct Interrupter(&'static AtomicBool);
 
 impl Interrupter {
-    pub fn new() -> Self {
+    /// # Safety
+    /// The result must not be used after the request, when this thread's engine may be freed.
+    pub unsafe fn new() -> Self {
         // SAFETY: the flag is an atomic byte that lives as long as this thread's engine.
         Self(unsafe { AtomicBool::from_ptr((&raw mut (*eg()).vm_interrupt).cast()) })
     }
@@ -65,7 +70,8 @@ impl Interrupter {
 }
 
 pub fn is_interrupted() -> bool {
-    Interrupter::new().0.load(SeqCst)
+    // SAFETY: it is used at once.
+    unsafe { Interrupter::new() }.0.load(SeqCst)
 }
 
 /// Runs what the VM would on an interrupt: the time limit, and pcntl's asynchronous handlers.
