@@ -1,11 +1,15 @@
 //! A queue of values between tasks. Values pass through the waiter's mail, so a wake-up and its value are one step.
 
-use std::collections::VecDeque;
+use std::{mem, ops::DerefMut};
 
 use super::{Core, ListId, Wake};
 
-pub struct Channel<V> {
-    buffer: VecDeque<V>,
+/// `S` is the memory of its buffer, a slice of `V` that the caller allocates.
+pub struct Channel<S> {
+    /// A ring, in which unused slots hold the default value.
+    slots: S,
+    first: usize,
+    count: usize,
     capacity: usize,
     closed: bool,
     /// Tasks parked with a value in their mail.
@@ -16,6 +20,8 @@ pub struct Channel<V> {
 
 pub enum Unsent<V> {
     Full(V),
+    /// Call [`Channel::move_to`] with this many slots, and try again.
+    NeedsSlots(V, usize),
     Closed(V),
 }
 
@@ -25,9 +31,9 @@ pub enum Received<V> {
     Closed,
 }
 
-impl<V> Channel<V> {
+impl<V: Default, S: Default + DerefMut<Target = [V]>> Channel<S> {
     pub fn new(capacity: usize, senders: ListId, receivers: ListId) -> Self {
-        Self { buffer: VecDeque::new(), capacity, closed: false, senders, receivers }
+        Self { slots: S::default(), first: 0, count: 0, capacity, closed: false, senders, receivers }
     }
 
     #[inline(always)]
@@ -35,12 +41,14 @@ impl<V> Channel<V> {
         if self.closed {
             return Err(Unsent::Closed(value));
         }
-        if self.buffer.is_empty()
+        if self.count == 0
             && let Some(mail) = core.grant_by_mail(self.receivers)
         {
             *mail = Some(value);
-        } else if self.buffer.len() < self.capacity {
-            self.buffer.push_back(value);
+        } else if self.count < self.slots.len() {
+            self.push(value);
+        } else if self.count < self.capacity {
+            return Err(Unsent::NeedsSlots(value, (self.count * 2).max(4).min(self.capacity)));
         } else {
             return Err(Unsent::Full(value));
         }
@@ -50,9 +58,9 @@ impl<V> Channel<V> {
     #[inline(always)]
     pub fn try_receive<P>(&mut self, core: &mut Core<P, V>) -> Received<V> {
         let offered = core.grant_by_mail(self.senders).and_then(Option::take);
-        match (self.buffer.pop_front(), offered) {
+        match (self.pop(), offered) {
             (Some(value), Some(next)) => {
-                self.buffer.push_back(next);
+                self.push(next);
                 Received::Value(value)
             }
             (Some(value), None) | (None, Some(value)) => Received::Value(value),
@@ -67,7 +75,40 @@ impl<V> Channel<V> {
         core.wake_all(self.receivers, Wake::Closed);
     }
 
-    pub fn buffered(&self) -> impl ExactSizeIterator<Item = &V> {
-        self.buffer.iter()
+    pub fn buffered<'a>(&'a self) -> impl ExactSizeIterator<Item = &'a V>
+    where
+        V: 'a,
+    {
+        (0..self.count).map(|position| &self.slots[self.slot_at(position)])
+    }
+
+    /// Gives back the old slots, emptied.
+    pub fn move_to(&mut self, mut slots: S) -> S {
+        assert!((self.count..=self.capacity).contains(&slots.len()));
+        let count = self.count;
+        slots.iter_mut().zip(std::iter::from_fn(|| self.pop())).for_each(|(slot, value)| *slot = value);
+        (self.first, self.count) = (0, count);
+        mem::replace(&mut self.slots, slots)
+    }
+
+    #[inline(always)]
+    fn slot_at(&self, position: usize) -> usize {
+        let index = self.first + position;
+        if index < self.slots.len() { index } else { index - self.slots.len() }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, value: V) {
+        let index = self.slot_at(self.count);
+        self.count += 1;
+        mem::forget(mem::replace(&mut self.slots[index], value));
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> Option<V> {
+        self.count = self.count.checked_sub(1)?;
+        let value = mem::take(&mut self.slots[self.first]);
+        self.first = self.slot_at(1);
+        Some(value)
     }
 }

@@ -2,7 +2,7 @@
 
 use proptest::{collection::vec, option, prelude::*, sample::Index};
 
-use crate::sched::{Core, ListId, Nanos, Reason, State, TaskId, Wake};
+use crate::sched::{Channel, Core, ListId, Nanos, Reason, Received, State, TaskId, Unsent, Wake};
 
 const LISTS: usize = 3;
 
@@ -244,6 +244,30 @@ proptest! {
         for step in steps {
             both.apply(step);
             both.compare();
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_channel_keeps_its_order_as_its_ring_wraps_and_grows(capacity in 0..40usize, sends in vec(prop::bool::weighted(0.6), 0..200)) {
+        let mut core = Core::<(), usize>::default();
+        let mut channel = Channel::<Vec<usize>>::new(capacity, core.create_list(), core.create_list());
+        let mut model = Vec::new();
+        for (value, is_send) in sends.into_iter().enumerate() {
+            if is_send {
+                if let Err(Unsent::NeedsSlots(value, count)) = channel.try_send(&mut core, value) {
+                    channel.move_to(vec![0; count]);
+                    prop_assert!(channel.try_send(&mut core, value).is_ok());
+                }
+                model.extend((model.len() < capacity).then_some(value));
+            } else {
+                let received = if let Received::Value(value) = channel.try_receive(&mut core) { Some(value) } else { None };
+                prop_assert_eq!(received, (!model.is_empty()).then(|| model.remove(0)));
+            }
+            prop_assert_eq!(&channel.buffered().copied().collect::<Vec<_>>(), &model);
         }
     }
 }

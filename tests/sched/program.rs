@@ -4,7 +4,7 @@ use proptest::{collection::vec, option, prelude::*, sample::select};
 
 use crate::sched::{DecidedBy, Nanos};
 
-pub const CHANNEL_CAPACITIES: [usize; 2] = [0, 2];
+pub const CHANNEL_CAPACITIES: [usize; 3] = [0, 2, 5];
 pub const SEMAPHORE_PERMITS: [usize; 2] = [1, 2];
 
 pub type Block = Vec<Op>;

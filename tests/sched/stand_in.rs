@@ -135,6 +135,10 @@ impl StandIn<'_> {
         match offer {
             Ok(()) => assert!(self.world().channels[channel].buffered().len() <= CHANNEL_CAPACITIES[channel]),
             Err(Unsent::Closed(_)) => return Ok(()),
+            Err(Unsent::NeedsSlots(_, count)) => {
+                self.world().channels[channel].move_to(vec![0; count]);
+                return self.send(channel);
+            }
             Err(Unsent::Full(value)) => {
                 *self.world().core.mail(self.id) = Some(value);
                 let wake = self.wait(Reason::Send(0), None, &[(senders, 0)]);

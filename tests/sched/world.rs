@@ -68,7 +68,7 @@ pub struct World {
     pub core: Core<usize, Ticket>,
     pub now: Nanos,
     pub grace: Nanos,
-    pub channels: [Channel<Ticket>; CHANNEL_CAPACITIES.len()],
+    pub channels: [Channel<Vec<Ticket>>; CHANNEL_CAPACITIES.len()],
     pub closed: [bool; CHANNEL_CAPACITIES.len()],
     pub semaphores: [Semaphore; SEMAPHORE_PERMITS.len()],
     pub holders: [usize; SEMAPHORE_PERMITS.len()],

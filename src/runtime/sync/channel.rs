@@ -5,12 +5,12 @@ use std::cell::RefCell;
 use crate::{
     runtime::{List, Runtime, errors},
     sched::{self, Reason, Received, Unsent, Wake},
-    zend::{Class, ClassSlot, Gc, Obj, Result, Value, iterator::Produce},
+    zend::{Class, ClassSlot, Gc, Obj, Result, Slots, Value, iterator::Produce},
 };
 
 /// Each value that is sent is received once, in order. A cancelled send delivers nothing.
 pub struct Channel {
-    queue: RefCell<sched::Channel<Value>>,
+    queue: RefCell<sched::Channel<Slots>>,
     senders: List,
     receivers: List,
 }
@@ -63,12 +63,26 @@ impl Channel {
                 Ok(()) => return Ok(()),
                 Err(Unsent::Closed(_)) => return Err(errors::closed("Cannot send on a closed channel")),
                 Err(Unsent::Full(offer)) => offer,
+                Err(Unsent::NeedsSlots(unsent, count)) => {
+                    this.grow(count)?;
+                    value = unsent;
+                    continue;
+                }
             };
             match runtime.exchange(Reason::Send(this.number()), &[(this.senders.id(), 0)], Some(offer))? {
                 (_, Some(untaken)) => value = untaken,
                 (_, None) => return Ok(()),
             }
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&self, count: usize) -> Result<()> {
+        let slots = Slots::new(count)?;
+        let emptied = self.queue.borrow_mut().move_to(slots);
+        drop(emptied);
+        Ok(())
     }
 
     #[inline(always)]
