@@ -6,14 +6,16 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use rustc_hash::FxHashMap;
+use rpds::RedBlackTreeMap;
 
 use super::Runtime;
 use crate::zend::{Class, ClassSlot, Gc, Value};
 
-/// One task's values, shared with its spawner until either writes.
+/// One task's values. It shares the tree with its spawner, and a write copies only the path to its own entry.
+///
+/// Each value is in an `Rc`, so that one can be kept alive while the tree drops it.
 #[derive(Clone, Default)]
-pub(super) struct Locals(Option<Rc<FxHashMap<u64, Value>>>);
+pub(super) struct Locals(Option<Rc<RedBlackTreeMap<u64, Rc<Value>>>>);
 
 impl Locals {
     #[inline]
@@ -61,7 +63,16 @@ impl TaskLocal {
 
     pub fn get(&self) -> Option<Value> {
         let own = |runtime: &Runtime| {
-            runtime.state().core.payload(runtime.current_id()).inherited.locals.0.as_ref()?.get(&self.key).cloned()
+            runtime
+                .state()
+                .core
+                .payload(runtime.current_id())
+                .inherited
+                .locals
+                .0
+                .as_ref()?
+                .get(&self.key)
+                .map(|value| Value::clone(value))
         };
         Runtime::existing().and_then(own).or_else(|| self.default.get().cloned())
     }
@@ -71,13 +82,16 @@ impl TaskLocal {
     }
 
     /// Gives the value that was replaced, for the caller to drop.
-    fn replace(&self, runtime: &Runtime, value: Option<Value>) -> Option<Value> {
+    fn replace(&self, runtime: &Runtime, value: Option<Value>) -> Option<Rc<Value>> {
         let mut state = runtime.state();
         state.core.state(runtime.current_id())?;
         let locals = &mut state.core.payload_mut(runtime.current_id()).inherited.locals.0;
+        let replaced = locals.as_ref().and_then(|locals| locals.get(&self.key)).cloned();
         match value {
-            Some(value) => Rc::make_mut(locals.get_or_insert_default()).insert(self.key, value),
-            None => Rc::make_mut(locals.as_mut().filter(|locals| locals.contains_key(&self.key))?).remove(&self.key),
+            Some(value) => Rc::make_mut(locals.get_or_insert_default()).insert_mut(self.key, Rc::new(value)),
+            None if replaced.is_some() => _ = Rc::make_mut(locals.as_mut()?).remove_mut(&self.key),
+            None => {}
         }
+        replaced
     }
 }
