@@ -30,8 +30,8 @@ pub fn after_startup(run: fn(&mut Table)) {
     }
 }
 
-/// `around` gets a function that runs the autoloaders, and one that says whether the class exists by now.
-pub type AroundAutoload = fn(&dyn Fn() -> Result<()>, &dyn Fn() -> bool) -> Result<()>;
+/// Gets the name in lower case, a function that runs the autoloaders, and one that says whether the class exists.
+pub type AroundAutoload = fn(&[u8], &dyn Fn() -> Result<()>, &dyn Fn() -> bool) -> Result<()>;
 
 pub fn around_autoload(around: AroundAutoload) {
     type Loader = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
@@ -51,7 +51,8 @@ pub fn around_autoload(around: AroundAutoload) {
                 .map(|found| class.set(found))
                 .is_some()
         };
-        unwind::boundary(|| around(&load, &exists));
+        // SAFETY: the caller holds the name during this call.
+        unwind::boundary(|| around(unsafe { bytes(key) }, &load, &exists));
         class.get()
     }
 
