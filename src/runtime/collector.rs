@@ -32,7 +32,9 @@ pub(super) fn collect_cycles(collect: &mut dyn FnMut()) -> Result<()> {
     let gate = runtime.gate.take();
     let is_outermost = RUNNING.get().is_none();
     RUNNING.set(RUNNING.get().or(Some(Caller::now(runtime))));
-    let result = unwind::protect(collect);
+    // The garbage may be any task's, so the deadlines of this one must not cut its destructors short.
+    let has_frames = runtime.with_core(|core| core.state(runtime.current_id()).is_some());
+    let result = if has_frames { runtime.shielded(|| unwind::protect(collect)) } else { unwind::protect(collect) };
     RUNNING.set(RUNNING.get().filter(|_| !is_outermost));
     runtime.gate.set(gate);
     result
