@@ -68,6 +68,8 @@ impl Runtime {
 
     #[inline]
     pub fn sleep(&self, span: Option<Nanos>) -> Result<()> {
+        #[cfg(debug_assertions)]
+        panic_if_asked(self);
         if span == Some(0) {
             return self.yield_now();
         }
@@ -121,4 +123,11 @@ pub(super) fn block(runtime: &Runtime, interest: Option<Interest>, deadline: Opt
     }
     obey_cancellation()?;
     Ok(if deadline.is_some_and(|deadline| deadline <= runtime.now()) { Wake::TimedOut } else { Wake::Retry })
+}
+
+/// Lets the tests see what a bug does, in the middle of a borrow. Release builds lack it.
+#[cfg(debug_assertions)]
+fn panic_if_asked(runtime: &Runtime) {
+    let _state = runtime.state();
+    assert!(std::env::var_os("FIBER_SCHEDULER_PANIC_IN_SLEEP").is_none(), "a panic was asked for");
 }
