@@ -2,6 +2,7 @@
 
 use super::{
     Runtime,
+    buffers::Mark,
     ending::{self, Cause},
     errors, failure,
     handle::{self, Outcome},
@@ -146,6 +147,10 @@ fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&
 fn tidy_slowly(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
     let mut did_any = !runtime.state().core.turns_of(id).is_empty();
     absorb(runtime, id, runtime.connections().abandon(id))?;
+    let was_stopped = ending::is_unwinding_task(runtime) || runtime.state().core.was_cancellation_thrown(id);
+    if worker.is_some() && was_stopped {
+        absorb(runtime, id, Mark::START_OF_TASK.discard_later_buffers(runtime))?;
+    }
     // After exit(), the task's buffers and last error are the request's.
     if worker.is_some() && runtime.baseline.has_leftovers() && !runtime.state().ending.is_exiting() {
         did_any = true;

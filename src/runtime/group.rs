@@ -1,7 +1,9 @@
 //! Children that end before their parent goes on. Users see one as a `Scope`. The rules are in [`sched::Group`].
 
 use super::{
-    Job, List, Options, Runtime, errors, failure,
+    Job, List, Options, Runtime,
+    buffers::Mark,
+    errors, failure,
     handle::{Handle, Outcome},
     inheritance::Kinship,
     scheduler::Scheduler,
@@ -141,7 +143,7 @@ impl Group {
         deadline: Option<Nanos>,
         body: impl FnOnce() -> Result<()>,
     ) -> Result<Verdict> {
-        let mut is_body_done = false;
+        let (mut is_body_done, buffers) = (false, Mark::now(runtime));
         let (result, is_interrupted) = runtime.cancellable(deadline, |frame| {
             self.children.set_frame(Some(frame));
             body()?;
@@ -149,6 +151,8 @@ impl Group {
             self.join(runtime)
         });
         self.children.set_frame(None);
+        let result =
+            if is_interrupted { unwind::finally(result, || buffers.discard_later_buffers(runtime)) } else { result };
         let error = unwind::attempt(result)?.err();
         let error = error.map(|error| is_interrupted.then(|| errors::failure_in(&error)).flatten().unwrap_or(error));
         let end = match &error {

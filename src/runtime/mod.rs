@@ -7,6 +7,7 @@
 #![deny(unsafe_code)]
 
 mod autoload;
+mod buffers;
 pub mod builtins;
 mod collector;
 mod conclusion;

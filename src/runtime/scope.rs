@@ -1,7 +1,9 @@
 //! `scope` and `timeout`, and the hidden task in which they run when the driver calls them.
 
 use super::{
-    Job, Options, Runtime, errors,
+    Job, Options, Runtime,
+    buffers::Mark,
+    errors,
     group::{self, Group, Verdict},
     inheritance::Kinship,
     scheduler::Scheduler,
@@ -37,10 +39,12 @@ pub fn in_task(
 }
 
 pub fn timeout(runtime: &Runtime, seconds: f64, body: &Callable) -> Result<Value> {
+    let buffers = Mark::now(runtime);
     let (result, has_expired) = runtime.cancellable(runtime.deadline(super::span(seconds)), |_| body.call(&[]));
     if !has_expired {
         return result;
     }
+    let result = unwind::finally(result, || buffers.discard_later_buffers(runtime));
     // Any other error is news, and passes through.
     Err(error::throw(match unwind::attempt(result)?.err() {
         Some(error) if !errors::is_cancellation(&error) => error,

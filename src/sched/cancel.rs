@@ -167,6 +167,12 @@ impl<P, V> Core<P, V> {
         }
     }
 
+    /// Whether the cancellation of the task as a whole has been thrown in it.
+    pub fn was_cancellation_thrown(&self, task: TaskId) -> bool {
+        let phase = self.tasks[task].frames.as_ref().map(|frames| frames.stack[0].phase);
+        matches!(phase, Some(Phase::Grace | Phase::Expired))
+    }
+
     /// Whether the task as a whole has been cancelled, delivered or not.
     #[inline]
     pub fn is_cancelled(&self, task: TaskId) -> bool {

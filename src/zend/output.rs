@@ -57,6 +57,20 @@ pub(super) fn end_above(base: i32) -> Result<()> {
     Ok(())
 }
 
+/// Closes the buffers above `base` and sends nothing of them, even if a handler throws.
+pub fn discard_above(base: i32) -> Result<()> {
+    let mut result = Ok(());
+    // SAFETY: the active buffer is null or alive.
+    unsafe {
+        while level() > base && !(*og()).active.is_null() && !unwind::is_bailing() {
+            (*(*og()).active).flags |= PHP_OUTPUT_HANDLER_REMOVABLE as i32;
+            result =
+                result.and(unwind::aside(|| unwind::protect(|| php_output_discard()).and_then(|_| unwind::check())));
+        }
+    }
+    result
+}
+
 /// Runs a function that only inspects the stack, as if the lowest `base` buffers were not there.
 ///
 /// # Safety

@@ -32,7 +32,7 @@ $scheduler->yield();
 show('level at top level', ob_get_level());
 show('collected', $task->await());
 
-section('buffers left open are flushed when their task ends');
+section('buffers left open are flushed when their task ends, unless it was cancelled');
 $endings = [fn () => null, fn () => throw new Failure('boom'), fn () => [Scheduler\Task::current()->cancel(), $scheduler->yield()]];
 foreach ($endings as $number => $end) {
     $scheduler->settle([function () use ($number, $end) {
@@ -51,8 +51,7 @@ collected: [[2, "a1 A2 a3"], [2, "b1 B2 b3"], 1]
 level at top level: 0
 child
 collected: "own text"
--- buffers left open are flushed when their task ends
+-- buffers left open are flushed when their task ends, unless it was cancelled
 ENDING 0
 ENDING 1
-ENDING 2
 levels afterwards: [0, 0]
