@@ -31,7 +31,9 @@ pub(super) struct Workers {
     freed: usize,
     /// How many of the freed had to be made again.
     missed: usize,
-    /// How many stacks fit, once the kernel has refused to merge their mappings.
+    /// Whether the kernel has refused to merge their mappings.
+    cannot_merge: bool,
+    /// How many stacks fit, which is worked out in a crowd.
     ceiling: Option<usize>,
 }
 
@@ -54,7 +56,7 @@ impl Workers {
     /// In a crowd nothing is freed, because every hole would split a merged mapping in two.
     #[inline]
     fn has_surplus(&self) -> bool {
-        self.idle.len() >= MOST_IDLE + self.missed && (self.count - self.idle.len() <= CROWD || self.ceiling.is_some())
+        self.idle.len() >= MOST_IDLE + self.missed && (self.count - self.idle.len() <= CROWD || self.cannot_merge)
     }
 
     /// In order of address, so that holes grow and do not multiply.
@@ -68,6 +70,15 @@ impl Workers {
         surplus
     }
 
+    /// The first stack in each stretch of addresses keeps its guard page, which bounds the size of a mapping.
+    fn merge_mapping(&mut self, worker: &IdleWorker) {
+        let (span, stretch) = (IdleWorker::span(), memory::largest_mapping());
+        if worker.address() % stretch >= span && !worker.merge_mapping() {
+            (self.cannot_merge, self.ceiling) = (true, Some(guards_that_fit()));
+        }
+        self.ceiling.get_or_insert_with(|| guards_that_fit().saturating_sub(CROWD) * (stretch / span).max(1));
+    }
+
     pub fn take_all(&mut self) -> (Vec<IdleWorker>, Vec<BrokenWorker>) {
         self.idle.sort_by_cached_key(IdleWorker::address);
         self.count -= self.idle.len() + self.broken.len();
@@ -75,8 +86,8 @@ impl Workers {
     }
 }
 
-/// Each stack takes two mappings. An eighth is left for PHP's allocator, whose failure cannot be caught.
-fn stacks_that_fit() -> usize {
+/// Each guard page takes two mappings. An eighth is left for PHP's allocator, whose failure cannot be caught.
+fn guards_that_fit() -> usize {
     memory::most_mappings() * 7 / 16
 }
 
@@ -151,9 +162,10 @@ pub(super) fn supply_stack(runtime: &Runtime, task: TaskId) -> Result<bool> {
     } else {
         match unwind::attempt(IdleWorker::new::<Runtime>())? {
             Ok(worker) => {
-                let is_refused = count >= CROWD && ceiling.is_none() && !worker.merge_mapping();
                 let workers = &mut runtime.state().workers;
-                workers.ceiling = if is_refused { Some(stacks_that_fit()) } else { ceiling };
+                if count >= CROWD && !workers.cannot_merge {
+                    workers.merge_mapping(&worker);
+                }
                 workers.count += 1;
                 workers.missed = (workers.missed + 1).min(workers.freed).min(CROWD);
                 workers.idle.push(worker);

@@ -179,6 +179,13 @@ impl IdleWorker {
         unsafe { fs_context_lowest_address(self.0.as_ref().context.get()).addr() }
     }
 
+    /// How much address space the next stack takes, guard included.
+    pub fn span() -> usize {
+        // SAFETY: reads a setting and a constant.
+        let (size, page) = unsafe { ((*eg()).fiber_stack_size as usize, libc::sysconf(libc::_SC_PAGESIZE) as usize) };
+        size.div_ceil(page).saturating_add(ZEND_FIBER_GUARD_PAGES as usize).saturating_mul(page)
+    }
+
     /// Swaps the guard page for a marker in the page table, so that neighbouring stacks share one mapping.
     /// Returns false where the kernel cannot, which is before Linux 6.13.
     pub fn merge_mapping(&self) -> bool {
