@@ -45,6 +45,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         zend::error::log(&format!("cannot declare its classes: {cause}"));
         return FAILURE;
     }
+    request::watch_errors();
     reactor::fork::install(runtime::in_forked_child);
     intercept::after_startup(|table| {
         hooks::install(table);
@@ -66,6 +67,7 @@ extern "C" fn free_request() -> i32 {
             hooks::free();
         }
         runtime::free();
+        request::forget_errors();
     });
     SUCCESS
 }

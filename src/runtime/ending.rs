@@ -26,7 +26,7 @@ pub(super) struct Ending {
     /// What a task ran into, on its way to the driver.
     cause: Option<Cause>,
     has_stopped_tasks: bool,
-    has_seen_failure: bool,
+    has_seen_bailout: bool,
     is_unwinding: bool,
 }
 
@@ -42,7 +42,7 @@ pub(super) fn is_over() -> bool {
 
 impl Ending {
     pub fn new() -> Self {
-        Self { has_seen_failure: request::has_failed(), ..Self::default() }
+        Self { has_seen_bailout: request::has_bailed_out(), ..Self::default() }
     }
 
     /// Whether [`prepare`] has run, as it must before a spawn.
@@ -147,7 +147,7 @@ pub(super) fn recover(runtime: &Runtime) -> Result<()> {
     if runtime.is_in_task() || runtime.is_driving.get() || state.ending.is_in_progress() {
         return Ok(());
     }
-    if request::has_failed() && !std::mem::replace(&mut state.ending.has_seen_failure, true) {
+    if request::has_bailed_out() && !std::mem::replace(&mut state.ending.has_seen_bailout, true) {
         state.core.freeze(&[runtime.driver.get()]);
         state.ending.has_stopped_tasks = true;
     }

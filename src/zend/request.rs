@@ -40,7 +40,25 @@ pub unsafe fn print_info(module: *mut ext_php_rs::zend::ModuleEntry, rows: &[(&s
     }
 }
 
-/// Whether the request has had a fatal error or any other bailout.
+/// Call at start-up, for [`has_failed`].
+pub fn watch_errors() {
+    // SAFETY: registers a callback that only sets a flag.
+    unsafe { fs_watch_errors() };
+}
+
+/// Call after each request.
+pub fn forget_errors() {
+    // SAFETY: clears a flag.
+    unsafe { fs_forget_errors() };
+}
+
+/// Whether calls were cut short: by a fatal error, a client that hung up, or `exit()` in a shutdown function.
+pub fn has_bailed_out() -> bool {
+    // SAFETY: reads globals.
+    unsafe { fs_has_bailed_out() }
+}
+
+/// Whether the request has had a fatal error, after which PHP runs no destructors.
 #[inline]
 pub fn has_failed() -> bool {
     // SAFETY: reads globals.

@@ -1,5 +1,6 @@
 #include "shim.h"
 
+#include "zend_observer.h"
 #include "zend_smart_str.h"
 
 #ifdef ZTS
@@ -37,7 +38,19 @@ void fs_bailout(void) { zend_bailout(); }
 #define zend_handle_delayed_oom()
 #endif
 
-bool fs_had_fatal_error(void) { return CG(unclean_shutdown) || ZEND_HAS_OOM(); }
+/* PHP keeps no record of why it bailed out. A client that hangs up and exit() in a shutdown function do it too. */
+ZEND_TLS bool has_seen_fatal_error;
+
+static void notice_error(int type, zend_string *file, uint32_t line, zend_string *message)
+{
+	(void) file, (void) line, (void) message;
+	has_seen_fatal_error |= (type & E_FATAL_ERRORS) && !(type & E_DONT_BAIL);
+}
+
+void fs_watch_errors(void) { zend_observer_error_register(notice_error); }
+void fs_forget_errors(void) { has_seen_fatal_error = false; }
+bool fs_has_bailed_out(void) { return CG(unclean_shutdown) || ZEND_HAS_OOM(); }
+bool fs_had_fatal_error(void) { return (CG(unclean_shutdown) && has_seen_fatal_error) || ZEND_HAS_OOM(); }
 
 void fs_handle_interrupt(void)
 {

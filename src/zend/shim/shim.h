@@ -31,6 +31,9 @@ php_file_globals *fs_file_globals(void);
 /* Returns false if `body` bailed out. */
 bool fs_try(void (*body)(void *), void *data);
 void fs_bailout(void);
+void fs_watch_errors(void);
+void fs_forget_errors(void);
+bool fs_has_bailed_out(void);
 bool fs_had_fatal_error(void);
 void fs_handle_interrupt(void);
 bool fs_has_signal_handler(int signal, const struct sigaction *installed);
