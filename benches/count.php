@@ -17,6 +17,9 @@ require __DIR__ . '/autoload.php';
 /** Noise only adds work, so an entry that seems to cost more is counted again, and the least counts. */
 const MOST_ROUNDS = 3;
 
+/** The work in these depends on the pace of other processes, so only a large change shows. */
+const SLACK = ['pipe' => 1.5, 'overlap, proc-open' => 1.5, 'overlap, flock' => 1.5];
+
 /** @param Closure(): Counts $count */
 function countWith(string $extension, Closure $count): Counts
 {
@@ -36,25 +39,25 @@ foreach ($arguments->chosen($rows) ?? $rows as $name => $entries) {
     foreach (Arguments::matching($entries, explode('|', $arguments->options['only'])) as $entry => $count) {
         $label = $entry === Setup::OURS ? $name : "{$name}, {$entry}";
         fwrite(STDERR, "Counting {$label}\n");
-        [$baseline, $ours, $round] = [null, null, 0];
+        [$baseline, $ours, $round, $slack] = [null, null, 0, SLACK[$label] ?? 1.0];
         try {
             do {
                 $baseline = countWith($baselineBuild, $count)->orLess($baseline);
                 $ours = countWith($ourBuild, $count)->orLess($ours);
-            } while ($ours->costsMoreThan($baseline) && ++$round < MOST_ROUNDS);
+            } while ($ours->costsMoreThan($baseline, $slack) && ++$round < MOST_ROUNDS);
         } catch (RuntimeException|ErrorException $failure) {
             fwrite(STDERR, "{$label} failed: {$failure->getMessage()}\n");
             $status = 1;
             continue;
         }
-        $status = $ours->costsMoreThan($baseline) ? 1 : $status;
+        $status = $ours->costsMoreThan($baseline, $slack) ? 1 : $status;
         $lines[] = [
             $label,
             number_format($ours->instructionsEach()),
             sprintf('%.3f×', $ours->instructions / $baseline->instructions),
             sprintf('%.3f / %.3f', $ours->callsEach(), $baseline->callsEach()),
             sprintf('%.3f / %.3f', $ours->waitsEach(), $baseline->waitsEach()),
-            $ours->costsMoreThan($baseline) ? '**no**' : 'yes',
+            $ours->costsMoreThan($baseline, $slack) ? '**no**' : 'yes',
             $ours->callsAgainst($baseline),
         ];
     }

@@ -27,7 +27,7 @@ final class Counter
     public function worker(Setup $setup, array $workload, array $arguments, int $operations): Counts
     {
         $worker = new Process([
-            ...$this->callgrind(),
+            ...$this->lateCallgrind(),
             '--dump-before=getppid',
             ...$setup->command($workload, $arguments),
         ]);
@@ -40,7 +40,7 @@ final class Counter
     public function server(Setup $setup, ?string $reply, int $connections, int $each, int $idle): Counts
     {
         $server = Sampler::onSharedCore([
-            ...$this->callgrind(),
+            ...$this->lateCallgrind(),
             ...$setup->command([Load::class, 'serve'], ['reply' => $reply]),
         ]);
         ['pid' => $pid, 'port' => $port] = $server->report();
@@ -94,6 +94,12 @@ final class Counter
             '--read-inline-info=no',
             '--dump-line=no',
         ];
+    }
+
+    /** @return list<string> Leaves PHP's start-up uninstrumented, which halves its time. worker.php does the rest. */
+    private function lateCallgrind(): array
+    {
+        return ['env', 'BENCH_START_CALLGRIND=1', ...$this->callgrind(), '--instr-atstart=no'];
     }
 
     /** Has callgrind dump, once the process has finished its work and sleeps. */

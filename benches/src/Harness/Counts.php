@@ -51,13 +51,17 @@ final class Counts
         return implode(', ', $changes);
     }
 
-    /** The margins are what two runs of one build can differ by. */
-    public function costsMoreThan(self $baseline): bool
+    /**
+     * The margins for system calls are what two runs of one build can differ by.
+     *
+     * @param float $slack Multiplies the baseline's counts.
+     */
+    public function costsMoreThan(self $baseline, float $slack): bool
     {
         return (
-            $this->instructionsEach() > (1.03 * $baseline->instructionsEach())
-            || $this->callsEach() > ((1.01 * $baseline->callsEach()) + 0.001)
-            || $this->waitsEach() > ((1.5 * $baseline->waitsEach()) + 0.05)
+            $this->instructionsEach() > (1.03 * $slack * $baseline->instructionsEach())
+            || $this->callsEach() > ((1.01 * $slack * $baseline->callsEach()) + 0.001)
+            || $this->waitsEach() > ((1.5 * $slack * $baseline->waitsEach()) + 0.05)
         );
     }
 }
