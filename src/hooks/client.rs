@@ -20,7 +20,7 @@ use crate::{
         foreign::{KnownClass, ObjectNumber},
         handlers::{AroundFree, ObjectHooks},
         intercept::Original,
-        persistent,
+        persistent, unwind,
     },
 };
 
@@ -75,6 +75,12 @@ pub trait Client: Sized + 'static {
     /// Values that a parked call points into, and that other tasks could replace meanwhile.
     fn borrowed(_subject: &Value) -> Vec<Value> {
         Vec::new()
+    }
+
+    /// For a call that another is about to follow with no wait between, where this one's caller would not expect that.
+    /// Gives what puts the call's insert id, count and error back.
+    fn save_outcome(_subject: &Value) -> Option<Box<dyn FnOnce()>> {
+        None
     }
 
     /// Classes whose objects use their connection when they are freed, and so must not be during another's turn.
@@ -146,7 +152,22 @@ pub fn pass<C: Client>(
     } else if may_begin && !is_lost && C::is_engaged(subject) {
         gate.set_transaction(turn.id, C::transaction(subject));
     }
+    if gate.runtime.is_lent() && !is_lost && !connections.has_transaction(turn.id) {
+        return give_way_to_lender::<C>(gate, subject, turn).and(result);
+    }
     result
+}
+
+/// A call that cannot park is waiting for this one, and goes next.
+#[cold]
+fn give_way_to_lender<C: Client>(gate: &mut Gate, subject: &Value, turn: Turn) -> Result<()> {
+    let Some(restore) = C::save_outcome(subject) else { return Ok(()) };
+    gate.leave(turn.id);
+    if gate.runtime.connections().is_loan_due() {
+        gate.runtime.connections().hand_back()?;
+        unwind::aside(|| gate.take(turn.key, Step::Fetch).map(|_| restore()))?;
+    }
+    Ok(())
 }
 
 /// One step of `foreach` over a result.

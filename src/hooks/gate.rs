@@ -79,6 +79,13 @@ impl Gate {
         }
     }
 
+    /// Ends the call's use of one turn early, and keeps that as its step says.
+    pub fn leave(&mut self, id: ConnectionId) {
+        if let Some(index) = self.turns.iter().position(|&held| held == id) {
+            self.runtime.connections().leave(self.turns.remove(index), self.steps.remove(index));
+        }
+    }
+
     pub fn release_all(&mut self) {
         self.steps.clear();
         self.turns.drain(..).rev().for_each(|id| self.runtime.connections().leave(id, Step::Brief));
@@ -115,6 +122,10 @@ impl Drop for Gate {
     fn drop(&mut self) {
         for (&id, &step) in self.turns.iter().zip(&self.steps).rev() {
             self.runtime.connections().leave(id, step);
+        }
+        if self.runtime.connections().is_loan_due() {
+            // If it fails, the exception is pending like one of the call's own.
+            let _ = self.runtime.connections().hand_back();
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::{
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
         threads::{LOOKUPS, Pending},
     },
-    runtime::{Interest, Runtime, errors, io},
+    runtime::{Interest, Runtime, blocking, errors, io},
     sched::{Nanos, Reason, Wake},
     zend::{self, error, request, unwind},
 };
@@ -27,6 +27,8 @@ pub type Result<T> = std::result::Result<T, Errno>;
 
 /// A library that ignores this many errors gets a real end of file.
 const MOST_IGNORED_FAILURES: u32 = 1000;
+/// About thirty years.
+const LONGEST_BLOCK: Nanos = 1_000_000_000 * clock::SECOND;
 
 /// One libc call inside a gate. Once it has been cut short, nothing here waits again.
 pub struct Waiter<'a> {
@@ -49,7 +51,8 @@ impl Waiter<'_> {
     pub fn with<T>(body: impl FnOnce(&Waiter) -> T) -> Option<T> {
         let runtime = Runtime::on_this_thread()?;
         active_call::with_innermost(runtime, |call| {
-            let applies = call.abort.get().is_some() || runtime.can_park() || is_callback_cut_short();
+            let applies =
+                call.abort.get().is_some() || runtime.can_park() || runtime.is_lent() || is_callback_cut_short();
             (applies && !request::is_logging()).then(|| body(&Waiter { runtime, call, gate: runtime.gate.take() }))
         })
     }
@@ -76,9 +79,15 @@ impl Waiter<'_> {
         if abort.hung_up == Some(fd) && is_same_file { Ok(()) } else { Err(Errno::CANCELED) }
     }
 
-    /// Runs one of the runtime's waits. If that throws, the call is cut short.
+    /// Runs one of the runtime's waits, which blocks if something beneath the call is not safe across a switch.
     #[inline]
     fn park(&self, fd: Option<RawFd>, wait: impl FnOnce() -> zend::Result<Wake>) -> Result<Wake> {
+        self.interrupt_for(fd, || blocking::unasked(self.runtime, wait))
+    }
+
+    /// Runs something that may let other tasks run. If that throws, the call is cut short.
+    #[inline]
+    fn interrupt_for(&self, fd: Option<RawFd>, wait: impl FnOnce() -> zend::Result<Wake>) -> Result<Wake> {
         if self.is_aborted() {
             return Err(Errno::CANCELED);
         }
@@ -127,7 +136,9 @@ impl Waiter<'_> {
     }
 
     pub fn sleep(&self, span: Option<Nanos>) -> Result<()> {
-        self.park(None, || self.runtime.sleep(span).map(|()| Wake::TimedOut)).map(drop)
+        // Only a sleep with an end can block.
+        let span = || span.or_else(|| self.runtime.must_block().then_some(LONGEST_BLOCK));
+        self.park(None, || self.runtime.sleep(span()).map(|()| Wake::TimedOut)).map(drop)
     }
 
     /// For what no descriptor reports. The pauses grow with the wait, so they add about 3% to it.
@@ -211,7 +222,7 @@ impl Waiter<'_> {
         let fd = only.map(|only| only.fd);
         // A reader that has waited here before will probably wait again, and the loop's poll tells if not.
         if !interests.iter().all(|&it| it.events & WRITABLE == 0 && io::is_armed(self.runtime, it)) {
-            self.park(fd, || self.runtime.checkpoint().map(|()| Wake::Retry))?;
+            self.interrupt_for(fd, || self.runtime.checkpoint().map(|()| Wake::Retry))?;
             if let count @ 1.. = look(requests) {
                 return Ok(count);
             }

@@ -4,6 +4,7 @@ pub mod clock;
 pub mod descriptor;
 pub mod fork;
 pub mod memory;
+pub mod peer;
 mod poller;
 pub mod signals;
 pub mod threads;

@@ -130,7 +130,7 @@ impl Runtime {
     }
 
     #[inline(never)]
-    fn switch_saving(&self, me: TaskId, next: TaskId) {
+    pub(super) fn switch_saving(&self, me: TaskId, next: TaskId) {
         let saved = self.baseline.leave();
         self.switch(self.state(), me, next);
         saved.restore();

@@ -126,6 +126,8 @@ pub(super) fn prepare(runtime: &Runtime) -> Result<()> {
 pub(super) fn stop_all(runtime: &Runtime, cause: Cause, keep: &[TaskId]) {
     let mut state = runtime.state();
     state.core.freeze(keep);
+    state.connections.loan = None;
+    runtime.set_lent(false);
     state.ending.has_stopped_tasks = true;
     if state.ending.cause.replace(cause).is_none() {
         runtime.pins.update(|pins| pins + 1);

@@ -10,7 +10,7 @@ use super::{
     spawn,
 };
 use crate::{
-    sched::{self, DecidedBy, End, ListId, Nanos, Reason, Ruling},
+    sched::{self, DecidedBy, End, FrameId, ListId, Nanos, Reason, Ruling},
     zend::{Class, ClassSlot, Gc, Obj, Result, Value, error, frames::Site, unwind},
 };
 
@@ -20,6 +20,8 @@ pub type Verdict = sched::Verdict<Obj<Handle>>;
 pub struct Group {
     scheduler: Option<Obj<Scheduler>>,
     site: Site,
+    /// Around the code that opened it.
+    opened_in: Option<FrameId>,
     children: sched::Group<Value, Obj<Handle>>,
     _lists: [List; 3],
 }
@@ -50,12 +52,22 @@ impl Group {
     fn new(scheduler: Option<Obj<Scheduler>>, site: Site, decided_by: DecidedBy) -> Self {
         let lists: [List; 3] = Default::default();
         let children = sched::Group::new(decided_by, lists.each_ref().map(List::id));
-        Self { scheduler, site, children, _lists: lists }
+        Self { scheduler, site, opened_in: None, children, _lists: lists }
     }
 
     pub fn open(runtime: &Runtime, scheduler: &Obj<Scheduler>, decided_by: DecidedBy) -> Result<Obj<Self>> {
         runtime.ensure_can_park()?;
-        Ok(Obj::new(Self::new(Some(scheduler.clone()), Site::here(), decided_by)))
+        let opened_in = Some(runtime.with_core(|core| core.innermost_frame(runtime.current_id())));
+        Ok(Obj::new(Self { opened_in, ..Self::new(Some(scheduler.clone()), Site::here(), decided_by) }))
+    }
+
+    /// The innermost of the parent's frames whose cancellation ends the group.
+    pub(super) fn frame(&self) -> Option<FrameId> {
+        self.children.frame().or(self.opened_in)
+    }
+
+    pub(super) fn preempt(&self, runtime: &Runtime) {
+        runtime.with_core(|core| self.children.preempt(core));
     }
 
     pub fn is_open(&self) -> bool {

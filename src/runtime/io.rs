@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Runtime, errors, state, time};
+use super::{Runtime, blocking, errors, state};
 use crate::{
     reactor::{
         Identity,
@@ -108,6 +108,9 @@ pub fn wait_descriptors(
     deadline: Option<Nanos>,
     also: &[(ListId, u32)],
 ) -> Result<Wake> {
+    if runtime.pins.get() > 0 && runtime.must_block() {
+        return blocking::block(runtime, interests, deadline);
+    }
     if let (&[only], []) = (interests, also) {
         let Some(list) = arm(runtime, only)? else { return Ok(Wake::Events(only.events)) };
         return runtime.wait(reason, deadline, &[(list, only.events)]);
@@ -201,7 +204,7 @@ pub fn wait_ready(runtime: &Runtime, endpoint: &Endpoint, events: u32, deadline:
         }
         wake = match () {
             () if is_late => return Ok(false),
-            () if runtime.must_block() => time::block(runtime, Some(interest), deadline)?,
+            () if runtime.must_block() => blocking::block(runtime, &[interest], deadline)?,
             () if interest.identity == Identity::Unknown => {
                 wait_through_wrappers(runtime, vec![(endpoint.clone(), interest)], deadline)?
             }

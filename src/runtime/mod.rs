@@ -7,6 +7,7 @@
 #![deny(unsafe_code)]
 
 mod autoload;
+pub mod blocking;
 mod buffers;
 pub mod builtins;
 mod collector;
@@ -31,6 +32,7 @@ pub mod simulation;
 pub mod spawn;
 mod stall;
 mod state;
+mod supervisors;
 pub mod sync;
 pub mod task;
 pub mod task_local;
@@ -82,7 +84,7 @@ pub struct Runtime {
     current: Cell<TaskId>,
     baseline: Baseline,
     is_driving: Cell<bool>,
-    /// While above zero, nothing parks.
+    /// While above zero, nothing parks. The top bit says that the thread is on loan.
     pins: Cell<u32>,
     /// Operations that could have waited, and did not.
     streak: Cell<u32>,
@@ -103,6 +105,7 @@ struct State {
     autoload: autoload::Lock,
     trace: Option<trace::Recorder>,
     watchdog: Option<stall::Watchdog>,
+    blocks: blocking::Log,
     counts: Counts,
 }
 

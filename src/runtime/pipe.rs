@@ -4,7 +4,7 @@ use std::os::fd::RawFd;
 
 use corosensei::CoroutineResult;
 
-use super::{Interest, Runtime, errors, io, time};
+use super::{Interest, Runtime, blocking, errors, io};
 use crate::{
     native::relay::{self, Need},
     reactor::descriptor::{self, READABLE, WRITABLE, without_blocking},
@@ -74,7 +74,7 @@ impl Pipe<'_> {
                 let watched = [(end.clone(), interest), (other.clone(), Interest::CLOSE_ONLY)];
                 io::wait_through_wrappers(self.runtime, watched.into(), None)?;
             }
-            None if self.runtime.must_block() => time::block(self.runtime, None, Some(0)).map(drop)?,
+            None if self.runtime.must_block() => blocking::block(self.runtime, &[], Some(0)).map(drop)?,
             _ => self.runtime.yield_now()?,
         }
         self.await_other_calls()

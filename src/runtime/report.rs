@@ -115,6 +115,7 @@ pub fn dump(runtime: &Runtime) -> String {
         };
         stack.iter().enumerate().for_each(|(depth, call)| _ = writeln!(text, "  #{depth} {call}"));
     }
+    state.blocks.describe(&mut text);
     text
 }
 

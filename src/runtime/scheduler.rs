@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use super::{List, Runtime, errors, handle::Handle, span, spawn, task};
 use crate::{
     reactor::clock::MILLISECOND,
-    sched::Reason,
+    sched::{FrameId, Reason},
     zend::{Callable, Class, ClassSlot, Gc, Obj, Result, error, unwind},
 };
 
@@ -19,6 +19,9 @@ pub struct Scheduler {
     pub(super) members: List,
     /// Callers of `run()`.
     pub(super) runners: List,
+    run_frames: RefCell<Vec<FrameId>>,
+    /// Whether a task that blocked has cancelled the members, for a `run()` that could not.
+    was_preempted: Cell<bool>,
 }
 
 impl Default for Scheduler {
@@ -30,6 +33,8 @@ impl Default for Scheduler {
             is_background: Cell::new(false),
             members: List::default(),
             runners: List::default(),
+            run_frames: RefCell::default(),
+            was_preempted: Cell::default(),
         }
     }
 }
@@ -52,17 +57,18 @@ impl Scheduler {
                 "Scheduler::run() would wait for the task that called it. Use all(), scope() or a new Scheduler",
             ));
         }
-        let (result, has_expired) = runtime.cancellable(runtime.deadline(timeout.and_then(span)), |_| {
-            while !self.members.is_empty(runtime) {
-                runtime.wait_in(Reason::Run(self.members.id()), None, self.runners.id())?;
-            }
-            Ok(())
+        let (result, has_expired) = runtime.cancellable(runtime.deadline(timeout.and_then(span)), |frame| {
+            self.run_frames.borrow_mut().push(frame);
+            let result = self.join(runtime);
+            self.run_frames.borrow_mut().retain(|&other| other != frame);
+            result
         });
+        let was_preempted = self.was_preempted.take();
         let Err(error) = unwind::attempt(result)? else { return Ok(()) };
         if !errors::is_cancellation(&error) {
             return Err(error::throw(error));
         }
-        if has_expired && self.members.is_empty(runtime) {
+        if has_expired && self.members.is_empty(runtime) && !was_preempted {
             return Ok(());
         }
         let oldest = runtime
@@ -74,6 +80,23 @@ impl Scheduler {
             None => error,
         };
         drained.and(Err(error::throw(error)))
+    }
+
+    fn join(&self, runtime: &Runtime) -> Result<()> {
+        while !self.members.is_empty(runtime) {
+            runtime.wait_in(Reason::Run(self.members.id()), None, self.runners.id())?;
+        }
+        Ok(())
+    }
+
+    /// The frames of the calls of `run()` that are under way.
+    pub(super) fn run_frames(&self) -> Vec<FrameId> {
+        self.run_frames.borrow().clone()
+    }
+
+    pub(super) fn preempt(&self, runtime: &Runtime) {
+        self.was_preempted.set(true);
+        runtime.with_core(|core| core.cancel_members(self.members.id()));
     }
 
     /// Tasks that are spawned during the clean-up get one grace period before they are cancelled too.

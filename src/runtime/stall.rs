@@ -14,7 +14,7 @@ use std::{
 use super::Runtime;
 use crate::{
     reactor::{descriptor::explain, threads},
-    zend::{error, frames::Site, request},
+    zend::{error, frames::Site, parking::Obstacle, request},
 };
 
 pub const STALL_SETTING: &CStr = c"fiber_scheduler.stall_ms";
@@ -31,6 +31,8 @@ struct Pulse {
 pub(super) struct Watchdog {
     pulse: Arc<Pulse>,
     limit_ms: u64,
+    /// What last kept a call from parking, and at which beat.
+    obstacle: Option<(u64, Obstacle)>,
     thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -55,7 +57,11 @@ impl Watchdog {
         });
         let thread =
             thread.inspect_err(|cause| error::log(&format!("stall_ms has no effect: {}", explain(cause)))).ok()?;
-        Some(Self { pulse, limit_ms, thread: Some((stop, thread)) })
+        Some(Self { pulse, limit_ms, obstacle: None, thread: Some((stop, thread)) })
+    }
+
+    pub fn blame(&mut self, obstacle: Obstacle) {
+        self.obstacle = Some((self.pulse.beat.load(Relaxed), obstacle));
     }
 
     pub fn beat(&self, is_task: bool) {
@@ -77,14 +83,17 @@ impl Drop for Watchdog {
 pub fn report_stall() {
     let Some(runtime) = Runtime::existing() else { return };
     let state = runtime.state();
-    let Some(Watchdog { pulse, limit_ms, .. }) = &state.watchdog else { return };
+    let Some(Watchdog { pulse, limit_ms, obstacle, .. }) = &state.watchdog else { return };
     let beat = pulse.beat.load(Relaxed);
     // Marking it as one later reports each stall once.
     if beat % 2 == 1 && pulse.stalled.compare_exchange(beat, beat + 1, Relaxed, Relaxed).is_ok() {
+        let cause = obstacle.as_ref().filter(|(at, _)| *at == beat);
+        let cause = cause.map(|(_, it)| format!(". A call blocked there, because it is not safe to park beneath {it}"));
         let message = format!(
-            "{} has held the loop for over {limit_ms} ms, at {}",
+            "{} has held the loop for over {limit_ms} ms, at {}{}",
             state.describe_task(runtime.current.get()),
-            Site::interrupted()
+            Site::interrupted(),
+            cause.unwrap_or_default()
         );
         drop(state);
         error::log(&message);

@@ -1,11 +1,10 @@
 //! Time as a task sees it: real, or virtual inside `simulate()`.
 
-use super::{Interest, Runtime, State};
+use super::{Runtime, State, blocking};
 use crate::{
     reactor::{
         Until,
         clock::{self, SECOND},
-        descriptor,
     },
     sched::{Clock, Nanos, ORIGIN, Reason, Wake},
     zend::Result,
@@ -92,37 +91,13 @@ pub fn now_in_seconds(runtime: &Runtime) -> f64 {
 
 #[cold]
 fn sleep_blocking(runtime: &Runtime, deadline: Nanos) -> Result<()> {
-    while block(runtime, None, Some(deadline))? != Wake::TimedOut {}
-    Ok(())
-}
-
-/// Holds up the whole process, where PHP forbids a switch. The task's deadlines and cancellation still apply.
-#[cold]
-pub(super) fn block(runtime: &Runtime, interest: Option<Interest>, deadline: Option<Nanos>) -> Result<Wake> {
-    let task = Some(runtime.current.get()).filter(|_| runtime.is_in_task());
-    let obey_cancellation = || match task {
-        Some(task) if runtime.with_core(|core| core.cancellation_due(task)) => Err(runtime.deliver_cancellation()),
-        _ => Ok(()),
-    };
-    obey_cancellation()?;
-    let alarm = task.and_then(|task| runtime.with_core(|core| core.next_frame_deadline(task)));
-    let span = deadline.into_iter().chain(alarm).min().map(|until| until.saturating_sub(runtime.now()));
-    let (start, is_simulated) = (clock::now(), is_simulated(runtime));
-    let mut request = interest.map(|interest| descriptor::request(interest.fd, interest.events));
-    let is_instant = is_simulated && interest.is_none();
-    let is_ready = !is_instant && descriptor::block(request.as_mut_slice(), span);
-    if is_simulated {
-        let passed = if is_instant { Nanos::MAX } else { clock::now() - start };
-        runtime.state().virtual_clock.advance(span.map_or(0, |span| span.min(passed)));
+    while runtime.must_block() {
+        if blocking::block(runtime, &[], Some(deadline))? == Wake::TimedOut {
+            return Ok(());
+        }
     }
-    if let Some(interest) = interest.filter(|_| is_ready) {
-        return Ok(Wake::Events(interest.events));
-    }
-    if alarm.is_some() {
-        runtime.state().fire_timers();
-    }
-    obey_cancellation()?;
-    Ok(if deadline.is_some_and(|deadline| deadline <= runtime.now()) { Wake::TimedOut } else { Wake::Retry })
+    // It had the thread on loan, and has handed it back.
+    runtime.wait_in_all(Reason::Sleep, Some(deadline), &[]).map(drop)
 }
 
 /// Lets the tests see what a bug does, in the middle of a borrow. Release builds lack it.

@@ -1,6 +1,6 @@
 //! The one cancellable wait, and the frames that cancel it.
 
-use super::{Runtime, State, ending, errors, time};
+use super::{Runtime, State, blocking, ending, errors, time};
 use crate::{
     reactor::clock::{self, MILLISECOND},
     sched::{FrameId, ListId, Nanos, Reason, TaskId, Wake},
@@ -42,6 +42,9 @@ impl List {
 /// How many operations may complete at once before the clock is read.
 const STREAK_CHECK: u32 = 256;
 
+/// The pin of a task that has the thread on loan.
+const LENT: u32 = 1 << 31;
+
 impl Runtime {
     #[inline(always)]
     pub fn can_park(&self) -> bool {
@@ -56,7 +59,22 @@ impl Runtime {
 
     #[inline(always)]
     pub fn ensure_can_park(&self) -> Result<()> {
-        if self.can_park() { Ok(()) } else { Err(self.refuse_to_park()) }
+        if self.can_park() { Ok(()) } else { self.try_to_unpin() }
+    }
+
+    #[cold]
+    fn try_to_unpin(&self) -> Result<()> {
+        if self.connections().hand_back_before_waiting()? { Ok(()) } else { Err(self.refuse_to_park()) }
+    }
+
+    /// Whether the running task has the thread on loan from a call that cannot park.
+    #[inline(always)]
+    pub fn is_lent(&self) -> bool {
+        self.pins.get() & LENT != 0
+    }
+
+    pub(super) fn set_lent(&self, is_lent: bool) {
+        self.pins.update(|pins| if is_lent { pins | LENT } else { pins & !LENT });
     }
 
     #[cold]
@@ -159,7 +177,11 @@ impl Runtime {
         if self.can_park() {
             return self.park(Reason::Yield, None, &[]).map(drop);
         }
-        if self.must_block() { Ok(()) } else { Err(self.refuse_to_park()) }
+        if self.must_block() {
+            self.connections().hand_back_before_waiting().map(drop)
+        } else {
+            Err(self.refuse_to_park())
+        }
     }
 
     /// Call before an operation that may complete at once, so that a loop of them cannot starve other tasks.
@@ -182,12 +204,19 @@ impl Runtime {
             }
             state.pass.streak_began.1
         };
-        if now.is_some_and(|now| now - since < MILLISECOND) || !self.can_park() {
+        if now.is_some_and(|now| now - since < MILLISECOND) {
             return Ok(());
         }
         self.state().pass.streak_began.1 = now.unwrap_or(0);
-        // The task did not ask to wait, so it is not done with its connections.
-        self.connections().keeping_all(|| self.yield_now())
+        match blocking::wait_mode(self) {
+            // The task did not ask to wait, so it is not done with its connections.
+            blocking::WaitMode::Park => self.connections().keeping_all(|| self.yield_now()),
+            blocking::WaitMode::Block(_) => {
+                blocking::catch_up(self, 0);
+                blocking::obey_deadlines(self).map(drop)
+            }
+            blocking::WaitMode::PassThrough => Ok(()),
+        }
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 //! wait, and to expired when the grace period ends. A shield hides the frames beneath it.
 
 use super::{
-    Core, ListId, Nanos, State, TaskId, Wake,
+    Clock, Core, ListId, Nanos, State, TaskId, Wake,
     timers::{Alarm, TimerId, Timers},
 };
 
@@ -11,6 +11,12 @@ use super::{
 pub struct FrameId {
     task: TaskId,
     depth: u32,
+}
+
+impl FrameId {
+    pub fn task(self) -> TaskId {
+        self.task
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -149,6 +155,25 @@ impl<P, V> Core<P, V> {
             .iter()
             .filter_map(|frame| Some(self.timers.deadline(frame.timer?)))
             .min()
+    }
+
+    /// The frame that encloses the task's running code.
+    pub fn innermost_frame(&self, task: TaskId) -> FrameId {
+        FrameId { task, depth: self.tasks[task].frames.as_ref().map_or(0, |frames| frames.stack.len() as u32 - 1) }
+    }
+
+    pub fn is_shielded(&self, task: TaskId) -> bool {
+        self.tasks[task].frames.as_ref().is_some_and(|it| it.stack.iter().any(|frame| frame.phase == Phase::Shield))
+    }
+
+    /// Whether the task's next wait throws an error that leaves this frame, and when one on `clock` next may.
+    pub fn outlook(&self, id: FrameId, clock: Clock) -> (bool, Option<Nanos>) {
+        let Some(frames) = self.tasks.get(id.task).and_then(|task| task.frames.as_ref()) else { return (false, None) };
+        let visible = frames.stack.iter().enumerate().rev().take_while(|(_, frame)| frame.phase != Phase::Shield);
+        let around = visible.filter(|&(depth, _)| depth <= id.depth as usize).map(|(_, frame)| frame);
+        let deadlines = around.clone().filter_map(|frame| Some(self.timers.deadline(frame.timer?)));
+        let is_due = around.clone().any(|frame| matches!(frame.phase, Phase::Pending(_) | Phase::Expired));
+        (is_due, deadlines.filter(|&deadline| Clock::of(deadline) == clock).min())
     }
 
     /// Records that the due cancellation is being thrown. Clean-up may wait until `grace_ends`.

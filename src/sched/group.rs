@@ -58,6 +58,8 @@ pub struct Group<K, C> {
     /// Around the parent's own work.
     frame: Cell<Option<FrameId>>,
     running: Cell<usize>,
+    /// How many had finished when a child cancelled them all for the parent.
+    preempted_after: Cell<Option<usize>>,
     finished: RefCell<VecDeque<(Option<K>, C)>>,
     decider: RefCell<Option<C>>,
     pub members: ListId,
@@ -74,6 +76,7 @@ impl<K, C: Clone> Group<K, C> {
             phase: Phase::Open.into(),
             frame: Cell::default(),
             running: Cell::default(),
+            preempted_after: Cell::default(),
             finished: RefCell::default(),
             decider: RefCell::default(),
             members,
@@ -105,6 +108,10 @@ impl<K, C: Clone> Group<K, C> {
         self.frame.set(frame);
     }
 
+    pub fn frame(&self) -> Option<FrameId> {
+        self.frame.get()
+    }
+
     /// Takes in a task that has not started. In a group that is no longer open, it never will.
     pub fn admit<P, V>(&self, core: &mut Core<P, V>, child: TaskId) {
         self.running.update(|running| running + 1);
@@ -122,6 +129,14 @@ impl<K, C: Clone> Group<K, C> {
     /// Cancels the children, and lets none of them decide any more.
     pub fn begin_drain<P, V>(&self, core: &mut Core<P, V>) {
         self.advance(core, Phase::Decided);
+    }
+
+    /// Begins the drain for a parent whose cancellation is due, and which cannot run because a child blocks.
+    pub fn preempt<P, V>(&self, core: &mut Core<P, V>) {
+        if self.phase.get() < Phase::Decided {
+            self.preempted_after.set(Some(self.finished.borrow().len()));
+            self.begin_drain(core);
+        }
     }
 
     /// Any child still running is cancelled, and its outcome is no longer collected.
@@ -171,6 +186,9 @@ impl<K, C: Clone> Group<K, C> {
             Some(child) if is_overruled => Ruling::Overruled(child.clone()),
             _ if has_own_error => Ruling::Rethrow,
             Some(child) => Ruling::Return(Verdict::Decided(child.clone())),
+            None if is_interrupted && let Some(in_time) = self.preempted_after.get() => {
+                Ruling::Return(Verdict::TimedOut(in_time))
+            }
             None if is_late => Ruling::Return(Verdict::TimedOut(self.finished.borrow().len())),
             None => Ruling::Return(Verdict::Completed),
         }

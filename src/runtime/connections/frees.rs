@@ -39,7 +39,7 @@ impl Connections<'_> {
     #[cold]
     fn free_unused(self, own: Option<ConnectionId>) -> bool {
         let due: Vec<_> = {
-            let Table { turns, frees } = &mut self.0.state().connections;
+            let Table { turns, frees, .. } = &mut self.0.state().connections;
             let is_starting = |id| Some(id) == own && turns.calls(id) == 1 && turns.transaction(id).is_none();
             let is_unused = |id| turns.holder(id).is_none() || is_starting(id);
             frees.0.extract_if(|&key, _| turns.find(key).is_none_or(is_unused)).collect()

@@ -1,6 +1,7 @@
 //! Shared connections as the running code sees them: this carries out what [`Turns`] decides.
 
 mod frees;
+mod loan;
 mod record;
 mod waits;
 
@@ -8,7 +9,7 @@ use std::rc::Rc;
 
 pub use record::{Held, Transaction};
 
-use super::{Runtime, State, ending, errors};
+use super::{Runtime, State, blocking, ending, errors};
 use crate::{
     sched::{ConnectionId, ConnectionIds, Decision, Key, Reason, Step, TaskId, Turns, Wake},
     zend::{Result, Thrown, error, unwind},
@@ -18,6 +19,7 @@ use crate::{
 pub(super) struct Table {
     pub turns: Turns<Rc<dyn Transaction>, record::Details>,
     pub frees: frees::DeferredFrees,
+    pub loan: Option<loan::Loan>,
 }
 
 impl Table {
@@ -59,22 +61,32 @@ impl Connections<'_> {
             return self.take(key, step).map(|(id, _)| (id, true));
         }
         self.end_idle_transaction_if(id, |transaction| step == Step::Close || !transaction.is_open());
+        let has_reentered = {
+            let State { connections, core, .. } = &mut *self.0.state();
+            connections.turns.reenter(core, me, id, step)
+        };
+        if has_reentered { Ok((id, false)) } else { blocking::unasked(self.0, || self.queue(key, step)) }
+    }
+
+    fn queue(self, key: Key, step: Step) -> Result<(ConnectionId, bool)> {
         let can_wait = self.0.can_park();
         let decision = {
             let State { connections, core, .. } = &mut *self.0.state();
-            connections.turns.ask(core, me, key, step, can_wait)
+            connections.turns.ask(core, self.0.current_id(), key, step, can_wait)
         };
         match decision {
-            Decision::Taken(id) => Ok((id, false)),
-            Decision::Deadlock { holder } => Err(self.deadlock(holder)),
-            Decision::Queue(..) if self.0.must_block() => Err(errors::misuse(
-                "Another task is using this connection, and PHP cannot wait for it here. Spawn a task for the call",
-            )),
-            Decision::Queue(id, list) => match self.0.wait_in(Reason::Turn(id), None, list)? {
-                Wake::Granted(_) => Ok((id, true)),
-                _ => self.take(key, step).map(|(id, _)| (id, true)),
-            },
+            Decision::Taken(id) => return Ok((id, false)),
+            Decision::Deadlock { holder } => return Err(self.deadlock(holder)),
+            Decision::Queue(id, _) if self.0.must_block() => self.lend_to_holder(id, step)?,
+            Decision::Queue(id, list) => {
+                if let Wake::Granted(_) = self.0.wait_in(Reason::Turn(id), None, list)? {
+                    let State { connections, core, .. } = &mut *self.0.state();
+                    connections.turns.set_parked(core, id, false);
+                    return Ok((id, true));
+                }
+            }
         }
+        self.take(key, step).map(|(id, _)| (id, true))
     }
 
     #[inline]
@@ -140,7 +152,7 @@ impl Connections<'_> {
 
     /// Gives up the turns of a task that has ended, so that nobody waits for it or joins its transaction.
     pub(super) fn abandon(self, task: TaskId) -> Result<()> {
-        let mut result = Ok(());
+        let mut result = self.hand_back();
         while let Some(id) = { self.0.state().core.turns_of(task).last().copied() } {
             let transaction = self.0.state().connections.turns.begin_abandoning(id);
             let is_own = self.0.with_core(|core| !core.payload(task).is_stand_in && !core.payload(task).is_parents);

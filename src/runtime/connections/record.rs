@@ -13,6 +13,10 @@ use crate::{
 pub trait Transaction {
     /// False once it has ended, or the connection is gone. It must not wait or run PHP code.
     fn is_open(&self) -> bool;
+    /// Whether it is only replies that are owed, which the holder reads without any more of the user's code.
+    fn ends_with_its_replies(&self) -> bool {
+        false
+    }
     /// Returns whether there was anything to undo.
     fn roll_back(&self, turn: &Held) -> Result<bool>;
 }

@@ -17,9 +17,9 @@ impl Connections<'_> {
     /// Runs a wait that the task did not ask for, and so does not mean that it is done with its connections.
     pub(in crate::runtime) fn keeping_all<T>(self, wait: impl FnOnce() -> T) -> T {
         let held = self.held();
-        held.iter().for_each(|&id| self.0.state().connections.turns.retain(id));
+        held.iter().for_each(|&id| self.0.state().connections.turns.set_preempted(id, true));
         let output = wait();
-        held.iter().for_each(|&id| self.0.state().connections.turns.unretain(id));
+        held.iter().for_each(|&id| self.0.state().connections.turns.set_preempted(id, false));
         output
     }
 
@@ -29,7 +29,7 @@ impl Connections<'_> {
         exchanges: &[ConnectionId],
         wait: impl FnOnce() -> Result<Wake>,
     ) -> Result<Wake> {
-        exchanges.iter().for_each(|&id| self.0.state().connections.turns.retain(id));
+        exchanges.iter().for_each(|&id| self.0.state().connections.turns.add_call(id));
         let wake = self.wait_in_call(exchanges, wait);
         exchanges.iter().for_each(|&id| self.leave(id, Step::Compose));
         wake

@@ -35,6 +35,19 @@ pub enum Decision {
     Deadlock { holder: TaskId },
 }
 
+/// What the holder of a turn is doing with it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Activity {
+    /// It is between calls.
+    Idle,
+    /// It is between calls, and was made to yield.
+    Preempted,
+    /// It waits inside its call, or has been granted the turn for one.
+    Parked,
+    /// It runs, or waits for something else, inside its call.
+    InCallback,
+}
+
 #[derive(Clone, Copy)]
 struct Queues {
     waiters: ListId,
@@ -47,6 +60,7 @@ struct Record<X, D> {
     holder: Option<TaskId>,
     /// How many of the holder's calls are under way.
     calls: u32,
+    is_preempted: bool,
     keep: Keep,
     /// Whether the holder is parked inside the call itself, and not in a callback.
     is_parked: bool,
@@ -57,7 +71,13 @@ struct Record<X, D> {
 
 impl<X, D> Record<X, D> {
     fn is_idle(&self) -> bool {
-        self.calls == 0 && self.transaction.is_none()
+        self.calls == 0 && !self.is_preempted && self.transaction.is_none()
+    }
+
+    #[inline]
+    fn enter(&mut self, step: Step) {
+        self.calls += 1;
+        self.keep = if step.begins_request() { Keep::Nothing } else { self.keep };
     }
 
     fn has_closer<P, V>(&self, core: &Core<P, V>) -> bool {
@@ -107,6 +127,7 @@ impl<X, D> Turns<X, D> {
                 key,
                 holder: None,
                 calls: 0,
+                is_preempted: false,
                 keep: Keep::Nothing,
                 is_parked: false,
                 queues: None,
@@ -128,6 +149,15 @@ impl<X, D> Turns<X, D> {
     /// How many of the holder's calls are under way.
     pub fn calls(&self, id: ConnectionId) -> u32 {
         self.records.get(id).map_or(0, |record| record.calls)
+    }
+
+    pub fn activity(&self, id: ConnectionId) -> Activity {
+        match self.records.get(id) {
+            Some(record) if record.calls > 0 && record.is_parked => Activity::Parked,
+            Some(record) if record.calls > 0 => Activity::InCallback,
+            Some(record) if record.is_preempted => Activity::Preempted,
+            _ => Activity::Idle,
+        }
     }
 
     /// Whether the holder has begun a request, and has fetched none of the reply.
@@ -155,25 +185,38 @@ impl<X, D> Turns<X, D> {
 
     #[inline]
     fn give<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId, to: TaskId) {
-        (record.holder, record.calls, record.keep, record.is_parked) = (Some(to), 1, Keep::Nothing, false);
+        (record.holder, record.calls, record.keep) = (Some(to), 1, Keep::Nothing);
+        (record.is_parked, record.is_preempted) = (false, false);
         core.tasks[to].turns.get_or_insert_default().push(id);
     }
 
-    /// Asks for a turn. Code that cannot wait keeps a turn that it has, and interrupts nobody.
+    /// Lets the holder make one more call, unless it is time to give way.
+    #[inline]
+    pub fn reenter<P, V>(&mut self, core: &Core<P, V>, me: TaskId, id: ConnectionId, step: Step) -> bool {
+        let may_enter = |record: &&mut Record<X, D>| {
+            record.holder == Some(me) && !(step.begins_request() && record.is_due_to_others(core))
+        };
+        self.records.get_mut(id).filter(may_enter).map(|record| record.enter(step)).is_some()
+    }
+
+    /// Asks for a turn. Code that cannot wait goes before those who do, and interrupts nobody.
     pub fn ask<P, V>(&mut self, core: &mut Core<P, V>, me: TaskId, key: Key, step: Step, can_wait: bool) -> Decision {
         loop {
             let id = match self.take_if_free(core, me, key) {
                 Ok(id) => return Decision::Taken(id),
                 Err(id) => id,
             };
-            let record = &mut self.records[id];
-            if record.holder == Some(me) && !(can_wait && step.begins_request() && record.is_due_to_others(core)) {
-                record.calls += 1;
-                record.keep = if step.begins_request() { Keep::Nothing } else { record.keep };
+            if self.reenter(core, me, id, step) {
                 return Decision::Taken(id);
             }
+            let record = &mut self.records[id];
             if !record.is_idle() {
                 return self.queue(core, me, id, step, can_wait);
+            }
+            if !can_wait {
+                Self::take_away(core, record, id);
+                Self::give(core, record, id, me);
+                return Decision::Taken(id);
             }
             self.pass_on(core, id);
         }
@@ -225,16 +268,23 @@ impl<X, D> Turns<X, D> {
         ended
     }
 
-    /// Gives a turn to the next in line. It has no transaction.
-    fn pass_on<P, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
-        let record = &mut self.records[id];
+    #[inline]
+    fn take_away<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId) {
         let previous = record.holder.take().and_then(|holder| core.tasks.get_mut(holder));
         if let Some(held) = previous.and_then(|task| task.turns.as_mut()) {
             held.iter().position(|&held| held == id).map(|index| held.swap_remove(index));
         }
+    }
+
+    /// Gives a turn to the next in line. It has no transaction.
+    fn pass_on<P, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
+        let record = &mut self.records[id];
+        Self::take_away(core, record, id);
         if let Some(queues) = record.queues {
             if let Some(next) = core.grant(queues.closers).or_else(|| core.grant(queues.waiters)) {
-                return Self::give(core, record, id, next);
+                Self::give(core, record, id, next);
+                record.is_parked = true;
+                return;
             }
             [queues.waiters, queues.closers].into_iter().for_each(|list| core.destroy_list(list));
             record.queues = None;
@@ -270,14 +320,14 @@ impl<X, D> Turns<X, D> {
         }
     }
 
-    /// Counts one more call of the holder, so that the turn outlasts a wait.
-    pub fn retain(&mut self, id: ConnectionId) {
+    /// Counts a wait for a reply as one more call of the holder, which it must [`Turns::leave`].
+    pub fn add_call(&mut self, id: ConnectionId) {
         self.records.get_mut(id).into_iter().for_each(|record| record.calls += 1);
     }
 
-    /// Undoes [`Turns::retain`].
-    pub fn unretain(&mut self, id: ConnectionId) {
-        self.records.get_mut(id).into_iter().for_each(|record| record.calls = record.calls.saturating_sub(1));
+    /// While this is set, the turn outlasts a wait.
+    pub fn set_preempted(&mut self, id: ConnectionId, is_preempted: bool) {
+        self.records.get_mut(id).into_iter().for_each(|record| record.is_preempted = is_preempted);
     }
 
     /// Says whether the holder is parked inside its call, where a closer may interrupt it.
@@ -302,6 +352,10 @@ impl<X, D> Turns<X, D> {
     #[inline]
     pub fn transaction(&self, id: ConnectionId) -> Option<&X> {
         self.records.get(id)?.transaction.as_ref()
+    }
+
+    pub fn transaction_holders(&self) -> impl Iterator<Item = TaskId> {
+        self.records.values().filter(|record| record.transaction.is_some()).filter_map(|record| record.holder)
     }
 
     /// Gives the one that it replaces. A turn that nobody holds takes none, and gives it back.

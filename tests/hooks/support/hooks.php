@@ -70,6 +70,30 @@ function parks(Closure $call, ?Scheduler $scheduler = null): bool
     return $witness->await();
 }
 
+/** Makes the call beneath a function that keeps its state in a global, where nothing may park. */
+function beneathUnsafeFrame(Closure $call): mixed
+{
+    $label = new class($call) {
+        public mixed $result = null;
+
+        public function __construct(
+            private ?Closure $call,
+        ) {}
+
+        public function __toString(): string
+        {
+            [$call, $this->call] = [$this->call, null];
+            $this->result = $call === null ? $this->result : $call();
+
+            return 'label';
+        }
+    };
+    $labels = [$label, 'other'];
+    array_multisort($labels, SORT_STRING);
+
+    return $label->result;
+}
+
 /** Sends a path to a LoopbackServer and reads the line that answers it. */
 function exchange(mixed $stream, string $path): string|false
 {

@@ -50,6 +50,19 @@ impl Connection {
         unsafe { fs_mysqli_awaits_reply(self.0.as_ptr()) }
     }
 
+    /// Gives what puts the outcome of the last statement back.
+    pub fn save_outcome(self) -> impl FnOnce() {
+        // SAFETY: the outcome is plain data, and the closure keeps our reference.
+        unsafe {
+            let mut outcome = std::mem::zeroed();
+            fs_mysqli_save_outcome(self.0.as_ptr(), &raw mut outcome);
+            move || {
+                let connection = self;
+                fs_mysqli_restore_outcome(connection.0.as_ptr(), &raw const outcome);
+            }
+        }
+    }
+
     pub fn send_rollback(&self, _: &Held) -> Result<()> {
         // SAFETY: we hold a reference, and the turn keeps others from closing its stream.
         unwind::protect(|| unsafe { fs_mysqli_roll_back(self.0.as_ptr()) })

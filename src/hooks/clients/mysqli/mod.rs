@@ -80,6 +80,10 @@ impl Client for Mysqli {
         Some(Rc::new(Connection::of(subject)?))
     }
 
+    fn save_outcome(subject: &Value) -> Option<Box<dyn FnOnce()>> {
+        Some(Box::new(Connection::of(subject)?.save_outcome()))
+    }
+
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
         let (subject, connections) = (Self::subject(call), gate.runtime.connections());
         // A link that is connecting has a connection whose turn nobody has, so the link has a turn too.

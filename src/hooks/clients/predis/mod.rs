@@ -97,6 +97,10 @@ impl Transaction for Session {
         descriptors::identity(self.fd) == self.identity && (self.is_in_multi.get() || self.owed.get() > 0)
     }
 
+    fn ends_with_its_replies(&self) -> bool {
+        !self.is_in_multi.get()
+    }
+
     fn roll_back(&self, _: &Held) -> Result<bool> {
         Ok(self.hang_up())
     }

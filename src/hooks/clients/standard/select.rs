@@ -10,7 +10,7 @@ use crate::{
         Identity,
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
     },
-    runtime::{Interest, errors, inspect, io, span},
+    runtime::{Interest, blocking, errors, inspect, io, span},
     sched::{Kind, Nanos, Reason, Wake},
     zend::{
         Array, Call, Result, Value,
@@ -114,7 +114,8 @@ fn wait(gate: &Gate, members: &[Member], span: Option<Nanos>) -> Result<Look> {
         let merged =
             |&(index, it): &(usize, Interest)| (&members[index].endpoint, Interest { events: wanted[&it.fd], ..it });
         let watched: Vec<_> = look.watched.iter().map(merged).collect();
-        is_late = io::wait_endpoints(gate.runtime, Reason::Descriptors, &watched, deadline)? == Wake::TimedOut;
+        let wait = || io::wait_endpoints(gate.runtime, Reason::Descriptors, &watched, deadline);
+        is_late = blocking::unasked(gate.runtime, wait)? == Wake::TimedOut;
     }
 }
 

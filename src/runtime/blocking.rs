@@ -1,0 +1,125 @@
+//! Waits that hold up the whole process, and the one decision of when a hooked call must wait so.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use super::{Interest, Runtime, supervisors, time};
+use crate::{
+    reactor::{clock, descriptor},
+    sched::{Nanos, Wake},
+    zend::{
+        Result,
+        frames::Site,
+        parking::{self, Obstacle},
+    },
+};
+
+/// What a hooked call does when it has to wait.
+pub enum WaitMode {
+    Park,
+    /// Holds up every task, until it is over or a deadline cuts it.
+    Block(Obstacle),
+    /// PHP forbids a switch, and the code may not even be the task's own.
+    PassThrough,
+}
+
+/// It walks the stack, so ask only when a call is about to wait.
+#[inline]
+pub fn wait_mode(runtime: &Runtime) -> WaitMode {
+    if runtime.can_park() { parking::obstacle().map_or(WaitMode::Park, WaitMode::Block) } else { WaitMode::PassThrough }
+}
+
+/// Runs a wait that PHP code did not ask for. It parks only if all that lies beneath is safe across a switch.
+#[inline]
+pub fn unasked<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
+    match wait_mode(runtime) {
+        WaitMode::Block(obstacle) => {
+            record(runtime, obstacle);
+            runtime.pinned(wait)
+        }
+        WaitMode::Park | WaitMode::PassThrough => wait(),
+    }
+}
+
+struct Blocks {
+    count: u64,
+    /// Of the latest.
+    task: String,
+    site: String,
+}
+
+/// The waits that blocked because of what lay beneath them, for reports.
+#[derive(Default)]
+pub(super) struct Log(FxHashMap<String, Blocks>);
+
+#[cold]
+fn record(runtime: &Runtime, obstacle: Obstacle) {
+    let site = Site::here().to_string();
+    let state = &mut *runtime.state();
+    let task = state.describe_task(runtime.current_id());
+    let count = state.blocks.0.get(&obstacle.to_string()).map_or(0, |blocks| blocks.count) + 1;
+    state.blocks.0.insert(obstacle.to_string(), Blocks { count, task, site });
+    state.watchdog.iter_mut().for_each(|watchdog| watchdog.blame(obstacle.clone()));
+}
+
+impl Log {
+    pub fn describe(&self, text: &mut String) {
+        let mut all: Vec<_> = self.0.iter().collect();
+        all.sort_by_key(|&(obstacle, _)| obstacle);
+        for (obstacle, Blocks { count, task, site }) in all {
+            let waits = if *count == 1 { "1 wait".into() } else { format!("{count} waits") };
+            let _ = writeln!(text, "{waits} blocked every task beneath {obstacle}, last in {task} at {site}");
+        }
+    }
+}
+
+/// When the running task must look at its cancellation again: its own deadlines, and those of whoever waits for it.
+/// Throws if that has come.
+pub(super) fn obey_deadlines(runtime: &Runtime) -> Result<Option<Nanos>> {
+    if !runtime.is_in_task() {
+        return Ok(None);
+    }
+    let me = runtime.current_id();
+    let inherited = supervisors::enforce_deadlines(runtime, me);
+    if runtime.with_core(|core| core.cancellation_due(me)) {
+        return Err(runtime.deliver_cancellation());
+    }
+    Ok(runtime.with_core(|core| core.next_frame_deadline(me)).into_iter().chain(inherited).min())
+}
+
+/// Fires the timers that came due during `span`, which went by in another task.
+pub(super) fn catch_up(runtime: &Runtime, span: Nanos) {
+    if time::is_simulated(runtime) {
+        runtime.state().virtual_clock.advance(span);
+    }
+    runtime.state().fire_timers();
+}
+
+/// Waits for one of the descriptors or the deadline, with no switch. [`Wake::Retry`] means: look again.
+#[cold]
+pub(super) fn block(runtime: &Runtime, interests: &[Interest], deadline: Option<Nanos>) -> Result<Wake> {
+    let loan_span = match runtime.connections().before_blocking(interests)? {
+        Ok(span) => span,
+        Err(wake) => return Ok(wake),
+    };
+    let alarm = obey_deadlines(runtime)?;
+    let spans = deadline.into_iter().chain(alarm).map(|until| until.saturating_sub(runtime.now()));
+    let span = spans.chain(loan_span).min();
+    let (start, is_simulated) = (clock::now(), time::is_simulated(runtime));
+    let mut requests: Vec<_> = interests.iter().map(|it| descriptor::request(it.fd, it.events)).collect();
+    let is_instant = is_simulated && interests.is_empty();
+    let is_ready = !is_instant && descriptor::block(&mut requests, span);
+    if is_simulated {
+        let passed = if is_instant { Nanos::MAX } else { clock::now() - start };
+        runtime.state().virtual_clock.advance(span.map_or(0, |span| span.min(passed)));
+    }
+    if is_ready {
+        return Ok(Wake::Events(requests.iter().fold(0, |events, request| events | request.revents as u32)));
+    }
+    if alarm.is_some() {
+        runtime.state().fire_timers();
+    }
+    obey_deadlines(runtime)?;
+    Ok(if deadline.is_some_and(|deadline| deadline <= runtime.now()) { Wake::TimedOut } else { Wake::Retry })
+}
