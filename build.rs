@@ -36,6 +36,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .flags(&flags)
         // PHP's macros read one type through another, and PHP itself is built this way.
         .flag("-fno-strict-aliasing")
+        // From GCC 15, `= {0}` clears only the first member of a union, and no warning says so.
+        .flag_if_supported("-fzero-init-padding-bits=unions")
         .flag("-Wno-unused-parameter")
         .try_compile("shim")?;
 
