@@ -46,6 +46,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         return FAILURE;
     }
     request::watch_errors();
+    zend::engine_state::start();
     reactor::fork::install(runtime::in_forked_child);
     intercept::after_startup(|table| {
         hooks::install(table);
@@ -68,6 +69,7 @@ extern "C" fn free_request() -> i32 {
         }
         runtime::free();
         request::forget_errors();
+        zend::engine_state::free();
     });
     SUCCESS
 }

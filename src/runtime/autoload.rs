@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{Runtime, State, task::Task};
 use crate::{
     sched::{self, ListId, Reason, TaskId, Wake},
-    zend::{Result, Value, frames},
+    zend::{Result, Value, engine_state, frames},
 };
 
 type Core = sched::Core<Task, Value>;
@@ -22,7 +22,7 @@ type Class = u64;
 #[derive(Default)]
 pub(super) struct Lock {
     latest: Hold,
-    holder: Option<TaskId>,
+    pub holder: Option<TaskId>,
     queue: Option<ListId>,
     /// The same tasks, by what they want.
     by_class: FxHashMap<Class, ListId>,
@@ -78,6 +78,7 @@ fn wait(runtime: &Runtime, class: Class, exists: &dyn Fn() -> bool) -> Result<bo
         let queue = *lock.queue.get_or_insert_with(|| core.create_list());
         [(queue, 0), (*lock.by_class.entry(class).or_insert_with(|| core.create_list()), 0)]
     };
+    engine_state::insist_on_saving();
     let has_come = runtime.wait_in_all(Reason::Autoload, None, &lists).map(|_| exists());
     let State { autoload: lock, core, .. } = &mut *runtime.state();
     if let Some(&unused) = lock.by_class.get(&class).filter(|&&waiters| core.is_empty(waiters)) {

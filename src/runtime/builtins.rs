@@ -1,6 +1,6 @@
 //! PHP's own functions and callbacks that must know about tasks, whether or not blocking calls are hooked.
 
-use super::{Runtime, autoload::autoload, collector::collect_cycles, socket_is_closing};
+use super::{Runtime, autoload::autoload, claims, collector::collect_cycles, socket_is_closing};
 use crate::{
     reactor::signals,
     zend::{
@@ -36,6 +36,7 @@ pub fn install(table: &mut Table) {
     for suspend in table.methods("fiber").into_iter().filter(|method| method.name() == "suspend") {
         table.add(suspend, Around { when: fiber::is_task_fiber_active, run: suspend_as_yield });
     }
+    claims::install(table);
     intercept::around_autoload(autoload);
     intercept::around_cycle_collection(collect_cycles);
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefMut;
 
-use super::{Runtime, State, ending, errors, report, workers};
+use super::{Runtime, State, claims, ending, errors, report, workers};
 use crate::{
     reactor::Until,
     sched::{self, Nanos, Reason, TaskId, Wake},
@@ -104,11 +104,11 @@ impl Runtime {
         let next = self.pick(&mut state);
         if next == me {
             state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(true));
-        } else if self.baseline.is_current() {
+        } else if self.baseline.is_plainly_current() {
             self.switch(state, me, next);
         } else {
             drop(state);
-            self.switch_saving(me, next);
+            self.switch_from_callback(me, next);
         }
     }
 
@@ -130,10 +130,17 @@ impl Runtime {
     }
 
     #[inline(never)]
-    pub(super) fn switch_saving(&self, me: TaskId, next: TaskId) {
+    pub(super) fn switch_from_callback(&self, me: TaskId, next: TaskId) {
+        claims::with_calls_aside(self, || {
+            if self.baseline.is_current() { self.switch(self.state(), me, next) } else { self.switch_saving(me, next) }
+        });
+    }
+
+    #[inline(never)]
+    fn switch_saving(&self, me: TaskId, next: TaskId) {
         let saved = self.baseline.leave();
         self.switch(self.state(), me, next);
-        saved.restore();
+        saved.restore(&self.baseline);
     }
 
     /// Runs the loop until the parked driver is woken.
@@ -141,7 +148,7 @@ impl Runtime {
     pub(super) fn drive(&self) -> Result<()> {
         let driver = self.driver.get();
         self.is_driving.set(true);
-        let result = unwind::protect(|| self.run_loop()).flatten();
+        let result = claims::with_calls_aside(self, || unwind::protect(|| self.run_loop()).flatten());
         self.is_driving.set(false);
         let mut state = self.state();
         if result.is_err() {
@@ -193,6 +200,9 @@ impl Runtime {
             return request::handle_interrupt();
         }
         let is_stuck = { self.with_core(|core| core.timer_count() == 0 && !core.has_external_waits()) };
+        if is_stuck && claims::break_deadlock(self) {
+            return Ok(());
+        }
         if is_stuck && !can_signal_wake_a_task(self)? {
             return Err(error::raise(errors::DEADLOCK.entry(), &report::describe_deadlock(self)));
         }

@@ -10,6 +10,7 @@ mod autoload;
 pub mod blocking;
 mod buffers;
 pub mod builtins;
+mod claims;
 mod collector;
 mod conclusion;
 pub mod connections;
@@ -103,6 +104,7 @@ struct State {
     streams: io::WatchedStreams,
     connections: connections::Table,
     autoload: autoload::Lock,
+    claims: claims::Claims,
     trace: Option<trace::Recorder>,
     watchdog: Option<stall::Watchdog>,
     blocks: blocking::Log,

@@ -38,6 +38,7 @@ pub(super) fn kind_of_wait(reason: Reason) -> &'static str {
         Reason::Pool(_) => "Pool",
         Reason::Turn(_) => "its turn on a connection",
         Reason::Autoload => "another task's autoloader",
+        Reason::Claim(_) => "an include, an initializer or a call to end",
         Reason::Readable(_) => "readable",
         Reason::Writable(_) => "writable",
         Reason::Descriptors => "descriptors",
@@ -59,6 +60,7 @@ impl State {
         let (kind, name) = (kind_of_wait(reason), |id| quoted(&self.core.payload(id).name()));
         let what = match reason {
             Reason::Task(other) if self.core.state(other).is_some() => format!("task {}", name(other)),
+            Reason::Claim(other) if self.core.state(other).is_some() => format!("{kind} in task {}", name(other)),
             Reason::Send(object)
             | Reason::Receive(object)
             | Reason::Deferred(object)

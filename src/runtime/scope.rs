@@ -1,5 +1,7 @@
 //! `scope` and `timeout`, and the hidden task in which they run when the driver calls them.
 
+use std::{cell::Cell, rc::Rc};
+
 use super::{
     Job, Options, Runtime,
     buffers::Mark,
@@ -14,7 +16,7 @@ use crate::{
 };
 
 pub fn scope(runtime: &Runtime, scheduler: &Obj<Scheduler>, body: &Callable) -> Result<Value> {
-    let (group, result) = (Group::open(runtime, scheduler, DecidedBy::Failure)?, std::cell::Cell::default());
+    let (group, result) = (Group::open(runtime, scheduler, DecidedBy::Failure)?, Cell::default());
     let run_body = || body.call(&[group.clone().into()]).map(|value| result.set(value));
     group.supervise(runtime, None, run_body, |verdict| match verdict {
         Verdict::Decided(failed) => failed.result(),
@@ -33,9 +35,19 @@ pub fn in_task(
     }
     let group = Group::open(runtime, scheduler, DecidedBy::Nothing)?;
     let options = Options { kinship: Kinship::StandIn, ..Options::default() };
+    // What the body's last calls have left, such as `json_last_error()`, is the caller's.
+    let last_results = Rc::new(Cell::new(None));
+    let handed_back = last_results.clone();
+    let body = move || {
+        let result = body();
+        handed_back.set(Some(Runtime::get().baseline.take_last_results()));
+        result
+    };
     let spawn =
         || group::spawn_child(runtime, &group, Some(Value::NULL), Job::Native(Box::new(body)), options).map(drop);
-    group.supervise(runtime, None, spawn, |_| group.pop_finished().expect("the only child").1.result())
+    let result = group.supervise(runtime, None, spawn, |_| group.pop_finished().expect("the only child").1.result());
+    last_results.take().into_iter().for_each(|results| runtime.baseline.set_last_results(results));
+    result
 }
 
 pub fn timeout(runtime: &Runtime, seconds: f64, body: &Callable) -> Result<Value> {

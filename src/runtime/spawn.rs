@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     sched::TaskId,
-    zend::{Callable, Obj, Result, Value, frames::Site},
+    zend::{Callable, Obj, Result, Value, engine_state::claims::IncludedFiles, frames::Site},
 };
 
 #[derive(Default)]
@@ -44,6 +44,7 @@ fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, 
     if !runtime.state().ending.is_prepared() {
         ending::prepare(runtime)?;
     }
+    let last_results = runtime.baseline.copy_last_results();
     let state = &mut *runtime.state();
     state.counts.spawned += 1;
     let spawner = state.core.payload(runtime.current.get());
@@ -57,6 +58,9 @@ fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, 
         scheduler: Some(scheduler.clone()),
         handle: None,
         inherited,
+        spawner: runtime.current.get(),
+        files_at_spawn: IncludedFiles::now(),
+        last_results,
         cancellations: 0,
         has_hooks: scheduler.has_hooks.get(),
         is_stand_in: kinship == Kinship::StandIn,

@@ -8,8 +8,13 @@ use super::{
     span, spawn,
 };
 use crate::{
-    sched::Nanos,
-    zend::{Callable, Obj, Result, Value, fiber::Context, frames::Site},
+    sched::{Nanos, TaskId},
+    zend::{
+        Callable, Obj, Result, Value,
+        engine_state::{LastResults, claims::IncludedFiles},
+        fiber::Context,
+        frames::Site,
+    },
 };
 
 pub enum Job {
@@ -29,6 +34,11 @@ pub struct Task {
     pub(super) scheduler: Option<Obj<Scheduler>>,
     pub(super) handle: Option<Obj<Handle>>,
     pub(super) inherited: Inherited,
+    /// It may have ended. The driver has none.
+    pub(super) spawner: TaskId,
+    pub(super) files_at_spawn: IncludedFiles,
+    /// A copy of its spawner's, until it starts.
+    pub(super) last_results: Option<Box<LastResults>>,
     pub(super) cancellations: u32,
     pub(super) has_hooks: bool,
     /// It runs code that the driver asked for, and hands its connections back as they are.

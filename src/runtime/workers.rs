@@ -186,7 +186,13 @@ pub(super) fn supply_stack(runtime: &Runtime, task: TaskId) -> Result<bool> {
 #[inline(always)]
 fn run_task(runtime: &Runtime, worker: &Worker) -> Result<()> {
     let id = runtime.current.get();
-    let (job, is_cancelled) = runtime.with_core(|core| (core.payload_mut(id).job.take(), core.is_cancelled(id)));
+    let (job, last_results, is_cancelled) = runtime.with_core(|core| {
+        let task = core.payload_mut(id);
+        (task.job.take(), task.last_results.take(), core.is_cancelled(id))
+    });
+    if last_results.is_some() {
+        runtime.baseline.set_last_results(last_results);
+    }
     let job = job.expect("a task starts once");
     runtime.baseline.start_task();
     let result = if is_cancelled {

@@ -19,6 +19,8 @@ pub enum Reason {
     Pool(u32),
     Turn(ConnectionId),
     Autoload,
+    /// Work that this task has left half done.
+    Claim(TaskId),
     Readable(i32),
     Writable(i32),
     Descriptors,

@@ -72,12 +72,6 @@ pub fn is_switch_forbidden() -> bool {
     }
 }
 
-#[inline]
-pub fn is_in_user_fiber() -> bool {
-    // SAFETY: there is always a current context.
-    unsafe { (*(*eg()).current_fiber_context).kind == zend_ce_fiber.cast() }
-}
-
 /// Whether `Fiber::suspend()` would act on a task's own Fiber.
 pub fn is_task_fiber_active() -> bool {
     // SAFETY: the active Fiber is alive.

@@ -21,7 +21,6 @@ pub mod intercept;
 pub mod iterator;
 mod object;
 pub mod output;
-#[allow(dead_code)]
 pub mod parking;
 pub mod persistent;
 pub mod request;

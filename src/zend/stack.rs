@@ -44,15 +44,23 @@ pub struct Link<'a> {
 }
 
 impl<'a> Frames<'a> {
+    /// Each frame, and the one above it if there is one.
+    pub fn with_callees(self) -> impl Iterator<Item = (Frame<'a>, Option<Frame<'a>>)> {
+        self.clone().zip(std::iter::once(None).chain(self.map(Some)))
+    }
+
+    #[inline(always)]
+    pub fn links(mut self) -> impl Iterator<Item = Link<'a>> {
+        let mut above = self.next();
+        self.filter_map(move |caller| Some(Link { caller, callee: above.replace(caller)? }))
+    }
+
     /// The links that have C code between or beneath them: all but the plain calls of one PHP function by another.
     #[inline(always)]
-    pub fn callbacks(mut self) -> impl Iterator<Item = Link<'a>> {
-        let mut above = self.next();
-        self.filter_map(move |caller| {
-            let callee = above.replace(caller)?;
-            (callee.is_entered_from_c() || !caller.is_user() || callee.is_bottom()).then_some(Link { caller, callee })
+    pub fn callbacks(self) -> impl Iterator<Item = Link<'a>> {
+        self.links().filter(|&Link { caller, callee }| {
+            if caller.is_user() { callee.is_entered_from_c() || callee.is_bottom() } else { !caller.is_bottom() }
         })
-        .filter(|link| !link.caller.is_bottom())
     }
 }
 
@@ -106,6 +114,13 @@ impl<'a> Frame<'a> {
         self.info() & ZEND_CALL_GENERATOR != 0
     }
 
+    /// Whether it runs the top level of a file.
+    #[inline]
+    pub fn is_file(self) -> bool {
+        // SAFETY: the function is alive.
+        self.info() & ZEND_CALL_CODE != 0 && u32::from(unsafe { (*self.function()).type_ }) == ZEND_USER_FUNCTION
+    }
+
     /// Null for a file's code.
     #[inline(always)]
     pub fn name(self) -> *mut zend_string {
@@ -130,6 +145,12 @@ impl<'a> Frame<'a> {
         (self.info() & 0xff == IS_OBJECT).then_some(unsafe { self.data().This.value.obj })
     }
 
+    /// What `static` means in it.
+    pub fn called_class(self) -> Option<*mut zend_class_entry> {
+        // SAFETY: the frame is alive.
+        Some(unsafe { zend_get_called_scope(self.0.as_ptr()) }).filter(|class| !class.is_null())
+    }
+
     #[inline]
     pub fn argument_count(self) -> usize {
         // SAFETY: every view of this union is plain integers.
@@ -145,6 +166,17 @@ impl<'a> Frame<'a> {
             let first = self.0.as_ptr().cast::<zval>().add(size_of::<zend_execute_data>().div_ceil(size_of::<zval>()));
             std::slice::from_raw_parts(first, self.argument_count().min(most))
         }
+    }
+
+    /// Also where the function declares no parameter for it.
+    #[cfg(php84)]
+    pub fn first_argument(self) -> Option<&'a zval> {
+        let is_extra = self.is_user() && self.argument_count() > 0 && self.arguments().is_empty();
+        // SAFETY: a user function's extra arguments follow its variables and temporaries.
+        self.arguments().first().or(is_extra.then(|| unsafe {
+            let code = &(*self.function()).op_array;
+            &*self.arguments().as_ptr().add(code.last_var as usize + code.T as usize)
+        }))
     }
 
     pub fn result_slot(self) -> *mut zval {

@@ -9,7 +9,7 @@ use crate::{
         clock::{self, MILLISECOND, SECOND},
         peer,
     },
-    runtime::{Interest, State, blocking, ending, errors},
+    runtime::{Interest, State, blocking, claims, ending, errors},
     sched::{self, Activity, ConnectionId, Kind, Nanos, Step, TaskId, Wake},
     zend::{Result, Thrown, parking, request, unwind},
 };
@@ -101,9 +101,9 @@ impl Connections<'_> {
 
     fn switch_to(self, other: TaskId) -> Result<()> {
         if !self.0.is_in_task() {
-            return self.0.leave_driver(other);
+            return claims::with_calls_aside(self.0, || self.0.leave_driver(other));
         }
-        self.0.switch_saving(self.0.current_id(), other);
+        self.0.switch_from_callback(self.0.current_id(), other);
         let is_unwound = self.0.with_core(|core| core.last_wake(self.0.current_id()) == Wake::Unwind);
         if is_unwound { Err(ending::resume_unwinding(self.0)) } else { Ok(()) }
     }

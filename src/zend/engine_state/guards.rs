@@ -1,34 +1,25 @@
 //! PHP marks a property while its `__get`, `__set`, `__isset` or `__unset` runs, to stop recursion.
 //! A parked task's marks would make other tasks' reads fail, so they are lifted for as long as it is parked.
 
-use crate::zend::{Value, frames, sys::*};
+use crate::zend::{
+    Value,
+    stack::{self, Frame},
+    sys::*,
+};
 
 const MAGIC_BITS: u32 = 0xf;
 
 /// The frame's object, if the frame may be that of a magic method. The engine calls those as top frames.
-///
-/// # Safety
-/// `frame` must be alive.
-#[inline(always)]
-unsafe fn guarded_object(frame: *mut zend_execute_data) -> Option<*mut zend_object> {
-    // SAFETY: the caller's promise. A frame holds its object.
-    unsafe {
-        let (info, object) = ((*frame).This.u1.type_info, (*frame).This.value.obj);
-        let is_top_method = info & (ZEND_CALL_TOP | 0xff) == ZEND_CALL_TOP | IS_OBJECT;
-        (is_top_method && (*(*object).ce).ce_flags & ZEND_ACC_USE_GUARDS != 0).then_some(object)
-    }
+#[inline]
+fn guarded_object(frame: Frame) -> Option<*mut zend_object> {
+    // SAFETY: a frame holds its object.
+    let is_guarded = |&object: &*mut zend_object| unsafe { (*(*object).ce).ce_flags } & ZEND_ACC_USE_GUARDS != 0;
+    frame.object().filter(|_| frame.is_entered_from_c()).filter(is_guarded)
 }
 
-#[inline(always)]
-pub fn may_be_set() -> bool {
-    // SAFETY: the running stack is alive.
-    unsafe {
-        let mut frame = (*eg()).current_execute_data;
-        while !frame.is_null() && guarded_object(frame).is_none() {
-            frame = (*frame).prev_execute_data;
-        }
-        !frame.is_null()
-    }
+#[inline]
+pub fn may_be_set_for(frame: Frame) -> bool {
+    guarded_object(frame).is_some()
 }
 
 pub struct Lifted(Vec<(*mut u32, u32)>);
@@ -39,7 +30,7 @@ pub fn lift() -> Lifted {
     // SAFETY: a guarded object has one slot after its properties: a name with its mark, or a table of marks.
     // Marks in the table never move, and their objects outlive the parked frames.
     unsafe {
-        for object in frames::running().filter_map(|frame| guarded_object(frame)) {
+        for object in stack::inspect(|frames| frames.filter_map(guarded_object).collect::<Vec<_>>()) {
             let slot = (&raw mut (*object).properties_table)
                 .cast::<zval>()
                 .add((*(*object).ce).default_properties_count as usize);

@@ -6,8 +6,9 @@
 use rustc_hash::FxHashSet;
 
 use crate::zend::{
+    Value,
     class::Entry,
-    stack::{Link, kind_of},
+    stack::{Frame, Link, Operand, kind_of},
     sys::*,
 };
 
@@ -80,7 +81,7 @@ impl Search {
     }
 
     unsafe fn visit_array(&mut self, array: *mut HashTable, is_wanted: bool) {
-        // SAFETY: see `run`. A table has `nNumUsed` elements, each of which begins with a zval.
+        // SAFETY: see `run`.
         unsafe {
             let mark = flag_of(array.cast());
             if (*array).gc.u.type_info & GC_IMMUTABLE != 0
@@ -90,10 +91,7 @@ impl Search {
                 return;
             }
             self.marks.extend(mark);
-            let is_packed = (*array).u.flags & 4 != 0;
-            let size = if is_packed { size_of::<zval>() } else { size_of::<Bucket>() };
-            let first = (*array).__bindgen_anon_1.arPacked.cast_const();
-            self.queue((0..(*array).nNumUsed as usize).map(|index| first.byte_add(index * size)));
+            self.queue(elements(array));
         }
     }
 
@@ -139,6 +137,18 @@ impl Search {
             }
             self.run(roots);
         }
+    }
+}
+
+/// # Safety
+/// `array` must be alive, and must not change during the iteration.
+unsafe fn elements(array: *mut HashTable) -> impl Iterator<Item = *const zval> {
+    const PACKED: u32 = 4;
+    // SAFETY: a table has `nNumUsed` elements, each of which begins with a zval.
+    unsafe {
+        let size = if (*array).u.flags & PACKED != 0 { size_of::<zval>() } else { size_of::<Bucket>() };
+        let first = (*array).__bindgen_anon_1.arPacked.cast_const();
+        (0..(*array).nNumUsed as usize).map(move |index| first.byte_add(index * size))
     }
 }
 
@@ -194,12 +204,172 @@ unsafe fn presents_other_values(object: *mut zend_object) -> bool {
     }
 }
 
-fn arguments(link: Link) -> impl Iterator<Item = *const zval> {
-    link.caller.arguments().iter().map(std::ptr::from_ref)
+fn arguments(frame: Frame) -> impl Iterator<Item = *const zval> {
+    frame.arguments().iter().map(std::ptr::from_ref)
 }
 
 /// Whether the marks of the caller, an internal function, lead all the way to the object whose method it has called.
 pub fn can_find_all(link: Link) -> bool {
     // SAFETY: a frame holds its arguments.
-    unsafe { Search::from(arguments(link), link.callee.object()) }.is_complete()
+    unsafe { Search::from(arguments(link.caller), link.callee.object()) }.is_complete()
+}
+
+/// Keeps a value that C code has only borrowed. If all others let go of it, it stays until the end of the request,
+/// since nothing tells when that code has finished with it.
+pub struct Held(*mut zend_refcounted);
+
+impl Held {
+    pub fn new(value: &Value) -> Option<Self> {
+        // SAFETY: a counted value points to a live header.
+        value.is_counted().then(|| unsafe { Self::of((*value.as_ptr()).value.counted) })
+    }
+
+    /// # Safety
+    /// `value` must be alive and counted.
+    unsafe fn of(value: *mut zend_refcounted) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { (*value).gc.refcount += 1 };
+        Self(value)
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // SAFETY: our reference keeps it.
+        unsafe { (*self.0).gc.refcount = ((*self.0).gc.refcount - 1).max(1) };
+    }
+}
+
+/// Marks that have been cleared, and the values that carry them.
+#[derive(Default)]
+pub struct Lifted {
+    words: Vec<(*mut u32, u32)>,
+    /// Arrays that may be replaced meanwhile, each with the PHP reference that had it.
+    walked: Vec<(Held, *mut HashTable)>,
+    held: Vec<Held>,
+}
+
+impl Lifted {
+    fn lift(&mut self, search: Search) {
+        for Mark { owner, word, bits } in search.marks {
+            // SAFETY: the search has just found it, and no immutable value is marked.
+            unsafe {
+                *word &= !bits;
+                self.held.push(Held::of(owner));
+            }
+            self.words.push((word, bits));
+        }
+    }
+
+    /// For a function that encodes or dumps. `is_trail_broken` says that it does not mark all that it goes through.
+    pub fn lift_all(&mut self, frame: Frame, callee: Option<Frame>, is_trail_broken: bool) {
+        // SAFETY: a frame holds its arguments.
+        unsafe {
+            let mut search = Search::from(arguments(frame), callee.and_then(Frame::object));
+            if is_trail_broken || !search.is_complete() {
+                search.widen(arguments(frame));
+            }
+            self.lift(search);
+        }
+    }
+
+    /// For `array_walk_recursive()`, which makes each level a reference. To hold the arrays themselves would have
+    /// another walk copy them, and this one start again.
+    pub fn lift_from_walk(&mut self, frame: Frame) {
+        // SAFETY: a frame holds its arguments, and all that they refer to is valid.
+        unsafe {
+            let mut levels: Vec<_> = arguments(frame).take(1).collect();
+            while let Some(level) = levels.pop() {
+                let level = Value::borrowed(level);
+                let Some(array) = (level.kind() == IS_ARRAY).then(|| (*level.as_ptr()).value.arr) else { continue };
+                for element in elements(array).filter(|&element| kind_of(&*element) == IS_REFERENCE) {
+                    let (reference, value) = ((*element).value.counted, Value::borrowed(element));
+                    if value.kind() == IS_ARRAY
+                        && let Some(mark) = flag_of((*value.as_ptr()).value.counted)
+                    {
+                        *mark.word &= !mark.bits;
+                        self.walked.push((Held::of(reference), mark.owner.cast()));
+                        levels.push(element);
+                    }
+                }
+            }
+        }
+    }
+
+    /// For any other function. What it has by reference is held too, so that another task's change goes to a copy.
+    pub fn lift_from_arguments(&mut self, frame: Frame, callee: Option<Frame>) {
+        // SAFETY: a frame holds its arguments.
+        unsafe {
+            self.lift(Search::from(arguments(frame), callee.and_then(Frame::object)));
+            let shared = frame.arguments().iter().filter(|argument| kind_of(argument) == IS_REFERENCE);
+            self.held.extend(shared.filter_map(|argument| Held::new(Value::borrowed(argument))));
+        }
+    }
+
+    /// For an instruction that compares, and has come upon a `__toString()` or a lazy object.
+    pub fn lift_from_comparison(&mut self, frame: Frame, callee: Option<Frame>) {
+        let compares = match frame.opcode() {
+            Some(ZEND_IS_EQUAL | ZEND_IS_NOT_EQUAL | ZEND_IS_SMALLER | ZEND_IS_SMALLER_OR_EQUAL) => true,
+            #[cfg(php84)]
+            Some(ZEND_FRAMELESS_ICALL_2 | ZEND_FRAMELESS_ICALL_3) => true,
+            opcode => matches!(opcode, Some(ZEND_SPACESHIP | ZEND_CASE)),
+        };
+        // Any other callback may come after an operand has been freed.
+        if compares && callee.is_none_or(is_part_of_comparison) {
+            let operands = frame.operands().into_iter().filter_map(|operand| match operand {
+                Operand::Named(value) | Operand::Temporary(value) => Some(std::ptr::from_ref(value)),
+                Operand::Absent => None,
+            });
+            // SAFETY: the comparison is not over, so its operands are valid.
+            self.lift(unsafe { Search::from(operands, callee.and_then(Frame::object)) });
+        }
+    }
+
+    /// A class constant is marked while its expression is evaluated, which can wait only in an autoloader.
+    pub fn lift_from_constants(&mut self) {
+        const VISITED: u32 = 0x80;
+        // SAFETY: the tables hold classes and constants, which last for the request.
+        unsafe {
+            if (*eg()).in_autoload.as_ref().is_none_or(|classes| classes.nNumOfElements == 0) {
+                return;
+            }
+            for class in pointers::<zend_class_entry>((*eg()).class_table) {
+                if (*class).ce_flags & ZEND_ACC_HAS_AST_CONSTANTS == 0 {
+                    continue;
+                }
+                for constant in pointers::<zend_class_constant>(fs_class_constants(class)) {
+                    let word = &raw mut (*constant).value.u2.constant_flags;
+                    if *word & VISITED != 0 && kind_of(&(*constant).value) == IS_CONSTANT_AST {
+                        *word &= !VISITED;
+                        self.words.push((word, VISITED));
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn restore(self) {
+        for (reference, array) in self.walked {
+            // SAFETY: the reference is held. PHP makes the same check before it clears the mark.
+            unsafe {
+                let value = &(*reference.0.cast::<zend_reference>()).val;
+                if kind_of(value) == IS_ARRAY && value.value.arr == array {
+                    (*array).gc.u.type_info |= GC_PROTECTED;
+                }
+            }
+        }
+        for (word, bits) in self.words {
+            // SAFETY: what it is part of is held, or lasts for the request.
+            unsafe { *word |= bits };
+        }
+    }
+}
+
+fn is_part_of_comparison(callee: Frame) -> bool {
+    #[cfg(php84)]
+    if super::lazy::initialized_by(callee).is_some() {
+        return true;
+    }
+    // SAFETY: a frame holds its object.
+    callee.object().is_some_and(|object| unsafe { (*(*object).ce).__tostring } == callee.function())
 }

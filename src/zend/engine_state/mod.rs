@@ -3,13 +3,48 @@
 //! At every switch the globals are at the baseline: the driver's output buffers and error handler, and nothing else.
 //! A task that has moved away from it takes its state along. A task that has not pays only for the comparison.
 
+pub mod claims;
+mod extensions;
 mod guards;
-#[allow(dead_code)]
+mod last_results;
+#[cfg(php84)]
+pub(super) mod lazy;
 pub(super) mod marks;
+mod modules;
+mod unfinished;
 
 use std::{cell::Cell, mem, ptr};
 
-use super::{Result, Value, fiber, output, sys::*};
+pub use self::{last_results::LastResults, unfinished::Unfinished};
+use super::{Result, Value, output, sys::*};
+
+crate::php_thread_local! {
+    static INSISTS: u32 = 0;
+}
+
+/// Makes the next switch save everything. For a wait in the middle of C code, which no frame tells of.
+pub fn insist_on_saving() {
+    INSISTS.set(1);
+}
+
+/// Call when the module starts.
+pub fn start() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: it runs once, and only while no request is active.
+    ONCE.call_once(|| unsafe {
+        if !(*eg()).active {
+            last_results::directory::install();
+        }
+    });
+}
+
+/// Call when PHP has freed every object.
+#[inline]
+pub fn free() {
+    last_results::directory::forget();
+    #[cfg(php84)]
+    lazy::forget();
+}
 
 #[derive(Default)]
 pub struct Baseline {
@@ -18,6 +53,7 @@ pub struct Baseline {
     handler: Cell<(u32, usize)>,
     handled_levels: Cell<i32>,
     reporting: Cell<i32>,
+    last_results: last_results::Places,
 }
 
 macro_rules! plain_globals {
@@ -51,6 +87,9 @@ plain_globals! {
     comparator: zend_fcall_info = bg.user_compare_fci,
     comparator_cache: zend_fcall_info_cache = bg.user_compare_fci_cache,
     opening_url: usize = fg.user_stream_current_filename,
+    is_including_url: bool = pg.in_user_include,
+    wrapper_errors: *mut HashTable = fg.wrapper_errors,
+    constant_file: usize = eg.filename_override,
     awaiting_process: i32 = fg.pclose_wait,
 }
 
@@ -155,10 +194,10 @@ impl Drop for Handlers {
 pub struct Saved {
     plain: Plain,
     last_outcome: LastOutcome,
+    constant_line: zend_long,
+    last_results: Option<Box<LastResults>>,
     handlers: Option<Handlers>,
     buffers: output::Detached,
-    marks: guards::Lifted,
-    fibers: fiber::Sheltered,
 }
 
 #[inline]
@@ -190,33 +229,57 @@ impl Baseline {
     #[inline(always)]
     pub fn has_leftovers(&self) -> bool {
         // SAFETY: reads a global.
-        let has_error = unsafe { !(*pg()).last_error_message.is_null() };
-        has_error || has_last_headers() || output::level() != self.output_level.get() || self.has_own_handlers()
+        let error = unsafe { (*pg()).last_error_message.addr() as u64 };
+        error | u64::from(INSISTS.get()) | self.last_results.probe() != 0
+            || has_last_headers()
+            || output::level() != self.output_level.get()
+            || self.has_own_handlers()
     }
 
+    /// Whether globals are in use that can be so without a callback on the stack.
     #[inline(always)]
     fn is_mid_call() -> bool {
         // SAFETY: reads globals. They are combined without branches, since all are nearly always zero.
         unsafe {
-            let pointers = (*eg()).exception.addr()
-                | (*eg()).prev_exception.addr()
-                | (*eg()).fake_scope.addr()
-                | (*fg()).user_stream_current_filename.addr()
-                | (*bg()).user_compare_fci.size;
-            let counts = (*eg()).error_handling
-                | (*bg()).serialize_lock
-                | (*bg()).serialize.level
-                | (*bg()).unserialize.level
-                | (*fg()).pclose_wait as u32
-                | (*eg()).in_autoload.as_ref().map_or(0, |classes| classes.nNumOfElements);
-            pointers | counts as usize != 0
+            let pointers = (*eg()).exception.addr() | (*eg()).prev_exception.addr();
+            pointers | ((*eg()).error_handling | (*fg()).pclose_wait as u32) as usize != 0
         }
     }
 
-    /// Whether the running code has nothing to take along when it parks.
+    /// The same for those that are in use only around a callback.
+    #[inline]
+    fn is_mid_callback() -> bool {
+        // SAFETY: as above.
+        unsafe {
+            let pointers = (*eg()).fake_scope.addr()
+                | (*eg()).filename_override.addr()
+                | (*fg()).user_stream_current_filename.addr()
+                | (*bg()).user_compare_fci.size;
+            let counts = (*bg()).serialize_lock
+                | (*bg()).serialize.level
+                | (*bg()).unserialize.level
+                | u32::from((*pg()).in_user_include)
+                | (*fg()).wrapper_errors.as_ref().map_or(0, |errors| errors.nNumOfElements);
+            pointers | counts as usize != 0 || is_autoloading()
+        }
+    }
+
+    /// Whether a task is sure to have nothing to take along when it parks.
     #[inline(always)]
+    pub fn is_plainly_current(&self) -> bool {
+        !(self.has_leftovers() || Self::is_mid_call() || unfinished::has_callbacks())
+    }
+
+    /// Whether the running code has no globals to save.
+    #[inline]
     pub fn is_current(&self) -> bool {
-        !(self.has_leftovers() || Self::is_mid_call() || fiber::is_in_user_fiber() || guards::may_be_set())
+        !(self.has_leftovers() || Self::is_mid_call() || Self::is_mid_callback())
+    }
+
+    /// Sets aside what the calls on the running stack have under way. Call it before [`Baseline::leave`].
+    #[inline]
+    pub fn set_calls_aside(&self) -> Option<Box<Unfinished>> {
+        (INSISTS.get() != 0 || is_autoloading() || unfinished::may_exist()).then(|| Box::new(Unfinished::set_aside()))
     }
 
     /// Returns the globals to the baseline.
@@ -224,20 +287,43 @@ impl Baseline {
     pub fn leave(&self) -> Box<Saved> {
         // Something such as fastcgi_finish_request() may have ended the driver's buffers.
         self.output_level.set(self.output_level.get().min(output::level()));
-        let marks = guards::lift();
+        stop_insisting();
         // SAFETY: every field is plain data.
         let mut plain: Plain = unsafe { mem::zeroed() };
         plain.swap();
         Box::new(Saved {
             plain,
             last_outcome: LastOutcome::take(),
+            constant_line: replace_constant_line(-1),
+            last_results: self.take_last_results(),
             handlers: self
                 .has_own_handlers()
                 .then(|| Handlers::replace_with(self.handler.get(), self.handled_levels.get())),
             buffers: output::detach(self.output_level.get()),
-            marks,
-            fibers: fiber::shelter_user_fibers(),
         })
+    }
+
+    #[inline(always)]
+    pub fn copy_last_results(&self) -> Option<Box<LastResults>> {
+        #[cold]
+        #[inline(never)]
+        fn copy(places: &last_results::Places) -> Box<LastResults> {
+            Box::new(places.copy())
+        }
+        (self.last_results.probe() != 0).then(|| copy(&self.last_results))
+    }
+
+    pub fn take_last_results(&self) -> Option<Box<LastResults>> {
+        (self.last_results.probe() != 0).then(|| Box::new(self.last_results.take()))
+    }
+
+    /// Replaces those of the running code.
+    #[inline(never)]
+    pub fn set_last_results(&self, results: Option<Box<LastResults>>) {
+        match results {
+            Some(results) => self.last_results.put(*results),
+            None => drop(self.take_last_results()),
+        }
     }
 
     /// Makes the driver's present buffers and handler the baseline. The result must be kept while tasks run.
@@ -267,7 +353,8 @@ impl Baseline {
     pub fn clear_leftovers(&self) -> Result<()> {
         output::end_above(self.output_level.get())?;
         self.output_level.set(output::level());
-        drop(LastOutcome::take());
+        drop((LastOutcome::take(), self.take_last_results()));
+        stop_insisting();
         self.reset_handlers();
         Ok(())
     }
@@ -277,23 +364,42 @@ impl Baseline {
     }
 }
 
+#[inline]
+fn is_autoloading() -> bool {
+    // SAFETY: the table is null or alive.
+    unsafe { (*eg()).in_autoload.as_ref() }.is_some_and(|classes| classes.nNumOfElements > 0)
+}
+
+fn stop_insisting() {
+    if INSISTS.replace(0) != 0 {
+        #[cfg(php84)]
+        lazy::cover_lent();
+    }
+}
+
+/// The line that errors name while a constant expression is evaluated, and otherwise -1.
+fn replace_constant_line(line: zend_long) -> zend_long {
+    // SAFETY: an integer global.
+    unsafe { (&raw mut (*eg()).lineno_override).replace(line) }
+}
+
 impl Saved {
     #[inline(never)]
-    pub fn restore(self: Box<Self>) {
-        let Self { mut plain, mut last_outcome, handlers, buffers, marks, fibers } = *self;
+    pub fn restore(self: Box<Self>, baseline: &Baseline) {
+        let Self { mut plain, mut last_outcome, constant_line, last_results, handlers, buffers } = *self;
         plain.swap();
-        if !plain.autoloading.is_null() {
+        for table in [plain.autoloading, plain.wrapper_errors].into_iter().filter(|table| !table.is_null()) {
             // SAFETY: another task made this table, and has finished with it.
-            unsafe { fs_table_free(plain.autoloading) };
+            unsafe { fs_table_free(table) };
         }
+        replace_constant_line(constant_line);
+        baseline.set_last_results(last_results);
         // A task that ended the request leaves its error for the shutdown functions.
         // SAFETY: reads a global.
         if unsafe { (*pg()).last_error_message.is_null() } {
             last_outcome.swap();
         }
         buffers.restore();
-        marks.restore();
-        fibers.restore();
         if let Some(mut handlers) = handlers {
             handlers.swap();
         }
@@ -304,4 +410,5 @@ impl Saved {
 pub fn abandon_calls() {
     // SAFETY: every field is plain data. What they pointed to goes with the request's heap.
     unsafe { mem::zeroed::<Plain>() }.swap();
+    replace_constant_line(-1);
 }

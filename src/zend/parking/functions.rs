@@ -43,6 +43,14 @@ pub enum Family {
 impl Family {
     pub const ALL: [Self; 2] = [Self::Multisort, Self::MbRegex];
 
+    /// The one that has a callback.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Multisort => "array_multisort",
+            Self::MbRegex => "mb_ereg_replace_callback",
+        }
+    }
+
     pub fn functions(self) -> &'static str {
         match self {
             Self::Multisort => "array_multisort",

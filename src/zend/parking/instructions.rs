@@ -101,13 +101,13 @@ pub fn is_safe(link: Link) -> bool {
             is(|class| class.__tostring) || is(|class| class.constructor) || is_autoloader(callee)
         }
         // Nothing is under way but the search for a class. The marks on constants are lifted.
-        ZEND_NEW
-        | ZEND_FETCH_CLASS
+        ZEND_FETCH_CLASS
         | ZEND_FETCH_CLASS_CONSTANT
         | ZEND_INIT_STATIC_METHOD_CALL
         | ZEND_INIT_DYNAMIC_CALL
-        | ZEND_INIT_USER_CALL
-        | ZEND_FETCH_STATIC_PROP_R
+        | ZEND_INIT_USER_CALL => is_autoloader(callee),
+        ZEND_NEW => is_autoloader(callee) && !initializes_statics(caller, 0),
+        ZEND_FETCH_STATIC_PROP_R
         | ZEND_FETCH_STATIC_PROP_W
         | ZEND_FETCH_STATIC_PROP_RW
         | ZEND_FETCH_STATIC_PROP_IS
@@ -120,7 +120,7 @@ pub fn is_safe(link: Link) -> bool {
         | ZEND_PRE_DEC_STATIC_PROP
         | ZEND_POST_INC_STATIC_PROP
         | ZEND_POST_DEC_STATIC_PROP
-        | ZEND_ISSET_ISEMPTY_STATIC_PROP => is_autoloader(callee),
+        | ZEND_ISSET_ISEMPTY_STATIC_PROP => is_autoloader(callee) && !initializes_statics(caller, 1),
         // Other frameless calls borrow their arguments, and leave no sign of how.
         #[cfg(php84)]
         ZEND_FRAMELESS_ICALL_1 | ZEND_FRAMELESS_ICALL_2 => is_autoloader(callee),
@@ -216,6 +216,24 @@ fn is_autoloader(callee: Frame) -> bool {
     is_loading && matches!(callee.argument_count(), 1 | 2)
 }
 
+/// Whether the class that an operand names has been found, and is giving its static properties their first values.
+/// Another task could do so too, and the slower of the two would undo what the other had assigned since.
+fn initializes_statics(caller: Frame, operand: usize) -> bool {
+    // SAFETY: a literal name is followed by its lower case, and a temporary holds the class itself.
+    unsafe {
+        let class = match caller.operands()[operand] {
+            Operand::Named(name) => {
+                let key = (*std::ptr::from_ref(name).add(1)).value.str_;
+                let found = zend_hash_find((*eg()).class_table, key).as_ref();
+                found.filter(|_| zend_hash_find((*eg()).in_autoload, key).is_null()).map(|found| found.value.ce)
+            }
+            Operand::Temporary(class) => Some(class.value.ce),
+            Operand::Absent => caller.called_class(),
+        };
+        class.is_some_and(|class| (*class).ce_flags & ZEND_ACC_HAS_AST_STATICS != 0)
+    }
+}
+
 #[cfg(php84)]
 fn is_hook(callee: Frame) -> bool {
     // SAFETY: the function is alive.
@@ -227,6 +245,13 @@ fn is_hook(_: Frame) -> bool {
     false
 }
 
-fn initializes_lazy_object(_callee: Frame) -> bool {
+/// Others wait for the object meanwhile.
+#[cfg(php84)]
+fn initializes_lazy_object(callee: Frame) -> bool {
+    crate::zend::engine_state::lazy::initialized_by(callee).is_some()
+}
+
+#[cfg(not(php84))]
+fn initializes_lazy_object(_: Frame) -> bool {
     false
 }

@@ -4,7 +4,7 @@
 //! change. There is no end to such code, so only what is known to be harmless is let through: the functions in
 //! [`functions`], and the instructions in [`instructions`].
 
-pub(super) mod functions;
+pub(crate) mod functions;
 mod instructions;
 
 use std::fmt;

@@ -170,6 +170,77 @@ void fs_vm_stack_free(zend_vm_stack stack)
 
 int fs_configured_error_reporting(void) { return INI_STR("error_reporting") ? (int) INI_INT("error_reporting") : E_ALL; }
 
+void *fs_module_globals(const zend_module_entry *module)
+{
+	if (!module->globals_size) {
+		return NULL;
+	}
+#ifdef ZTS
+	return ts_resource(*module->globals_id_ptr);
+#else
+	return module->globals_ptr;
+#endif
+}
+
+void *fs_setting_globals(const zend_ini_entry *setting)
+{
+#ifdef ZTS
+	return ts_resource(*(int *) setting->mh_arg2);
+#else
+	return setting->mh_arg2;
+#endif
+}
+
+HashTable *fs_class_constants(zend_class_entry *class)
+{
+	zend_class_mutable_data *data = ZEND_MAP_PTR(class->mutable_data) ? ZEND_MAP_PTR_GET_IMM(class->mutable_data) : NULL;
+	return data && data->constants_table ? data->constants_table : &class->constants_table;
+}
+
+void fs_resource(zval *out, zend_resource *resource)
+{
+	GC_ADDREF(resource);
+	ZVAL_RES(out, resource);
+}
+
+char *fs_text_copy(const char *text) { return estrdup(text); }
+
+static timelib_error_message *copy_date_messages(const timelib_error_message *messages, int count)
+{
+	timelib_error_message *copy = count ? safe_emalloc(count, sizeof *copy, 0) : NULL;
+	for (int i = 0; i < count; i++) {
+		copy[i] = messages[i];
+		copy[i].message = estrdup(messages[i].message);
+	}
+	return copy;
+}
+
+timelib_error_container *fs_date_errors_copy(const timelib_error_container *errors)
+{
+	timelib_error_container *copy = memcpy(emalloc(sizeof *copy), errors, sizeof *copy);
+	copy->error_messages = copy_date_messages(errors->error_messages, errors->error_count);
+	copy->warning_messages = copy_date_messages(errors->warning_messages, errors->warning_count);
+	return copy;
+}
+
+static void free_date_messages(timelib_error_message *messages, int count)
+{
+	for (int i = 0; i < count; i++) {
+		efree(messages[i].message);
+	}
+	if (messages) {
+		efree(messages);
+	}
+}
+
+/* PHP does not export timelib's own. */
+void fs_date_errors_free(timelib_error_container *errors)
+{
+	free_date_messages(errors->error_messages, errors->error_count);
+	free_date_messages(errors->warning_messages, errors->warning_count);
+	efree(errors);
+}
+
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size) { return php_stream_read(stream, buffer, size); }
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size) { return php_stream_write(stream, bytes, size); }
 

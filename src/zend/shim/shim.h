@@ -5,6 +5,8 @@
 #include "php.h"
 
 #include "SAPI.h"
+#include "ext/date/php_date.h"
+#include "ext/json/php_json.h"
 #include "ext/spl/spl_exceptions.h"
 #include "ext/standard/basic_functions.h"
 #include "ext/standard/file.h"
@@ -59,6 +61,17 @@ char *fs_context_lowest_address(const zend_fiber_context *context);
 zend_execute_data *fs_vm_stack_enter(zend_fiber_context *context);
 void fs_vm_stack_free(zend_vm_stack stack);
 int fs_configured_error_reporting(void);
+
+/* Null if the extension has none. */
+void *fs_module_globals(const zend_module_entry *module);
+/* For a setting that is declared with STD_PHP_INI_ENTRY. */
+void *fs_setting_globals(const zend_ini_entry *setting);
+/* The table that the request evaluates the class's constants in. */
+HashTable *fs_class_constants(zend_class_entry *class);
+void fs_resource(zval *out, zend_resource *resource);
+char *fs_text_copy(const char *text);
+timelib_error_container *fs_date_errors_copy(const timelib_error_container *errors);
+void fs_date_errors_free(timelib_error_container *errors);
 
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size);
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);
