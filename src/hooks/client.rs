@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     runtime::{
-        Runtime,
+        Runtime, collector,
         connections::{Held, Transaction},
     },
     sched::{Key, Kind, Step},
@@ -227,10 +227,15 @@ pub fn watch_frees<C: Client>() {
 }
 
 fn released<C: Client>(object: &Value) {
-    let Some(connections) = Runtime::existing().filter(|it| it.has_tasks()).map(Runtime::connections) else { return };
-    if let Some(key) = C::connection(object).filter(|&key| connections.anothers(key).is_some()) {
-        connections.defer_free(key, object.clone());
-    }
+    let Some(runtime) = Runtime::existing() else { return };
+    collector::before_release(runtime, object, |object| {
+        let Some(connections) = Runtime::existing().filter(|it| it.has_tasks()).map(Runtime::connections) else {
+            return;
+        };
+        if let Some(key) = C::connection(object).filter(|&key| connections.anothers(key).is_some()) {
+            connections.defer_free(key, object.clone());
+        }
+    });
 }
 
 fn freeing<C: Client>(object: &Value) -> Option<AroundFree> {

@@ -11,7 +11,7 @@ pub mod blocking;
 mod buffers;
 pub mod builtins;
 mod claims;
-mod collector;
+pub mod collector;
 mod conclusion;
 pub mod connections;
 mod dispatch;

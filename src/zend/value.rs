@@ -119,6 +119,11 @@ impl Value {
         self.type_info() & REFCOUNTED != 0
     }
 
+    pub fn is_last_reference(&self) -> bool {
+        // SAFETY: a counted value points to a live header.
+        self.is_counted() && unsafe { (*self.0.value.counted).gc.refcount } == 1
+    }
+
     pub fn is_truthy(&self) -> bool {
         // SAFETY: reads a valid zval. The result is an int before 8.4.
         unsafe { zend_is_true(self.as_ptr()) as u8 != 0 }

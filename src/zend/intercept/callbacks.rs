@@ -75,7 +75,7 @@ pub fn around_cycle_collection(around: AroundCallback) {
         let mut count = 0;
         if let Some(&(around, next)) = CHAIN.get() {
             // SAFETY: the collector that ours replaced.
-            unwind::boundary(|| around(&mut || count = unsafe { next() }));
+            unwind::boundary(|| around(&mut || count += unsafe { next() }));
         }
         count
     }
