@@ -68,7 +68,7 @@ fn on_shutdown() -> Result<()> {
     if request::shutdown_function_count() > runtime.state().ending.shutdown_position {
         return prepare(runtime);
     }
-    unwind_tasks(runtime, |_| true)
+    request::with_room_to_clean_up(|| unwind_tasks(runtime, |_| true))
 }
 
 /// Runs at RSHUTDOWN, for what the shutdown function missed.
@@ -81,7 +81,8 @@ pub fn end_request() {
         |runtime| unwind_tasks(runtime, |_| true),
     ];
     for step in steps {
-        let _ = request::with_frame(|| step(runtime).map_err(|_| drop(unwind::take_exception())));
+        let run = || step(runtime).map_err(|_| drop(unwind::take_exception()));
+        let _ = request::with_room_to_clean_up(|| request::with_frame(run));
         unwind::take_bailout();
     }
     IS_OVER.set(true);
@@ -155,7 +156,8 @@ pub(super) fn recover(runtime: &Runtime) -> Result<()> {
     }
     let has_stopped_tasks = state.ending.has_stopped_tasks;
     drop(state);
-    if has_stopped_tasks { unwind_tasks(runtime, |state| state == State::Frozen) } else { Ok(()) }
+    let unwind = || unwind_tasks(runtime, |state| state == State::Frozen);
+    if has_stopped_tasks { request::with_room_to_clean_up(unwind) } else { Ok(()) }
 }
 
 /// In a forked child, frees the connections that the parent's tasks were using.

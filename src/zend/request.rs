@@ -65,6 +65,16 @@ pub fn has_failed() -> bool {
     unsafe { fs_had_fatal_error() }
 }
 
+/// Runs our own clean-up so that, after a fatal error, a full heap does not cause a second one.
+pub fn with_room_to_clean_up<T>(clean_up: impl FnOnce() -> T) -> T {
+    // SAFETY: changes only the allocator's limit, and the record that it was exceeded.
+    let lifted = has_failed().then(|| unsafe { fs_lift_memory_limit() });
+    let output = clean_up();
+    // SAFETY: as above.
+    lifted.inspect(|&was_refusing_calls| unsafe { fs_restore_memory_limit(was_refusing_calls) });
+    output
+}
+
 #[inline]
 pub fn is_shutting_down() -> bool {
     // SAFETY: reads a global.

@@ -36,7 +36,34 @@ void fs_bailout(void) { zend_bailout(); }
 #ifndef ZEND_HAS_OOM
 #define ZEND_HAS_OOM() false
 #define zend_handle_delayed_oom()
+#else
+#define HAS_DELAYED_OOM
 #endif
+
+/* Those builds refuse every call once they have reported it, and forget that only when shutdown begins. */
+bool fs_lift_memory_limit(void)
+{
+	zend_set_memory_limit(SIZE_MAX);
+#ifdef HAS_DELAYED_OOM
+	if (EG(delayed_oom).state == ZEND_OOM_STATE_HANDLED) {
+		EG(delayed_oom).state = ZEND_OOM_STATE_NONE;
+		return true;
+	}
+#endif
+	return false;
+}
+
+void fs_restore_memory_limit(bool was_refusing_calls)
+{
+	zend_set_memory_limit(MAX((size_t) PG(memory_limit), zend_memory_usage(true)));
+#ifdef HAS_DELAYED_OOM
+	if (was_refusing_calls && !ZEND_HAS_OOM()) {
+		EG(delayed_oom).state = ZEND_OOM_STATE_HANDLED;
+	}
+#else
+	(void) was_refusing_calls;
+#endif
+}
 
 /* PHP keeps no record of why it bailed out. A client that hangs up and exit() in a shutdown function do it too. */
 ZEND_TLS bool has_seen_fatal_error;

@@ -33,6 +33,8 @@ php_file_globals *fs_file_globals(void);
 /* Returns false if `body` bailed out. */
 bool fs_try(void (*body)(void *), void *data);
 void fs_bailout(void);
+bool fs_lift_memory_limit(void);
+void fs_restore_memory_limit(bool was_refusing_calls);
 void fs_watch_errors(void);
 void fs_forget_errors(void);
 bool fs_has_bailed_out(void);
