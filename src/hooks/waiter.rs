@@ -196,7 +196,7 @@ impl Waiter<'_> {
         if self.is_aborted() {
             self.admit(requests.first().map_or(-1, |request| request.fd))?;
         }
-        Ok(look(requests))
+        look(requests)
     }
 
     /// Keeps libcurl in a forked child from ending the parent's TLS sessions.
@@ -223,7 +223,7 @@ impl Waiter<'_> {
         // A reader that has waited here before will probably wait again, and the loop's poll tells if not.
         if !interests.iter().all(|&it| it.events & WRITABLE == 0 && io::is_armed(self.runtime, it)) {
             self.interrupt_for(fd, || self.runtime.checkpoint().map(|()| Wake::Retry))?;
-            if let count @ 1.. = look(requests) {
+            if let count @ 1.. = look(requests)? {
                 return Ok(count);
             }
         }
@@ -238,7 +238,7 @@ impl Waiter<'_> {
                     return Ok(1);
                 }
             }
-            let count = look(requests);
+            let count = look(requests)?;
             if count > 0 || wake == Wake::TimedOut || wakers.is_some() {
                 return Ok(count);
             }
@@ -265,10 +265,10 @@ fn wait_after_throw(wait: impl FnOnce() -> zend::Result<Wake>) -> zend::Result<W
     unwind::aside(|| wait().map(|woken| wake = woken)).map(|()| wake)
 }
 
-fn look(requests: &mut [pollfd]) -> usize {
+fn look(requests: &mut [pollfd]) -> Result<usize> {
     requests.iter_mut().for_each(|request| request.revents = 0);
-    descriptor::block(requests, Some(0));
-    requests.iter().filter(|request| request.revents != 0).count()
+    descriptor::look(requests)?;
+    Ok(requests.iter().filter(|request| request.revents != 0).count())
 }
 
 /// One for each descriptor.

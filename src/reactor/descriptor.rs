@@ -10,7 +10,10 @@ use std::{
     ptr,
 };
 
-use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
+use rustix::{
+    fs::{OFlags, fcntl_getfl, fcntl_setfl},
+    io::Errno,
+};
 
 use super::clock;
 use crate::sched::Nanos;
@@ -32,20 +35,39 @@ pub fn request(fd: RawFd, interest: u32) -> libc::pollfd {
 }
 
 /// Blocks the whole thread for at most `span`, or until a signal. Returns whether any descriptor is ready.
-pub fn block(requests: &mut [libc::pollfd], span: Option<Nanos>) -> bool {
+pub fn block(requests: &mut [libc::pollfd], span: Option<Nanos>) -> Result<bool, Errno> {
     let span = span.map(clock::timespec).map(|span| libc::timespec { tv_sec: span.tv_sec, tv_nsec: span.tv_nsec });
     let span = span.as_ref().map_or(ptr::null(), ptr::from_ref);
     // SAFETY: the slice and the span outlive the call.
-    unsafe { libc::ppoll(requests.as_mut_ptr(), requests.len() as libc::nfds_t, span, ptr::null()) > 0 }
+    match unsafe { libc::ppoll(requests.as_mut_ptr(), requests.len() as libc::nfds_t, span, ptr::null()) } {
+        count @ 0.. => Ok(count > 0),
+        _ => match Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO) {
+            Errno::INTR => Ok(false),
+            error => Err(error),
+        },
+    }
 }
 
-pub fn is_ready(fd: RawFd, interest: u32) -> bool {
-    block(&mut [request(fd, interest)], Some(0))
+/// [`block`] for no time, and for any number of requests.
+#[inline]
+pub fn look(requests: &mut [libc::pollfd]) -> Result<bool, Errno> {
+    match block(requests, Some(0)) {
+        // One call takes no more than `ulimit -n`.
+        Err(Errno::INVAL) if requests.len() > 1 => {
+            let (first, second) = requests.split_at_mut(requests.len() / 2);
+            Ok(look(first)? | look(second)?)
+        }
+        result => result,
+    }
 }
 
-pub fn is_shut_down(fd: RawFd) -> bool {
+pub fn is_ready(fd: RawFd, interest: u32) -> Result<bool, Errno> {
+    look(&mut [request(fd, interest)])
+}
+
+pub fn is_shut_down(fd: RawFd) -> Result<bool, Errno> {
     let mut requests = [request(fd, libc::POLLRDHUP as u32)];
-    block(&mut requests, Some(0)) && requests[0].revents & libc::POLLRDHUP != 0
+    Ok(look(&mut requests)? && requests[0].revents & libc::POLLRDHUP != 0)
 }
 
 /// In a forked child, puts a dead connection under this number, and so leaves the real one to the parent.

@@ -63,6 +63,7 @@ struct Poller {
     /// epoll's own timeout is in whole milliseconds.
     timer: OwnedFd,
     timer_deadline: Option<Nanos>,
+    has_worked: bool,
 }
 
 impl Poller {
@@ -70,16 +71,21 @@ impl Poller {
         let poll = Poll::new()?;
         let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
         poll.registry().register(&mut SourceFd(&timer.as_raw_fd()), TIMER, Interest::READABLE)?;
-        Ok(Self { poll, events: Events::with_capacity(512), timer, timer_deadline: None })
+        Ok(Self { poll, events: Events::with_capacity(512), timer, timer_deadline: None, has_worked: false })
     }
 
-    /// A timer that is set too early only costs a spare wake-up, so it is never moved later.
-    fn wake_by(&mut self, deadline: Nanos) {
-        if self.timer_deadline.is_none_or(|set| deadline < set) {
+    #[inline]
+    fn fetch_events(&mut self, until: Until) -> rustix::io::Result<()> {
+        // A timer that is set too early only costs a spare wake-up, so it is never moved later.
+        if let Until::Deadline(deadline) = until
+            && self.timer_deadline.is_none_or(|set| deadline < set)
+        {
             let time = Itimerspec { it_interval: clock::timespec(0), it_value: clock::timespec(deadline - ORIGIN) };
-            timerfd_settime(&self.timer, TimerfdTimerFlags::ABSTIME, &time).expect("a valid time on our own timer");
+            timerfd_settime(&self.timer, TimerfdTimerFlags::ABSTIME, &time)?;
             self.timer_deadline = Some(deadline);
         }
+        let polled = self.poll.poll(&mut self.events, matches!(until, Until::Now).then_some(Duration::ZERO));
+        polled.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))
     }
 }
 
@@ -107,6 +113,7 @@ fn bits(event: &Event) -> u32 {
     flags.into_iter().filter(|&(is_set, _)| is_set).map(|(_, bit)| bit).sum()
 }
 
+/// Wakes each waiter when its descriptor is ready, or with the error that keeps it from knowing.
 #[derive(Default)]
 pub struct Reactor {
     /// Made on first use.
@@ -162,7 +169,8 @@ impl Reactor {
         watch.armed = if result.is_ok() { events } else { 0 };
         match result {
             Ok(()) => Ok(Some(waiters)),
-            Err(Errno::PERM | Errno::BADF) => Ok(None),
+            Err(Errno::PERM) => Ok(None),
+            Err(Errno::BADF) if rustix::io::fcntl_getfd(borrow(fd)).is_err() => Ok(None),
             Err(error) => Err(error.into()),
         }
     }
@@ -195,24 +203,40 @@ impl Reactor {
         }
     }
 
+    /// Replaces a poller that has failed. If it never worked, neither would the next, and its waiters get the error.
+    #[cold]
+    fn recover<P, V>(&mut self, core: &mut Core<P, V>, error: Errno) {
+        if self.poller.as_ref().is_some_and(|poller| !poller.has_worked) {
+            let lists = self.watches.iter().filter_map(|watch| watch.waiters);
+            lists.for_each(|waiters| core.wake_all(waiters, Wake::Failed(error.raw_os_error())));
+        }
+        // Other code has closed one of its descriptors, whose number may be another's by now.
+        if matches!(error, Errno::BADF | Errno::INVAL) {
+            std::mem::forget(self.poller.take());
+        }
+        self.reset(core);
+    }
+
+    /// [`Reactor::poll`], or a plain sleep while no task waits for a descriptor. Fails only if that sleep does.
+    #[inline]
+    pub fn wait<P, V>(&mut self, core: &mut Core<P, V>, deadline: Option<Nanos>) -> rustix::io::Result<()> {
+        if self.poller.is_none() || !core.has_external_waits() {
+            return descriptor::block(&mut [], deadline.map(|it| it.saturating_sub(clock::now()))).map(drop);
+        }
+        self.poll(core, deadline.map_or(Until::Forever, Until::Deadline));
+        Ok(())
+    }
+
     /// Wakes the tasks whose descriptors are ready. A signal ends the wait early.
     pub fn poll<P, V>(&mut self, core: &mut Core<P, V>, until: Until) {
-        let Some(poller) = self.poller.as_mut().filter(|_| core.has_external_waits()) else {
-            match until {
-                Until::Now => false,
-                Until::Deadline(deadline) => descriptor::block(&mut [], Some(deadline.saturating_sub(clock::now()))),
-                Until::Forever => descriptor::block(&mut [], None),
-            };
-            return;
-        };
-        if let Until::Deadline(deadline) = until {
-            poller.wake_by(deadline);
+        let Some(poller) = &mut self.poller else { return };
+        match poller.fetch_events(until) {
+            // A poll that does not block proves nothing about the timer.
+            Ok(()) => poller.has_worked |= !matches!(until, Until::Now),
+            Err(Errno::INTR) => return,
+            Err(error) => return self.recover(core, error),
         }
-        let mut is_stale =
-            match poller.poll.poll(&mut poller.events, matches!(until, Until::Now).then_some(Duration::ZERO)) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
-                result => result.is_err(),
-            };
+        let mut is_stale = false;
         for event in &poller.events {
             if event.token() == TIMER {
                 poller.timer_deadline = None;

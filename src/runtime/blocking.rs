@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::{Interest, Runtime, supervisors, time};
+use super::{Interest, Runtime, errors, supervisors, time};
 use crate::{
     reactor::{clock, descriptor},
     sched::{Nanos, Wake},
@@ -108,8 +108,11 @@ pub(super) fn block(runtime: &Runtime, interests: &[Interest], deadline: Option<
     let span = spans.chain(loan_span).min();
     let (start, is_simulated) = (clock::now(), time::is_simulated(runtime));
     let mut requests: Vec<_> = interests.iter().map(|it| descriptor::request(it.fd, it.events)).collect();
+    // A select may repeat descriptors, and so have more entries than one call takes.
+    requests.sort_unstable_by_key(|request| (request.fd, request.events));
+    requests.dedup_by_key(|request| (request.fd, request.events));
     let is_instant = is_simulated && interests.is_empty();
-    let is_ready = !is_instant && descriptor::block(&mut requests, span);
+    let is_ready = !is_instant && descriptor::block(&mut requests, span).map_err(errors::cannot_poll)?;
     if is_simulated {
         let passed = if is_instant { Nanos::MAX } else { clock::now() - start };
         runtime.state().virtual_clock.advance(span.map_or(0, |span| span.min(passed)));

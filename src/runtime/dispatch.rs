@@ -38,10 +38,15 @@ impl Pass {
 }
 
 impl State {
-    pub(super) fn poll(&mut self, until: Until) {
+    fn count_poll(&mut self) {
         self.counts.polls += 1;
         self.pass.wants_poll = false;
-        self.reactor.poll(&mut self.core, until);
+    }
+
+    /// Blocks until a descriptor is ready, a signal arrives or the deadline comes.
+    pub(super) fn idle_until(&mut self, deadline: Option<Nanos>) -> rustix::io::Result<()> {
+        self.count_poll();
+        self.reactor.wait(&mut self.core, deadline)
     }
 
     #[inline(never)]
@@ -54,7 +59,8 @@ impl State {
         let now = self.fire_timers();
         if self.core.has_external_waits() && (self.pass.wants_poll || now - self.pass.last_poll >= POLL_INTERVAL) {
             self.pass.last_poll = now;
-            self.poll(Until::Now);
+            self.count_poll();
+            self.reactor.poll(&mut self.core, Until::Now);
         }
     }
 }
@@ -207,8 +213,11 @@ impl Runtime {
             return Err(error::raise(errors::DEADLOCK.entry(), &report::describe_deadlock(self)));
         }
         let mut state = self.state();
-        if state.core.ready_count() == 0 {
-            state.pass_time();
+        if state.core.ready_count() == 0
+            && let Err(cause) = state.pass_time()
+        {
+            drop(state);
+            return Err(errors::cannot_poll(cause));
         }
         state.pass.last_poll = state.fire_timers();
         state.pass.remaining = state.core.ready_count();

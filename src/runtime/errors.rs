@@ -44,6 +44,11 @@ pub fn misuse(message: &str) -> Thrown {
 }
 
 #[cold]
+pub fn cannot_poll(cause: rustix::io::Errno) -> Thrown {
+    system("wait for descriptors or timers", &cause.into())
+}
+
+#[cold]
 pub fn system(action: &str, cause: &std::io::Error) -> Thrown {
     error::raise(Entry::runtime_exception(), &format!("Cannot {action}: {}", explain(cause)))
 }

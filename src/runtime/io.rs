@@ -198,7 +198,8 @@ pub fn wait_ready(runtime: &Runtime, endpoint: &Endpoint, events: u32, deadline:
         let Some(interest) = Interest::of(endpoint, events)? else { return Ok(true) };
         // A reader that has waited here before will probably wait again, and the poll tells if not.
         let is_late = wake == Wake::TimedOut;
-        if (is_late || events != READABLE || !is_armed(runtime, interest)) && descriptor::is_ready(interest.fd, events)
+        if (is_late || events != READABLE || !is_armed(runtime, interest))
+            && descriptor::is_ready(interest.fd, events).map_err(errors::cannot_poll)?
         {
             return Ok(true);
         }

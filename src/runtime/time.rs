@@ -2,10 +2,7 @@
 
 use super::{Runtime, State, blocking};
 use crate::{
-    reactor::{
-        Until,
-        clock::{self, SECOND},
-    },
+    reactor::clock::{self, SECOND},
     sched::{Clock, Nanos, ORIGIN, Reason, Wake},
     zend::Result,
 };
@@ -34,21 +31,22 @@ impl State {
     }
 
     /// With no task ready, waits for the next descriptor or deadline.
-    pub(super) fn pass_time(&mut self) {
+    pub(super) fn pass_time(&mut self) -> rustix::io::Result<()> {
         let real = self.core.next_deadline(Clock::Real);
         let Some(due) = self.core.next_deadline(Clock::Virtual) else {
-            return self.poll(real.map_or(Until::Forever, Until::Deadline));
+            return self.idle_until(real);
         };
         let left = due.saturating_sub(self.virtual_clock.now());
         if self.core.has_external_waits() {
             // Real I/O takes real time, and must not time out in an instant.
             let start = clock::now();
             let end = start + left;
-            self.poll(Until::Deadline(real.map_or(end, |real| real.min(end))));
+            self.idle_until(Some(real.map_or(end, |real| real.min(end))))?;
             self.virtual_clock.advance(clock::now().min(end) - start);
         } else {
             self.virtual_clock.advance(left);
         }
+        Ok(())
     }
 }
 

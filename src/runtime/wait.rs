@@ -1,5 +1,7 @@
 //! The one cancellable wait, and the frames that cancel it.
 
+use rustix::io::Errno;
+
 use super::{Runtime, State, blocking, ending, errors, time};
 use crate::{
     reactor::clock::{self, MILLISECOND},
@@ -135,6 +137,7 @@ impl Runtime {
             // Nor must a signal that arrived, so its waiter looks first.
             _ if is_cancelled && reason != Reason::Signal => Err(self.deliver_cancellation()),
             Wake::Cancelled => Ok(Wake::Retry),
+            Wake::Failed(code) => Err(errors::cannot_poll(Errno::from_raw_os_error(code))),
             _ => Ok(wake),
         }
     }

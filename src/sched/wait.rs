@@ -48,6 +48,8 @@ pub enum Wake {
     TimedOut,
     Closed,
     Cancelled,
+    /// The poller cannot serve the wait, because of this system error.
+    Failed(i32),
     /// The task must unwind without waiting again.
     Unwind,
 }

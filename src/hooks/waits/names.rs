@@ -159,7 +159,7 @@ pub fn allow_abandoning_resolvers() {
 fn await_unless_abandoned(pending: &Pending<Addresses>) -> Option<Addresses> {
     // SAFETY: has no requirements.
     while ABANDONED_RESOLVER.load(SeqCst) != unsafe { libc::pthread_self() } {
-        if descriptor::block(&mut [descriptor::request(pending.descriptor(), READABLE)], Some(3 * MILLISECOND)) {
+        if descriptor::block(&mut [descriptor::request(pending.descriptor(), READABLE)], Some(3 * MILLISECOND)).ok()? {
             return pending.take();
         }
     }
@@ -201,7 +201,7 @@ hooks! {
         joined.unwrap_or_else(|_| loop {
             // Set each time, since another PHP thread may be doing the same.
             ABANDONED_RESOLVER.store(thread, SeqCst);
-            descriptor::block(&mut [], Some(MILLISECOND / 5));
+            std::thread::sleep(std::time::Duration::from_micros(200));
             if let Some(status) = attempt() {
                 ABANDONED_RESOLVER.store(0, SeqCst);
                 break status;

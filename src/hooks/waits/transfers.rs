@@ -63,9 +63,11 @@ fn transfer(
             Ok(count) if count == 0 || done + count as usize >= wanted => return Ok(done as isize + count),
             Ok(count) => done += count as usize,
             // A datagram socket that was shut down is always ready, and only a blocking read gives its end of file.
-            Err(Errno::AGAIN) if has_waited && events == READABLE && descriptor::is_shut_down(fd) => {
-                return Ok(done as isize);
-            }
+            Err(Errno::AGAIN) if has_waited && events == READABLE => match descriptor::is_shut_down(fd) {
+                Ok(true) => return Ok(done as isize),
+                Ok(false) => {}
+                Err(error) => break error,
+            },
             Err(Errno::AGAIN) => {}
             Err(error) => break error,
         }

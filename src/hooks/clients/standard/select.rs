@@ -91,7 +91,7 @@ fn look(members: &[Member]) -> Result<Look> {
     }
     if look.ready.is_empty() {
         let mut requests: Vec<_> = look.watched.iter().map(|(_, it)| descriptor::request(it.fd, it.events)).collect();
-        descriptor::block(&mut requests, Some(0));
+        descriptor::look(&mut requests).map_err(errors::cannot_poll)?;
         let counts = |events| if events == URGENT { URGENT } else { events | BROKEN };
         let ready =
             look.watched.iter().zip(requests).filter(|((_, it), seen)| seen.revents as u32 & counts(it.events) != 0);
