@@ -35,7 +35,6 @@ pub struct Plan<'a> {
     pub blocking_streams: &'a [Stream],
     /// Waking this list ends a `poll()` early.
     pub wakers: Option<ListId>,
-    pub before_park: Option<&'a dyn Fn()>,
 }
 
 /// A call that has been cut short. All its I/O fails from here on, until it returns to its gate.
@@ -123,6 +122,11 @@ pub fn with_innermost<T>(runtime: &Runtime, body: impl FnOnce(&ActiveCall) -> Op
     // SAFETY: a call is listed only while `run` is on its stack. If it has the running frame, that stack is this one,
     // so `run` cannot return before `body` does.
     Some(unsafe { &*active.cast::<ActiveCall>() }).filter(|active| active.frame == Innermost::now()).and_then(body)
+}
+
+/// Whether the running code is part of a gated call that has been cut short.
+pub fn is_cut() -> bool {
+    Runtime::on_this_thread().and_then(|runtime| with_innermost(runtime, |call| call.abort.get().map(drop))).is_some()
 }
 
 /// Looks at the calls under way in all tasks. `pick` must not run PHP code.

@@ -1,7 +1,7 @@
 //! What a client says about itself, and the usual way of its calls through their gate.
 #![forbid(unsafe_code)]
 
-use std::{cell::OnceCell, marker::PhantomData, rc::Rc};
+use std::{marker::PhantomData, rc::Rc};
 
 use super::{
     active_call::{self, OnCancel, Plan},
@@ -70,12 +70,7 @@ pub trait Client: Sized + 'static {
     fn stop_request(_subject: &Value) {}
 
     /// Runs once a cancelled call has returned.
-    fn after_cancel(_connection: Key) {}
-
-    /// Values that a parked call points into, and that other tasks could replace meanwhile.
-    fn borrowed(_subject: &Value) -> Vec<Value> {
-        Vec::new()
-    }
+    fn after_cancel(_subject: &Value) {}
 
     /// For a call that another is about to follow with no wait between, where this one's caller would not expect that.
     /// Gives what puts the call's insert id, count and error back.
@@ -139,12 +134,10 @@ pub fn pass<C: Client>(
     let had_transaction = connections.has_transaction(turn.id);
     // A transaction that code outside tasks began is open to all, and is not this task's to end.
     let may_begin = !had_transaction && !C::is_engaged(subject);
-    let borrowed = OnceCell::new();
-    let before_park = || _ = borrowed.get_or_init(|| C::borrowed(subject));
-    let plan = Plan { before_park: Some(&before_park), stop_request: Some(C::stop_request), ..plan };
+    let plan = Plan { stop_request: Some(C::stop_request), ..plan };
     let (result, report) = gate.pass(plan, call);
     if report.was_aborted {
-        C::after_cancel(turn.key);
+        C::after_cancel(subject);
     }
     let is_lost = report.was_aborted || (result.is_err() && report.has_closed_descriptor);
     if had_transaction && (is_lost || !connections.is_transaction_open(turn.id)) {
@@ -207,7 +200,7 @@ impl<C: Client> Transaction for OwnedTransaction<C> {
         let mut had_work = false;
         let (result, report) = Gate::enter()?.pass(plan, || C::roll_back(&owner, turn).map(|had| had_work = had));
         if report.was_aborted {
-            C::after_cancel(self.1);
+            C::after_cancel(&owner);
         }
         result.map(|()| had_work)
     }

@@ -73,7 +73,12 @@ impl Libraries<'_> {
 
     /// Patches an extension, by its lower-case name. Says whether that worked, or `None` if it is not loaded.
     pub fn extension(&mut self, name: &str) -> Option<bool> {
-        request::extension_address(name).map(|address| self.patch(address, waits::for_php))
+        self.extension_with(name, waits::for_php)
+    }
+
+    /// The same, with other hooks than PHP's.
+    pub fn extension_with(&mut self, name: &str, hooks: fn() -> Vec<Hook>) -> Option<bool> {
+        request::extension_address(name).map(|address| self.patch(address, hooks))
     }
 
     /// Whether PHP itself could be patched, without which nothing parks.

@@ -91,7 +91,6 @@ impl Waiter<'_> {
         if self.is_aborted() {
             return Err(Errno::CANCELED);
         }
-        self.call.plan.before_park.inspect(|prepare| prepare());
         // TLS makes a stream non-blocking for the length of each call, and others must not find it so.
         let mid_call: SmallVec<[_; 2]> = (self.call.plan.blocking_streams.iter())
             .filter_map(|stream| Some((stream, stream.socket_state().filter(|&(_, is_blocking)| !is_blocking)?.0)))

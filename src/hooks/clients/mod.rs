@@ -3,6 +3,7 @@
 
 mod curl;
 mod mysqli;
+mod mysqlnd;
 mod pdo;
 mod pgsql;
 mod phpredis;

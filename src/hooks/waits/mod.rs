@@ -38,6 +38,8 @@ macro_rules! hooks {
     )*};
 }
 
+pub(super) use hooks;
+
 mod names;
 mod processes;
 mod readiness;

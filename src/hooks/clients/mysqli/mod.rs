@@ -4,8 +4,9 @@ mod ffi;
 
 use std::rc::Rc;
 
-use ffi::{Connection, LINK, RESULT, STATEMENT};
+use ffi::{LINK, RESULT, STATEMENT};
 
+use super::mysqlnd::{self, Connection};
 use crate::{
     hooks::{
         active_call::Plan,
@@ -44,7 +45,7 @@ impl Client for Mysqli {
     const FREED_IN_TURN: &[&KnownClass] = &[&LINK, &STATEMENT, &RESULT];
 
     fn patch(libraries: &mut Libraries) -> bool {
-        let has_mysqlnd = libraries.extension("mysqlnd") == Some(true);
+        let has_mysqlnd = mysqlnd::patch(libraries);
         let is_patched = libraries.extension("mysqli").map(|_| has_mysqlnd && ffi::has_headers());
         libraries.report("mysqli", is_patched)
     }
@@ -72,16 +73,16 @@ impl Client for Mysqli {
     }
 
     fn is_engaged(subject: &Value) -> bool {
-        Connection::of(subject).is_some_and(|connection| connection.is_open())
+        ffi::connection(subject).is_some_and(|connection| connection.is_open())
     }
 
     /// A statement can begin one, and be gone before it ends.
     fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
-        Some(Rc::new(Connection::of(subject)?))
+        Some(Rc::new(ffi::connection(subject)?))
     }
 
     fn save_outcome(subject: &Value) -> Option<Box<dyn FnOnce()>> {
-        Some(Box::new(Connection::of(subject)?.save_outcome()))
+        Some(Box::new(ffi::connection(subject)?.save_outcome()))
     }
 
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
@@ -96,8 +97,13 @@ impl Client for Mysqli {
             if link_turn.is_some_and(|it| it.has_waited) && Self::connection(&subject) != turn.map(|it| it.key) {
                 gate.release_all();
             } else if step == Step::Close {
-                // The connection is about to be freed, and another can take its address.
-                turn.inspect(|turn| gate.release(turn.key));
+                if may_be_persistent(call) && !take_spares_in_use(gate)? {
+                    gate.release_all();
+                    continue;
+                }
+                // Statements outlive their link, and keep the connection. Otherwise another can take its address.
+                let kept = ffi::connection(&subject).filter(Connection::has_dependants);
+                turn.filter(|_| kept.is_none()).inspect(|turn| gate.release(turn.key));
                 Self::connection(&subject).inspect(|&key| connections.forget(key));
                 return gate.pass_plainly(original);
             } else {
@@ -105,6 +111,27 @@ impl Client for Mysqli {
             }
         }
     }
+}
+
+/// Whether the call is a connect whose host begins with "p:", or is left to a setting that may.
+fn may_be_persistent(call: &Call) -> bool {
+    let host = call.values().find(|argument| !LINK.is_class_of(argument)).unwrap_or_default();
+    match host.as_bytes() {
+        Some([first, second, ..]) => matches!([first, second], [b'p' | b'P', b':']),
+        _ => call.count() > 1,
+    }
+}
+
+/// Takes the turns on the spare connections that still have statements, one of which would disturb a connect that
+/// reuses it. Returns false if it had to wait for one, since all may have changed meanwhile.
+fn take_spares_in_use(gate: &mut Gate) -> Result<bool> {
+    let in_use = ffi::spare_connections().filter(Connection::has_dependants);
+    for key in in_use.map(|spare| Kind::Connection.at(spare.address())).collect::<Vec<_>>() {
+        if gate.take(key, Step::Brief)?.is_some_and(|turn| turn.has_waited) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 impl Transaction for Connection {

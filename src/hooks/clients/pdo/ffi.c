@@ -20,15 +20,51 @@ zend_object *fs_pdo_statement_owner(zend_object *statement)
 #endif
 }
 
-zval *fs_pdo_next_parameter(zend_object *statement, HashPosition *position)
+static HashTable *bound_parameters(zend_object *statement)
 {
 	HashTable *bound = ((pdo_stmt_t *) OWNER(statement))->bound_params;
-	struct pdo_bound_param_data *next = bound ? zend_hash_get_current_data_ptr_ex(bound, position) : NULL;
-	if (!next) {
-		return NULL;
+	return bound ? bound : (HashTable *) &zend_empty_array;
+}
+
+/* Gives a parameter's slot, or null after the last. `position` starts at 0. */
+zval *fs_pdo_next_parameter(zend_object *statement, HashPosition *position)
+{
+	HashTable *bound = bound_parameters(statement);
+	while (*position < bound->nNumUsed) {
+		zval *entry = ZEND_HASH_ELEMENT(bound, (*position)++);
+		if (!Z_ISUNDEF_P(entry)) {
+			return &((struct pdo_bound_param_data *) Z_PTR_P(entry))->parameter;
+		}
 	}
-	zend_hash_move_forward_ex(bound, position);
-	return &next->parameter;
+	return NULL;
+}
+
+void fs_pdo_new_variable(zval *out, zval *value)
+{
+	ZVAL_NEW_REF(out, value);
+	Z_TRY_ADDREF_P(value);
+}
+
+/* An execute() that fails between a result's columns and its rows leaves their count without their descriptions. */
+void fs_pdo_forget_undescribed_columns(zend_object *statement)
+{
+	pdo_stmt_t *inner = OWNER(statement);
+	if (!inner->columns) {
+		inner->column_count = 0;
+	}
+}
+
+/* Other drivers' calls never park, and some of them write to the variables that are bound. */
+bool fs_pdo_can_park(void *connection)
+{
+	const char *name = ((pdo_dbh_t *) connection)->driver->driver_name;
+	return strcmp(name, "mysql") == 0 || strcmp(name, "pgsql") == 0;
+}
+
+/* The PDO object of a stream that is one of PostgreSQL's large objects, whose data begins with that. */
+zval *fs_pdo_large_object_owner(php_stream *stream)
+{
+	return strcmp(stream->ops->label, "pdo_pgsql lob stream") == 0 ? stream->abstract : NULL;
 }
 
 /* Counts a reference to the persistent connection with this id, if there is one, and gives its resource type. */

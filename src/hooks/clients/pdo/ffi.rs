@@ -9,7 +9,7 @@ use std::{
 use crate::{
     hooks::clients::pgsql::ffi::{CancelRequest, Status},
     runtime::connections::Held,
-    zend::{Result, Value, foreign::KnownClass, sys::*, unwind},
+    zend::{Result, Value, foreign::KnownClass, stream::Stream, sys::*, unwind},
 };
 
 pub static PDO: KnownClass = KnownClass::new("pdo");
@@ -49,14 +49,22 @@ pub fn is_postgres(value: &Value) -> bool {
     postgres(value).is_some()
 }
 
-/// The values that are bound to a statement.
-pub fn parameters(value: &Value) -> Vec<Value> {
-    // SAFETY: the object is a statement, and the shim gives live values until it gives null.
-    STATEMENT.object(value).map_or_else(Vec::new, |statement| unsafe {
-        let mut position = 0;
-        let next = || fs_pdo_next_parameter(statement, &raw mut position).as_ref().map(|it| Value::copied(it));
-        std::iter::from_fn(next).collect()
-    })
+/// Keeps `getColumnMeta()` from reading the columns of a statement that was cut before it had them.
+pub fn forget_undescribed_columns(value: &Value) {
+    // SAFETY: the object is a statement.
+    STATEMENT.object(value).inspect(|&statement| unsafe { fs_pdo_forget_undescribed_columns(statement) });
+}
+
+pub fn can_park(value: &Value) -> bool {
+    // SAFETY: the connection was just found.
+    connection(value).is_some_and(|connection| unsafe { fs_pdo_can_park(connection.as_ptr()) })
+}
+
+/// The `PDO` object whose connection a stream uses, if it is one of PostgreSQL's large objects.
+pub fn owner_of_stream(stream: &Value) -> Option<Value> {
+    Stream::new(stream)?;
+    // SAFETY: the resource was just found to be an open stream, which holds its owner.
+    unsafe { fs_pdo_large_object_owner((*stream.as_resource()?).ptr.cast()).as_ref().map(|it| Value::copied(it)) }
 }
 
 /// PDO takes a PostgreSQL connection that is broken for one in a transaction, so libpq is asked instead.

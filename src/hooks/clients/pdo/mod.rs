@@ -1,17 +1,20 @@
 //! PDO, with its MySQL and PostgreSQL drivers. Statements and persistent twins share their connection's turn.
 
 mod ffi;
+mod parameters;
 
 use std::rc::Rc;
 
 use ffi::{PDO, PersistentConnection, STATEMENT};
+use parameters::Variables;
 
-use super::pgsql;
+use super::{mysqlnd, pgsql};
 use crate::{
     hooks::{
         client::{self, Client},
         gate::Gate,
         setup::{Gates, Libraries, is_listed},
+        sides::{self, Access},
         sql,
     },
     runtime::connections::{Held, Transaction},
@@ -20,6 +23,7 @@ use crate::{
         Call, Result, Value,
         foreign::KnownClass,
         intercept::{Interceptor, Original},
+        stream::{Endpoint, Stream},
     },
 };
 
@@ -31,9 +35,9 @@ impl Client for Pdo {
     const FREED_IN_TURN: &[&KnownClass] = &[&PDO, &STATEMENT];
 
     fn patch(libraries: &mut Libraries) -> bool {
-        let (has_mysqlnd, has_libpq) = (libraries.extension("mysqlnd") == Some(true), pgsql::patch_libpq(libraries));
+        let (has_mysqlnd, has_libpq) = (mysqlnd::patch(libraries), pgsql::patch_libpq(libraries));
         let mysql = libraries.extension("pdo_mysql").map(|_| has_mysqlnd);
-        let postgres = libraries.extension("pdo_pgsql").map(|_| has_libpq);
+        let postgres = libraries.extension_with("pdo_pgsql", pgsql::ffi::extension_hooks).map(|_| has_libpq);
         libraries.report("pdo_mysql", mysql) | libraries.report("pdo_pgsql", postgres)
     }
 
@@ -43,6 +47,7 @@ impl Client for Pdo {
         for method in [gates.methods_of("pdo"), gates.methods_of("pdostatement")].concat() {
             match &*method.name() {
                 "__construct" | "connect" => gates.intercept(method, Connect),
+                "execute" => gates.add(method, execute),
                 "lastinsertid" => gates.add(method, sql::insert_id::<Self>),
                 "setattribute" => gates.step::<Self>(method, Step::Configure),
                 "bindvalue" | "bindparam" => gates.step::<Self>(method, Step::Compose),
@@ -81,9 +86,8 @@ impl Client for Pdo {
         ffi::cancel_request(subject).into_iter().for_each(pgsql::cancel::send);
     }
 
-    /// PostgreSQL's driver points into its parameters, waits for the statement to be prepared, and then sends them.
-    fn borrowed(subject: &Value) -> Vec<Value> {
-        if ffi::is_postgres(subject) { ffi::parameters(subject) } else { Vec::new() }
+    fn after_cancel(subject: &Value) {
+        ffi::forget_undescribed_columns(subject);
     }
 
     #[inline]
@@ -98,6 +102,34 @@ impl Client for Pdo {
     }
 }
 
+/// The drivers read streams, and point into variables, across their waits. So both are this call's until it returns.
+fn execute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    client::watch_frees::<Pdo>();
+    let statement = Pdo::subject(call);
+    // An array replaces all that was bound, with strings that nobody else can change.
+    let uses_bound = call.peek(0, Value::is_null);
+    let variables = uses_bound.then(|| Variables::of(&statement)).flatten();
+    let turn = sql::take::<Pdo>(gate, &statement, Step::Request)?;
+    if !uses_bound || !parameters::has_shared(&statement) || !ffi::can_park(&statement) {
+        return client::pass::<Pdo>(gate, &statement, turn, || original.call());
+    }
+    variables.unwrap_or_default().lend(&statement, || {
+        let streams = parameters::streams(&statement);
+        for stream in &streams {
+            if let Some(key) = connection_of_stream(stream) {
+                gate.take(key, Step::Fetch)?;
+            }
+            sides::take(gate, Endpoint::Stream(stream.clone()).turn_address(), Access::Read)?;
+        }
+        client::pass::<Pdo>(gate, &statement, turn, || original.call())
+    })
+}
+
+/// The connection that a stream's calls use, if it is one of PostgreSQL's large objects.
+pub fn connection_of_stream(stream: &Stream) -> Option<Key> {
+    Pdo::connection(&ffi::owner_of_stream(&stream.clone().into())?)
+}
+
 /// What tells this connection from PDO's other persistent ones, if it is persistent.
 fn persistent_settings(call: &Call) -> Option<Vec<u8>> {
     let (_, option) = call.value(3).entries()?.find(|(key, _)| key.as_int() == Some(ATTR_PERSISTENT))?;
@@ -110,17 +142,22 @@ fn persistent_settings(call: &Call) -> Option<Vec<u8>> {
 struct Connect;
 
 impl Interceptor for Connect {
-    /// A connection that a cancellation has killed may be found by a request that has no tasks.
-    fn is_active(&self, call: &Call) -> bool {
-        Gate::is_needed() || call.count() > 3
+    fn is_active(&self, _: &Call) -> bool {
+        true
     }
 
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
         if Gate::is_needed() {
             return connect(&mut Gate::enter()?, call, original);
         }
+        // A connection that a cancellation has killed may be found by a request that has no tasks.
         let _kept = persistent_settings(call).and_then(|settings| PersistentConnection::hold(&settings));
-        original.call()
+        original.call()?;
+        // The driver's own methods get their gates when they are looked up, which can be before any other call.
+        if ffi::is_postgres(&call.receiver().unwrap_or_else(|| original.result())) {
+            client::watch_frees::<Pdo>();
+        }
+        Ok(())
     }
 }
 

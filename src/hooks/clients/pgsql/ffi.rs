@@ -2,14 +2,23 @@
 #![allow(unsafe_code)]
 
 use std::{
+    cell::Cell,
     ffi::{CStr, c_char, c_int, c_void},
     ptr::{self, NonNull},
     sync::OnceLock,
+    time::Duration,
 };
 
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
+
 use crate::{
-    hooks::imports::symbol,
-    runtime::connections::Held,
+    hooks::{
+        active_call, descriptors,
+        imports::{Hook, symbol},
+        waits::{self, hooks},
+    },
+    reactor::descriptor,
+    runtime::{Runtime, connections::Held},
     zend::{Result, Value, foreign::KnownClass, persistent, sys::*, unwind},
 };
 
@@ -23,6 +32,9 @@ struct Libpq {
     transaction_status: unsafe extern "C" fn(*mut c_void) -> c_int,
     exec: unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void,
     clear: unsafe extern "C" fn(*mut c_void),
+    host: unsafe extern "C" fn(*mut c_void) -> *const c_char,
+    port: unsafe extern "C" fn(*mut c_void) -> *const c_char,
+    socket: unsafe extern "C" fn(*mut c_void) -> c_int,
     get_cancel: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
     cancel: unsafe extern "C" fn(*mut c_void, *mut c_char, c_int) -> c_int,
     free_cancel: unsafe extern "C" fn(*mut c_void),
@@ -44,6 +56,9 @@ fn libpq() -> Option<&'static Libpq> {
             transaction_status: function(c"PQtransactionStatus")?,
             exec: function(c"PQexec")?,
             clear: function(c"PQclear")?,
+            host: function(c"PQhost")?,
+            port: function(c"PQport")?,
+            socket: function(c"PQsocket")?,
             get_cancel: function(c"PQgetCancel")?,
             cancel: function(c"PQcancel")?,
             free_cancel: function(c"PQfreeCancel")?,
@@ -74,33 +89,101 @@ impl Status {
     }
 }
 
+thread_local! {
+    /// The time limit for the sockets that libpq makes on this thread, which it lacks for a cancel request.
+    static SOCKET_TIMEOUT: Cell<Option<Duration>> = const { Cell::new(None) };
+}
+
+pub fn libpq_hooks() -> Vec<Hook> {
+    let mut hooks = waits::for_polling_library();
+    hooks.extend([socket::hook(), send::hook()]);
+    hooks
+}
+
+/// For the extensions that call libpq.
+pub fn extension_hooks() -> Vec<Hook> {
+    let mut hooks = waits::for_php();
+    hooks.push(lo_close::hook());
+    hooks
+}
+
+hooks! {
+    fn socket(domain: c_int, kind: c_int, protocol: c_int) -> c_int {
+        let fd = next(domain, kind, protocol);
+        if let Some(limit) = SOCKET_TIMEOUT.get().filter(|_| fd >= 0) {
+            for direction in [Timeout::Send, Timeout::Recv] {
+                let _ = set_socket_timeout(descriptor::borrow(fd), direction, Some(limit));
+            }
+        }
+        fd
+    }
+
+    /// A call can be cut before its request, while it reads a parameter. What it has read by then must not be stored.
+    fn send(fd: c_int, bytes: *const c_void, size: usize, flags: c_int) -> isize {
+        if active_call::is_cut() {
+            if Runtime::get().is_parents_task() { descriptor::disown(fd) } else { descriptors::hang_up(fd) }
+        }
+        next(fd, bytes, size, flags)
+    }
+
+    /// A large object's stream can be freed at any time, and must not take the reply that a parked call waits for.
+    /// The server closes the object when the transaction ends.
+    fn lo_close(connection: *mut c_void, object: c_int) -> c_int {
+        let fd = libpq().map(|libpq| (libpq.socket)(connection));
+        let parked = active_call::collect(|call| call.parked_on.get().filter(|&parked_on| Some(parked_on) == fd));
+        if parked.is_empty() { next(connection, object) } else { 0 }
+    }
+}
+
 /// A copy of all that it takes to ask the server to stop a connection's query. It outlives that connection.
-pub struct CancelRequest(NonNull<c_void>, &'static Libpq);
+pub struct CancelRequest {
+    request: NonNull<c_void>,
+    server: Vec<u8>,
+    libpq: &'static Libpq,
+}
 
 // SAFETY: libpq makes the copy for use on other threads.
 unsafe impl Send for CancelRequest {}
 
 impl CancelRequest {
+    /// Gives `None` if no query is running, since the request might then hit the next one.
+    ///
     /// # Safety
     /// `connection` must be a live `PGconn`.
     pub unsafe fn new(connection: NonNull<c_void>) -> Option<Self> {
         let libpq = libpq()?;
-        // SAFETY: the caller's promise.
-        NonNull::new(unsafe { (libpq.get_cancel)(connection.as_ptr()) }).map(|request| Self(request, libpq))
+        // SAFETY: the caller's promise. The host and the port are C strings or null.
+        unsafe {
+            if Status::of(connection) != Status::AwaitsReply {
+                return None;
+            }
+            let text = |get: unsafe extern "C" fn(*mut c_void) -> *const c_char| {
+                get(connection.as_ptr()).as_ref().map_or(c"", |text| CStr::from_ptr(text)).to_bytes_with_nul()
+            };
+            let server = [text(libpq.host), text(libpq.port)].concat();
+            NonNull::new((libpq.get_cancel)(connection.as_ptr())).map(|request| Self { request, server, libpq })
+        }
     }
 
-    /// Blocks until the server has taken it.
-    pub fn send(self) {
+    /// Equal for requests to the same host and port.
+    pub fn server(&self) -> &[u8] {
+        &self.server
+    }
+
+    /// Blocks until the server has taken it, or has been silent for that long.
+    pub fn send(&self, patience: Duration) {
         let mut error = [0; 256];
+        SOCKET_TIMEOUT.set(Some(patience));
         // SAFETY: the request is ours, and the buffer has the size that we give.
-        unsafe { (self.1.cancel)(self.0.as_ptr(), error.as_mut_ptr(), error.len() as c_int) };
+        unsafe { (self.libpq.cancel)(self.request.as_ptr(), error.as_mut_ptr(), error.len() as c_int) };
+        SOCKET_TIMEOUT.set(None);
     }
 }
 
 impl Drop for CancelRequest {
     fn drop(&mut self) {
         // SAFETY: the request is ours.
-        unsafe { (self.1.free_cancel)(self.0.as_ptr()) };
+        unsafe { (self.libpq.free_cancel)(self.request.as_ptr()) };
     }
 }
 

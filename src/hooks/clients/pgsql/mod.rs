@@ -15,7 +15,7 @@ use crate::{
         client::{self, Client},
         gate::Gate,
         setup::{Gates, Libraries, is_listed},
-        sql, waits,
+        sql,
     },
     runtime::connections::Held,
     sched::{Key, Kind, Step},
@@ -36,7 +36,7 @@ thread_local! {
 }
 
 pub fn patch_libpq(libraries: &mut Libraries) -> bool {
-    libraries.library(c"PQexec", waits::for_polling_library)
+    libraries.library(c"PQexec", ffi::libpq_hooks)
 }
 
 pub struct Pgsql;
@@ -46,7 +46,8 @@ impl Client for Pgsql {
 
     fn patch(libraries: &mut Libraries) -> bool {
         let has_libpq = patch_libpq(libraries);
-        let is_patched = libraries.extension("pgsql").map(|is_patched| is_patched && has_libpq);
+        let is_patched =
+            libraries.extension_with("pgsql", ffi::extension_hooks).map(|is_patched| is_patched && has_libpq);
         libraries.report("pgsql", is_patched)
     }
 
@@ -93,10 +94,8 @@ impl Client for Pgsql {
     }
 
     /// At the end of the request, ext-pgsql would free a broken persistent connection before its links.
-    fn after_cancel(connection: Key) {
-        if persistent::contains(connection.address()) {
-            ffi::discard_persistent(connection.address());
-        }
+    fn after_cancel(subject: &Value) {
+        ffi::address(subject).into_iter().filter(|&it| persistent::contains(it)).for_each(ffi::discard_persistent);
     }
 
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {

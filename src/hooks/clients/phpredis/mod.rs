@@ -2,6 +2,8 @@
 //!
 //! `RedisCluster` stays blocking: cancelling a command would leave replies on the other nodes' connections.
 
+mod ffi;
+
 use std::{
     rc::Rc,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -37,7 +39,7 @@ pub struct Phpredis;
 
 impl Client for Phpredis {
     fn patch(libraries: &mut Libraries) -> bool {
-        let is_patched = libraries.extension("redis");
+        let is_patched = libraries.extension_with("redis", ffi::all_hooks);
         libraries.report("redis", is_patched)
     }
 
@@ -53,6 +55,8 @@ impl Client for Phpredis {
                 "exec" | "discard" | "unwatch" | "reset" => (Step::Request, Role::End),
                 "close" | "connect" | "open" | "__construct" => (Step::Close, Role::Plain),
                 "pconnect" | "popen" => (Step::Close, Role::ConnectPersistently),
+                "scan" => (Step::Request, Role::Scan { cursor: 0 }),
+                "hscan" | "sscan" | "zscan" => (Step::Request, Role::Scan { cursor: 1 }),
                 _ => (Step::Request, Role::Plain),
             };
             gates.intercept(method, Method { step, role });
@@ -72,6 +76,10 @@ enum Role {
     Begin,
     End,
     ConnectPersistently,
+    /// After its wait it writes to this by-reference argument, as if that still held an integer.
+    Scan {
+        cursor: usize,
+    },
 }
 
 struct Method {
@@ -105,9 +113,16 @@ impl Interceptor for Method {
                 restore(&client).inspect_err(|_| connections.mark_cut(own))?;
             }
         }
-        let (result, report) = gate.pass(Plan::default(), || original.call());
+        let (result, report) = gate.pass(Plan::default(), || match self.role {
+            Role::Scan { cursor } => original.call_with_private_variable(cursor),
+            _ => original.call(),
+        });
         if report.was_aborted && REDIS.is_class_of(&client) {
             connections.mark_cut(own);
+            // Closing would end the TLS session that a forked child shares with its parent.
+            if !gate.runtime.is_parents_task() {
+                ffi::disconnect(&client)?;
+            }
         }
         let Some(turn) = turn else { return result };
         match self.role {
@@ -117,7 +132,9 @@ impl Interceptor for Method {
                 gate.set_transaction(turn.id, queued);
             }
             Role::End if original.result().as_object().is_none() => gate.set_transaction(turn.id, None),
-            _ if result.is_err() && report.has_closed_descriptor => gate.set_transaction(turn.id, None),
+            _ if report.was_aborted || (result.is_err() && report.has_closed_descriptor) => {
+                gate.set_transaction(turn.id, None)
+            }
             _ => {}
         }
         result

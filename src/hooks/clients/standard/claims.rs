@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use crate::{
     hooks::{
         active_call::{Plan, Report},
+        clients::pdo,
         descriptors,
         gate::Gate,
         protocol,
@@ -59,6 +60,11 @@ impl Claims {
             access => access,
         };
         self.may_wait = true;
+        if let Some(key) =
+            endpoint.as_stream().filter(|_| kind == StreamKind::Other).and_then(pdo::connection_of_stream)
+        {
+            gate.take(key, Step::Fetch)?;
+        }
         if let Some(process) = endpoint.as_stream().and_then(Stream::process) {
             self.processes.push(process);
         }

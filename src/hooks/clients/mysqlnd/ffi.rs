@@ -1,0 +1,77 @@
+//! mysqlnd's connections.
+#![allow(unsafe_code)]
+
+use std::{ffi::c_void, ptr::NonNull};
+
+use crate::{
+    hooks::{active_call, imports::symbol, setup::Libraries},
+    runtime::connections::Held,
+    zend::{Result, sys::*, unwind},
+};
+
+/// Returns false if the extension was built without mysqlnd's headers.
+pub fn install(_startup: &Libraries) -> bool {
+    extern "C" fn is_cut() -> bool {
+        unwind::contain_panic(active_call::is_cut)
+    }
+    // SAFETY: the symbol is the table that the shim expects, and during start-up no connection exists.
+    symbol(c"mysqlnd_plugin_methods_xetters").is_some_and(|it| unsafe { fs_mysqlnd_install(it.as_ptr(), Some(is_cut)) })
+}
+
+/// A counted reference. It keeps the connection's memory, but does not keep it open.
+pub struct Connection(NonNull<c_void>);
+
+impl Connection {
+    /// # Safety
+    /// `connection` must be a live `MYSQLND_CONN_DATA`.
+    pub unsafe fn new(connection: NonNull<c_void>) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { fs_mysqlnd_retain(connection.as_ptr()) };
+        Self(connection)
+    }
+
+    pub fn address(&self) -> u64 {
+        self.0.addr().get() as u64
+    }
+
+    /// Whether statements or results refer to it, beside its link and this.
+    pub fn has_dependants(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_references(self.0.as_ptr()) > 2 }
+    }
+
+    pub fn is_in_transaction(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_in_transaction(self.0.as_ptr()) }
+    }
+
+    pub fn awaits_reply(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_awaits_reply(self.0.as_ptr()) }
+    }
+
+    /// Gives what puts the outcome of the last statement back.
+    pub fn save_outcome(self) -> impl FnOnce() {
+        // SAFETY: the outcome is plain data, and the closure keeps our reference.
+        unsafe {
+            let mut outcome = std::mem::zeroed();
+            fs_mysqlnd_save_outcome(self.0.as_ptr(), &raw mut outcome);
+            move || {
+                let connection = self;
+                fs_mysqlnd_restore_outcome(connection.0.as_ptr(), &raw const outcome);
+            }
+        }
+    }
+
+    pub fn send_rollback(&self, _: &Held) -> Result<()> {
+        // SAFETY: we hold a reference, and the turn keeps others from closing its stream.
+        unwind::protect(|| unsafe { fs_mysqlnd_roll_back(self.0.as_ptr()) })
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // SAFETY: gives up our reference.
+        unsafe { fs_mysqlnd_release(self.0.as_ptr()) };
+    }
+}

@@ -1,0 +1,12 @@
+//! mysqlnd, the library beneath mysqli and PDO's MySQL driver. It has no calls of its own to gate.
+
+mod ffi;
+
+pub use ffi::Connection;
+
+use crate::hooks::setup::Libraries;
+
+/// Returns whether its calls can park, and be cut short without harm.
+pub fn patch(libraries: &mut Libraries) -> bool {
+    libraries.extension("mysqlnd") == Some(true) && ffi::install(libraries)
+}

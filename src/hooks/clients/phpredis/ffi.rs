@@ -1,0 +1,83 @@
+//! What phpredis reads once its call has been cut, and the closing of that connection afterwards.
+//!
+//! At an end of file it underflows the length of a short line, reconnects in mid-reply, frees the callbacks that it is
+//! looping over, or marks the object as failed for good. It handles error replies everywhere, so it gets those.
+#![allow(unsafe_code)]
+
+use std::{
+    cell::Cell,
+    ffi::{c_char, c_int, c_void},
+};
+
+use super::REDIS;
+use crate::{
+    hooks::{
+        active_call::is_cut,
+        imports::{Hook, symbol},
+        waits::{self, hooks},
+    },
+    zend::{Result, Value, sys::*, unwind},
+};
+
+const ERROR_REPLY: &[u8] = b"-ERR cancelled\r\n\0";
+
+thread_local! {
+    /// Set by a cut read of a bulk string, whose loop ends only if the next check finds an end of file.
+    static IS_BULK_CUT: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn all_hooks() -> Vec<Hook> {
+    let mut hooks = waits::for_php();
+    hooks.extend([read_line::hook(), read_byte::hook(), read_bulk::hook(), has_ended::hook()]);
+    hooks
+}
+
+hooks! {
+    fn read_line as _php_stream_get_line(stream: *mut php_stream, buffer: *mut c_char, size: usize, length: *mut usize) -> *mut c_char {
+        let line = next(stream, buffer, size, length);
+        if buffer.is_null() || length.is_null() || size < ERROR_REPLY.len() {
+            return line;
+        }
+        let is_whole = !line.is_null() && *length >= 2 && *line.add(*length - 1) as u8 == b'\n';
+        if is_whole || !is_cut() {
+            return line;
+        }
+        buffer.copy_from_nonoverlapping(ERROR_REPLY.as_ptr().cast(), ERROR_REPLY.len());
+        *length = ERROR_REPLY.len() - 1;
+        buffer
+    }
+
+    fn read_byte as _php_stream_getc(stream: *mut php_stream) -> c_int {
+        let byte = next(stream);
+        if byte == libc::EOF && is_cut() { ERROR_REPLY[0].into() } else { byte }
+    }
+
+    fn read_bulk as _php_stream_read(stream: *mut php_stream, buffer: *mut c_char, size: usize) -> isize {
+        let count = next(stream, buffer, size);
+        if count > 0 || !is_cut() {
+            return count;
+        }
+        // phpredis 5 would add -1 to its offset, so this is 0.
+        IS_BULK_CUT.set(true);
+        0
+    }
+
+    fn has_ended as _php_stream_eof(stream: *mut php_stream) -> bool {
+        let has_ended = next(stream);
+        let is_bulk_cut = IS_BULK_CUT.take();
+        if (has_ended || is_bulk_cut) && is_cut() { is_bulk_cut } else { has_ended }
+    }
+}
+
+/// Closes a `Redis` object's connection, and leaves the object to connect again at its next command.
+/// Some builds hide the function for this. They find the connection hung up at that command.
+pub fn disconnect(client: &Value) -> Result<()> {
+    /// phpredis 5 has no third parameter, and always resets its mode.
+    type Disconnect = unsafe extern "C" fn(socket: *mut c_void, force: c_int, reset_mode: c_int) -> c_int;
+    let Some((object, function)) = REDIS.object(client).zip(symbol(c"redis_sock_disconnect")) else { return Ok(()) };
+    // SAFETY: the object's struct begins with its `RedisSock`, which the function accepts also when it is null.
+    unwind::protect(|| unsafe {
+        let socket = object.byte_sub((*(*object).handlers).offset as usize).cast::<*mut c_void>().read();
+        std::mem::transmute::<*mut c_void, Disconnect>(function.as_ptr())(socket, 1, 1);
+    })
+}
