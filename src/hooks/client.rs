@@ -110,7 +110,12 @@ impl<C: Client> Gated for As<C> {
     #[inline]
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
         watch_frees::<C>();
-        C::call(gate, self.0, call, original)
+        let result = C::call(gate, self.0, call, original);
+        if gate.runtime.is_lent() && result.is_ok() && original.result().as_bool() == Some(false) {
+            // The caller has yet to ask why it failed, and the lender's request would wipe that.
+            gate.keep_for_next_call();
+        }
+        result
     }
 }
 

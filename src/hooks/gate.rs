@@ -86,6 +86,10 @@ impl Gate {
         }
     }
 
+    pub fn keep_for_next_call(&mut self) {
+        self.steps.iter_mut().filter(|step| **step == Step::Request).for_each(|step| *step = Step::Compose);
+    }
+
     pub fn release_all(&mut self) {
         self.steps.clear();
         self.turns.drain(..).rev().for_each(|id| self.runtime.connections().leave(id, Step::Brief));

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     runtime::errors,
-    sched::{Kind, Step, TaskId},
+    sched::{Key, Kind, Step, TaskId},
     zend::{Call, Result, Value, intercept::Original, persistent},
 };
 
@@ -20,9 +20,9 @@ struct Requesters {
     overtaken: FxHashSet<TaskId>,
 }
 
-fn record_request(gate: &Gate, turn: Turn) {
+fn record_request(gate: &Gate, key: Key) {
     let (me, connections) = (gate.runtime.current_id(), gate.runtime.connections());
-    let full = connections.with_session(turn.key, |Requesters { last, overtaken }| {
+    let full = connections.with_session(key, |Requesters { last, overtaken }| {
         if *last == me {
             return None;
         }
@@ -33,7 +33,7 @@ fn record_request(gate: &Gate, turn: Turn) {
     if let Some(mut overtaken) = full {
         gate.runtime.with_core(|core| overtaken.retain(|&task| core.state(task).is_some()));
         overtaken.reserve(overtaken.len() + 8);
-        connections.with_session(turn.key, |requesters: &mut Requesters| requesters.overtaken = overtaken);
+        connections.with_session(key, |requesters: &mut Requesters| requesters.overtaken = overtaken);
     }
 }
 
@@ -41,11 +41,10 @@ fn record_request(gate: &Gate, turn: Turn) {
 #[inline]
 pub fn take<C: Client>(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
     let turn = client::take::<C>(gate, subject, step)?;
-    Ok(turn.inspect(|&turn| {
-        if step == Step::Request && gate.has_hooks {
-            record_request(gate, turn);
-        }
-    }))
+    if step == Step::Request {
+        turn.map(|turn| turn.key).or_else(|| C::connection(subject)).inspect(|&key| record_request(gate, key));
+    }
+    Ok(turn)
 }
 
 /// The gate of a call whose answer the next request on the connection replaces.

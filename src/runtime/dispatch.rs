@@ -203,7 +203,9 @@ impl Runtime {
     /// No task is ready: run signal handlers, or find a deadlock, or wait for the outside world.
     fn idle(&self) -> Result<()> {
         if request::is_interrupted() {
-            return request::handle_interrupt();
+            let handled = request::handle_interrupt();
+            self.connections().release_idle();
+            return handled;
         }
         let is_stuck = { self.with_core(|core| core.timer_count() == 0 && !core.has_external_waits()) };
         if is_stuck && claims::break_deadlock(self) {

@@ -45,7 +45,7 @@ impl List {
 const STREAK_CHECK: u32 = 256;
 
 /// The pin of a task that has the thread on loan.
-const LENT: u32 = 1 << 31;
+pub(super) const LENT: u32 = 1 << 31;
 
 impl Runtime {
     #[inline(always)]

@@ -140,6 +140,8 @@ struct Iteration {
 struct Functions {
     ours: zend_object_iterator_funcs,
     original: zend_object_iterator_funcs,
+    /// Where `original` was copied from.
+    replaced: usize,
     around: AroundStep,
 }
 
@@ -157,12 +159,19 @@ unsafe extern "C" fn start_iterating(
         let Some(iteration) = ITERATIONS.iter().find(is_base) else { return ptr::null_mut() };
         let start = || unwind::protect(|| iterator.set((iteration.start)(class, object, by_reference)));
         unwind::boundary(|| (iteration.around)(&Value::copied(object), &start));
-        if let Some(iterator) = iterator.get().as_mut() {
+        // Our functions find the object in the iterator, and stand in for one table only.
+        let is_usual = |iterator: &&mut zend_object_iterator| {
+            Value::borrowed(&raw const iterator.data).is_same_object(Value::borrowed(object))
+                && iteration.functions.get().is_none_or(|functions| functions.replaced == iterator.funcs.addr())
+        };
+        if let Some(iterator) = iterator.get().as_mut().filter(is_usual) {
+            let replaced = iterator.funcs.addr();
             let (original, around) = (*iterator.funcs, iteration.around);
             let (move_forward, rewind) = (Some(step::<false> as _), original.rewind.and(Some(step::<true> as _)));
             let ours = zend_object_iterator_funcs { move_forward, rewind, ..original };
             iterator.funcs =
-                ptr::from_ref(iteration.functions.get_or_init(|| Functions { ours, original, around })).cast();
+                ptr::from_ref(iteration.functions.get_or_init(|| Functions { ours, original, replaced, around }))
+                    .cast();
         }
     }
     iterator.get()

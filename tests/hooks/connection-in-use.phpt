@@ -99,6 +99,31 @@ show('mysqli', besideHolder(
     fn () => [$latch->open(), $link->query("INSERT INTO {$table} (id, name) VALUES (7, 'b'), (8, 'c')"), $link->insert_id][2],
 ));
 
+[$pdo, $latch] = [connectPdo('mysql'), new MysqlLatch()];
+$holder = $scheduler->spawn(fn () => [$pdo->exec("INSERT INTO {$table} (name) " . $latch->query("'d'")), $pdo->lastInsertId()]);
+runUntilHeld($scheduler, $latch, $holder);
+beneathUnsafeFrame(fn () => [$latch->open(), $pdo->exec("INSERT INTO {$table} (id, name) VALUES (500, 'e')")]);
+echo "PDO's insert id is not the caller's: ", resultOf($holder), "\n";
+
+[$link, $latch] = [connectPgsql(), new PgsqlLatch()];
+show('an error that is yet to be read', besideHolder(
+    fn () => [@pg_query($link, $latch->query('1 / (random() * 0)::int')), str_contains(pg_last_error($link), 'division by zero')],
+    fn () => [$latch->open(), pg_query($link, 'SELECT 1')],
+));
+
+section('turns go on afterwards');
+$slow = fn () => $pdo->query('SELECT SLEEP(0.1) + 1')->fetchColumn();
+$tasks = [$scheduler->spawn(fn () => [$slow(), $scheduler->yield(), beneathUnsafeFrame($slow), $scheduler->all([fn () => 2, fn () => 3])])];
+$scheduler->yield();
+show('the main script was next in line', [$slow(), $tasks[0]->await(PATIENCE)]);
+
+pcntl_async_signals(true);
+pcntl_signal(SIGUSR1, fn () => show('handler', $pdo->query('SELECT 4')->fetchColumn()));
+$signaller = proc_open(['sh', '-c', 'sleep 0.1; kill -USR1 ' . getmypid()], [], $pipes);
+show('beside a signal handler', array_sum($scheduler->all(array_fill(0, 12, $slow), PATIENCE)));
+proc_close($signaller);
+pcntl_async_signals(false);
+
 section('a holder that cannot finish');
 [$pdo, $go] = [connectPdo('mysql'), new Scheduler\Deferred()];
 show('transaction', besideHolder(fn () => [$pdo->beginTransaction(), $go->await(), $pdo->commit()][2], fn () => $pdo->exec('DO 1'), $go->resolve(...)));
@@ -160,8 +185,14 @@ phpredis: ["caller, then holder and queued"]
 Predis: ["caller, then holder and queued"]
 -- the holder keeps the outcome of its own statement
 mysqli: ["8", "[true, 1, 1]"]
+PDO's insert id is not the caller's: throws Error
+an error that is yet to be read: ["is between the calls of one request", "[false, true]"]
+-- turns go on afterwards
+the main script was next in line: [1, [1, null, 1, [2, 3]]]
+handler: 4
+beside a signal handler: 12
 -- a holder that cannot finish
-transaction: ["is in a transaction", "true"]
+transaction: ["is in a transaction, or has a result that it has not fetched", "true"]
 callback: ["is in a callback of its own call", "[\"fetched\"]"]
 served by this process: ["waits for this same process", "\"late\""]
 a socket pair: ["waits for this same process", "\"x\""]

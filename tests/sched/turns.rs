@@ -141,6 +141,7 @@ impl World {
         }
         let (id, &mut me) = self.core.pop_ready()?;
         self.tasks[me].calls.iter().for_each(|call| _ = self.turns.set_parked(&self.core, call.1, false));
+        self.tasks[me].calls.iter().for_each(|call| _ = self.turns.accept_grant(id, call.1));
         match (self.tasks[me].wait.take(), self.core.last_wake(id)) {
             (Some(Wait::Turn(connection, step)), Wake::Retry) => self.ask(me, connection, step).then_some(me),
             _ => Some(me),
@@ -322,6 +323,16 @@ fn a_transaction_keeps_the_turn_through_waits_and_requests() {
     let begin = [Act::Call(0, Step::Fetch), Act::Begin, Act::Return];
     assert_eq!(contend(Step::Request, &[&begin[..], &[Act::Sleep]].concat()).holder(0), Some(0));
     assert_eq!(contend(Step::Request, &[&begin[..], &[Act::Call(0, Step::Request)]].concat()).holder(0), Some(0));
+}
+
+#[test]
+fn code_that_cannot_wait_takes_a_grant_that_has_not_been_used() {
+    let World { mut core, mut turns, tasks, .. } = contend(Step::Brief, &[]);
+    let Decision::Taken(turn) = turns.ask(&mut core, tasks[2].id, key(0), Step::Request, false) else {
+        panic!("it was told to wait")
+    };
+    assert!(!turns.accept_grant(tasks[1].id, turn));
+    assert_eq!((core.turns_of(tasks[1].id), core.turns_of(tasks[2].id)), (&[][..], &[turn][..]));
 }
 
 #[test]

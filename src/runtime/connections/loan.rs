@@ -9,9 +9,9 @@ use crate::{
         clock::{self, MILLISECOND, SECOND},
         peer,
     },
-    runtime::{Interest, State, blocking, claims, ending, errors},
+    runtime::{Interest, State, blocking, claims, ending, errors, wait::LENT},
     sched::{self, Activity, ConnectionId, Kind, Nanos, Step, TaskId, Wake},
-    zend::{Result, Thrown, parking, request, unwind},
+    zend::{Result, Thrown, fiber, parking, request, unwind},
 };
 
 /// After this much silence, it is worth asking whether the server is one of our own tasks.
@@ -28,6 +28,9 @@ pub(in crate::runtime) struct Loan {
     /// On the real clock.
     ends: Nanos,
     waits_for_this_process: bool,
+    /// What the lender had. The holder cannot leave with more of either.
+    pins: u32,
+    was_switch_forbidden: bool,
 }
 
 impl Connections<'_> {
@@ -49,7 +52,16 @@ impl Connections<'_> {
             }
             let ends = alarm.map_or(give_up_at, |left| give_up_at.min(began + left));
             let (lender, is_closing) = (self.0.current_id(), step == Step::Close);
-            let loan = Loan { lender, connection: id, is_closing, began, ends, waits_for_this_process: false };
+            let loan = Loan {
+                lender,
+                connection: id,
+                is_closing,
+                began,
+                ends,
+                waits_for_this_process: false,
+                pins: self.0.pins.get(),
+                was_switch_forbidden: fiber::is_switch_forbidden(),
+            };
             if self.run_holder(holder, loan)?.is_some_and(|loan| loan.waits_for_this_process) {
                 return Err(self.refuse(holder, "waits for this same process"));
             }
@@ -73,12 +85,14 @@ impl Connections<'_> {
         let is_exchange = turns.key(id).is_some_and(|key| key.is(Kind::Exchange));
         match (turns.activity(id), turns.transaction(id)) {
             _ if state.core.state(holder) == Some(sched::State::Frozen) => Some("has been stopped"),
+            _ if holder == self.0.driver.get() => Some("is outside any task"),
             (Activity::InCallback, _) => Some("is in a callback of its own call"),
             (Activity::Parked, _) if step == Step::Close => None,
-            (Activity::Idle, Some(_)) => Some("is in a transaction"),
-            (_, Some(transaction)) => (!transaction.ends_with_its_replies()).then_some("is in a transaction"),
+            (Activity::Parked, Some(transaction)) if transaction.ends_with_its_replies() => None,
+            (Activity::Preempted, _) => Some("is between the calls of one request"),
+            (_, Some(_)) => Some("is in a transaction, or has a result that it has not fetched"),
             // Only the holder's own code knows where its reply ends.
-            (Activity::Parked | Activity::Preempted, None) if is_exchange => Some("is in the middle of an exchange"),
+            (Activity::Parked, None) if is_exchange => Some("is in the middle of an exchange"),
             _ => None,
         }
     }
@@ -131,17 +145,35 @@ impl Connections<'_> {
     fn is_lenders_turn_settled(self) -> bool {
         let Some(Loan { connection, .. }) = self.loan() else { return false };
         let turns = &self.0.state().connections.turns;
-        let goes_on =
-            turns.transaction(connection).map_or(turns.is_mid_request(connection), |it| it.ends_with_its_replies());
+        let goes_on = turns.transaction(connection).is_some_and(|transaction| transaction.ends_with_its_replies());
         turns.holder(connection) != Some(self.0.current_id()) || (turns.calls(connection) == 0 && !goes_on)
+    }
+
+    /// The loan, unless the holder has since entered something that must not see a switch.
+    fn returnable_loan(self) -> Option<Loan> {
+        let is_as_lent = |loan: &Loan| {
+            self.0.pins.get() | LENT == loan.pins | LENT && fiber::is_switch_forbidden() == loan.was_switch_forbidden
+        };
+        self.loan().filter(|loan| is_as_lent(loan) && !unwind::is_bailing() && parking::obstacle().is_none())
     }
 
     /// Returns the thread, if it is on loan, and goes on when the loop comes to this task.
     #[cold]
     pub fn hand_back(self) -> Result<()> {
-        let Some(loan) = self.loan().filter(|_| !unwind::is_bailing()) else { return Ok(()) };
-        self.0.with_core(|core| core.requeue(self.0.current_id()));
-        self.switch_to(loan.lender)
+        let Some(Loan { lender, connection, .. }) = self.returnable_loan() else { return Ok(()) };
+        let me = self.0.current_id();
+        // A request that is half made stays with this task.
+        let keep = |is_kept| {
+            let turns = &mut self.0.state().connections.turns;
+            if turns.holder(connection) == Some(me) && turns.is_mid_request(connection) {
+                turns.set_preempted(connection, is_kept);
+            }
+        };
+        keep(true);
+        self.0.with_core(|core| core.requeue(me));
+        let result = self.switch_to(lender);
+        keep(false);
+        result
     }
 
     /// For a task on loan that waits for something else than the lender's connection. Returns whether it can now park.
@@ -150,10 +182,7 @@ impl Connections<'_> {
         if !self.0.is_lent() {
             return Ok(false);
         }
-        {
-            let State { connections, core, .. } = &mut *self.0.state();
-            connections.turns.release_idle(core, self.0.current_id());
-        }
+        self.release_idle();
         self.hand_back().map(|()| self.0.can_park())
     }
 
@@ -162,7 +191,7 @@ impl Connections<'_> {
         self,
         interests: &[Interest],
     ) -> Result<std::result::Result<Option<Nanos>, Wake>> {
-        let Some(mut loan) = self.loan().filter(|_| parking::obstacle().is_none()) else { return Ok(Ok(None)) };
+        let Some(mut loan) = self.returnable_loan() else { return Ok(Ok(None)) };
         let (activity, now) = (self.0.state().connections.turns.activity(loan.connection), clock::now());
         let has_transaction = self.has_transaction(loan.connection);
         if activity != Activity::Parked && (interests.is_empty() || !has_transaction) {

@@ -11,7 +11,7 @@ pub use record::{Held, Transaction};
 
 use super::{Runtime, State, blocking, ending, errors};
 use crate::{
-    sched::{ConnectionId, ConnectionIds, Decision, Key, Reason, Step, TaskId, Turns, Wake},
+    sched::{ConnectionId, ConnectionIds, Decision, Key, Reason, Step, TaskId, Turns},
     zend::{Result, Thrown, error, unwind},
 };
 
@@ -79,9 +79,8 @@ impl Connections<'_> {
             Decision::Deadlock { holder } => return Err(self.deadlock(holder)),
             Decision::Queue(id, _) if self.0.must_block() => self.lend_to_holder(id, step)?,
             Decision::Queue(id, list) => {
-                if let Wake::Granted(_) = self.0.wait_in(Reason::Turn(id), None, list)? {
-                    let State { connections, core, .. } = &mut *self.0.state();
-                    connections.turns.set_parked(core, id, false);
+                self.0.wait_in(Reason::Turn(id), None, list)?;
+                if self.0.state().connections.turns.accept_grant(self.0.current_id(), id) {
                     return Ok((id, true));
                 }
             }
@@ -112,6 +111,12 @@ impl Connections<'_> {
             connections.turns.leave(core, self.0.current_id(), id, step)
         };
         drop(ended);
+    }
+
+    /// For PHP code that the loop itself has run, in a driver that is waiting already.
+    pub(super) fn release_idle(self) {
+        let State { connections, core, .. } = &mut *self.0.state();
+        connections.turns.release_idle(core, self.0.current_id());
     }
 
     /// The turns of the running task.

@@ -28,8 +28,8 @@ pub type ConnectionIds = SmallVec<[ConnectionId; 4]>;
 pub enum Decision {
     /// It holds the turn, and must [`Turns::leave`] it.
     Taken(ConnectionId),
-    /// It must park in the list for [`Reason::Turn`](super::Reason::Turn). If granted it holds the turn.
-    /// After any other wake it asks again.
+    /// It must park in the list for [`Reason::Turn`](super::Reason::Turn). If granted it calls
+    /// [`Turns::accept_grant`]. Otherwise it asks again.
     Queue(ConnectionId, ListId),
     /// The holder cannot go on before the asker does.
     Deadlock { holder: TaskId },
@@ -42,7 +42,7 @@ pub enum Activity {
     Idle,
     /// It is between calls, and was made to yield.
     Preempted,
-    /// It waits inside its call, or has been granted the turn for one.
+    /// It waits inside its call.
     Parked,
     /// It runs, or waits for something else, inside its call.
     InCallback,
@@ -61,6 +61,8 @@ struct Record<X, D> {
     /// How many of the holder's calls are under way.
     calls: u32,
     is_preempted: bool,
+    /// Whether it was handed to a waiter that has not run since.
+    is_just_granted: bool,
     keep: Keep,
     /// Whether the holder is parked inside the call itself, and not in a callback.
     is_parked: bool,
@@ -128,6 +130,7 @@ impl<X, D> Turns<X, D> {
                 holder: None,
                 calls: 0,
                 is_preempted: false,
+                is_just_granted: false,
                 keep: Keep::Nothing,
                 is_parked: false,
                 queues: None,
@@ -186,7 +189,7 @@ impl<X, D> Turns<X, D> {
     #[inline]
     fn give<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId, to: TaskId) {
         (record.holder, record.calls, record.keep) = (Some(to), 1, Keep::Nothing);
-        (record.is_parked, record.is_preempted) = (false, false);
+        (record.is_parked, record.is_preempted, record.is_just_granted) = (false, false, false);
         core.tasks[to].turns.get_or_insert_default().push(id);
     }
 
@@ -210,13 +213,13 @@ impl<X, D> Turns<X, D> {
                 return Decision::Taken(id);
             }
             let record = &mut self.records[id];
-            if !record.is_idle() {
-                return self.queue(core, me, id, step, can_wait);
-            }
-            if !can_wait {
+            if !can_wait && (record.is_just_granted || record.is_idle()) {
                 Self::take_away(core, record, id);
                 Self::give(core, record, id, me);
                 return Decision::Taken(id);
+            }
+            if !record.is_idle() {
+                return self.queue(core, me, id, step, can_wait);
             }
             self.pass_on(core, id);
         }
@@ -247,6 +250,12 @@ impl<X, D> Turns<X, D> {
             return Decision::Deadlock { holder };
         }
         Decision::Queue(id, if step == Step::Close { queues.closers } else { queues.waiters })
+    }
+
+    /// For a waiter that was woken with the turn. Returns false if code that cannot wait has taken it since.
+    pub fn accept_grant(&mut self, me: TaskId, id: ConnectionId) -> bool {
+        let record = self.records.get_mut(id).filter(|record| record.holder == Some(me));
+        record.is_some_and(|record| std::mem::take(&mut record.is_just_granted))
     }
 
     /// Ends one call. Gives the transaction, if that has ended with it.
@@ -283,7 +292,7 @@ impl<X, D> Turns<X, D> {
         if let Some(queues) = record.queues {
             if let Some(next) = core.grant(queues.closers).or_else(|| core.grant(queues.waiters)) {
                 Self::give(core, record, id, next);
-                record.is_parked = true;
+                record.is_just_granted = true;
                 return;
             }
             [queues.waiters, queues.closers].into_iter().for_each(|list| core.destroy_list(list));
@@ -345,7 +354,7 @@ impl<X, D> Turns<X, D> {
     #[must_use]
     pub fn begin_abandoning(&mut self, id: ConnectionId) -> Option<X> {
         let record = self.records.get_mut(id)?;
-        (record.calls, record.is_parked) = (1, false);
+        (record.calls, record.is_parked, record.is_just_granted) = (1, false, false);
         record.transaction.take()
     }
 
