@@ -41,7 +41,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         return FAILURE;
     }
     IniEntryDef::register(SETTINGS.as_slice(), module_number);
-    if let Err(cause) = classes::register() {
+    if let Err(cause) = classes::register().and_then(|()| hooks::start()) {
         zend::error::log(&format!("cannot declare its classes: {cause}"));
         return FAILURE;
     }

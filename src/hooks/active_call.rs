@@ -9,7 +9,7 @@ use slotmap::{DefaultKey, Key as _, KeyData, SlotMap};
 
 use crate::{
     runtime::Runtime,
-    sched::{ConnectionId, ListId},
+    sched::{ConnectionId, ListId, Nanos},
     zend::{Result, Value, error, frames::Innermost, stream::Stream, unwind},
 };
 
@@ -23,6 +23,8 @@ pub enum OnCancel {
     Leave,
 }
 
+pub type PostponePoll<'a> = &'a dyn Fn(&[libc::pollfd], Option<Nanos>);
+
 /// What a gate tells the waits of its call.
 #[derive(Default)]
 pub struct Plan<'a> {
@@ -35,6 +37,8 @@ pub struct Plan<'a> {
     pub blocking_streams: &'a [Stream],
     /// Waking this list ends a `poll()` early.
     pub wakers: Option<ListId>,
+    /// Is told what a `poll()` would have waited for. That returns at once, so the gate can wait outside the library.
+    pub postpone_poll: Option<PostponePoll<'a>>,
 }
 
 /// A call that has been cut short. All its I/O fails from here on, until it returns to its gate.

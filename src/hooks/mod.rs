@@ -22,6 +22,7 @@ mod waits;
 use std::{ffi::CStr, sync::OnceLock};
 
 use crate::zend::{
+    class::Registered,
     intercept::{self, Table},
     request,
 };
@@ -29,6 +30,14 @@ use crate::zend::{
 pub const SETTING: &CStr = c"fiber_scheduler.hooks";
 
 static INSTALLED: OnceLock<setup::Installed> = OnceLock::new();
+
+/// Call when the module starts, once its settings are known.
+pub fn start() -> Registered {
+    if request::bool_setting(SETTING) {
+        clients::guzzle::rewrite_sources();
+    }
+    clients::guzzle::register()
+}
 
 pub fn install(table: &mut Table) {
     if request::bool_setting(SETTING) {

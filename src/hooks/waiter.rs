@@ -187,6 +187,11 @@ impl Waiter<'_> {
     #[inline]
     fn poll_as(&self, requests: &mut [pollfd], span: Option<Nanos>, identify: fn(RawFd) -> Identity) -> Result<usize> {
         if span != Some(0) && !self.is_aborted() {
+            if let Some(postpone) = self.call.plan.postpone_poll {
+                let count = look(requests)?;
+                postpone(requests, span);
+                return Ok(count);
+            }
             match self.park_until_ready(requests, span, identify) {
                 Err(Errno::CANCELED) => self.disown_transfers(requests),
                 result => return result,

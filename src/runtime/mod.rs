@@ -24,6 +24,7 @@ pub mod handle;
 mod inheritance;
 pub mod io;
 pub mod map;
+pub mod origin;
 pub mod pipe;
 pub mod report;
 pub mod scheduler;

@@ -22,6 +22,11 @@ impl Locals {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
+
+    /// Whether one is a copy of the other, with no write since.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    }
 }
 
 pub struct TaskLocal {

@@ -2,6 +2,8 @@
 //! group or shield. A frame goes from armed to pending when triggered, to grace when its error is thrown at a
 //! wait, and to expired when the grace period ends. A shield hides the frames beneath it.
 
+use std::{cell::Cell, rc::Rc};
+
 use super::{
     Clock, Core, ListId, Nanos, State, TaskId, Wake,
     timers::{Alarm, TimerId, Timers},
@@ -36,6 +38,18 @@ enum Phase {
 struct Frame {
     phase: Phase,
     timer: Option<TimerId>,
+    /// How often its error has been thrown since somebody first watched it.
+    throws: Option<Rc<Cell<u32>>>,
+}
+
+/// Tells whether any of the frames that enclosed a moment has thrown its error since. It may outlive the task.
+#[derive(Default)]
+pub struct CancelWatch(smallvec::SmallVec<[(Rc<Cell<u32>>, u32); 2]>);
+
+impl CancelWatch {
+    pub fn has_fired(&self) -> bool {
+        self.0.iter().any(|(throws, before)| throws.get() != *before)
+    }
 }
 
 pub(super) struct Frames {
@@ -45,7 +59,7 @@ pub(super) struct Frames {
 
 impl Default for Frames {
     fn default() -> Self {
-        Self { stack: smallvec::smallvec![Frame { phase: Phase::Armed, timer: None }], triggers: 0 }
+        Self { stack: smallvec::smallvec![Frame { phase: Phase::Armed, timer: None, throws: None }], triggers: 0 }
     }
 }
 
@@ -80,7 +94,7 @@ impl<P, V> Core<P, V> {
     fn push(&mut self, task: TaskId, phase: Phase, deadline: Option<Nanos>) -> FrameId {
         let stack = &mut self.tasks[task].frames.get_or_insert_default().stack;
         let id = FrameId { task, depth: stack.len() as u32 };
-        stack.push(Frame { phase, timer: deadline.map(|at| self.timers.insert(at, Alarm::Frame(id))) });
+        stack.push(Frame { phase, throws: None, timer: deadline.map(|at| self.timers.insert(at, Alarm::Frame(id))) });
         id
     }
 
@@ -185,6 +199,7 @@ impl<P, V> Core<P, V> {
             self.timers.clear(&mut inner.timer);
         }
         let frame = &mut frames.stack[depth];
+        frame.throws.as_ref().inspect(|throws| throws.set(throws.get().wrapping_add(1)));
         if frame.phase != Phase::Expired {
             frame.phase = Phase::Grace;
             let alarm = Alarm::Frame(FrameId { task, depth: depth as u32 });
@@ -196,6 +211,13 @@ impl<P, V> Core<P, V> {
     pub fn was_cancellation_thrown(&self, task: TaskId) -> bool {
         let phase = self.tasks[task].frames.as_ref().map(|frames| frames.stack[0].phase);
         matches!(phase, Some(Phase::Grace | Phase::Expired))
+    }
+
+    pub fn watch_cancellation(&mut self, task: TaskId) -> CancelWatch {
+        let stack = &mut self.tasks[task].frames.get_or_insert_default().stack;
+        let visible = stack.iter_mut().rev().take_while(|frame| frame.phase != Phase::Shield);
+        let counters = visible.map(|frame| frame.throws.get_or_insert_default());
+        CancelWatch(counters.map(|throws| (throws.clone(), throws.get())).collect())
     }
 
     /// Whether the task as a whole has been cancelled, delivered or not.

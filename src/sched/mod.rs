@@ -17,7 +17,7 @@ mod timers;
 mod turns;
 mod wait;
 
-pub use cancel::FrameId;
+pub use cancel::{CancelWatch, FrameId};
 pub use channel::{Channel, Received, Unsent};
 pub use group::{DecidedBy, End, Group, Ruling, Verdict};
 pub use lists::ListId;

@@ -65,9 +65,27 @@ impl ObjectNumber {
     }
 }
 
-/// Whether the object shows the cycle collector this resource.
+/// Whether the object shows the cycle collector this resource. A curl multi handle holds what its transfers do.
 pub fn holds_resource(object: &Value, resource: &Value) -> bool {
+    static MULTI: KnownClass = KnownClass::new("curlmultihandle");
+    if MULTI.is_class_of(object) {
+        return held_objects(object).iter().any(|easy| !MULTI.is_class_of(easy) && holds_resource(easy, resource));
+    }
     let (Some(object), Some(resource)) = (object.as_object(), resource.as_resource()) else { return false };
     // SAFETY: the object is alive, and so are the values that it lists.
     unsafe { fs_object_holds(object, resource) }
+}
+
+/// The objects that this one shows the cycle collector, apart from its properties.
+pub fn held_objects(object: &Value) -> Vec<Value> {
+    let Some(object) = object.as_object() else { return Vec::new() };
+    let (mut values, mut count) = (std::ptr::null_mut(), 0);
+    // SAFETY: the object is alive, and its list stays as it is while no PHP code runs.
+    unsafe {
+        (*(*object).handlers).get_gc.inspect(|list| _ = list(object, &raw mut values, &raw mut count));
+        (0..count as usize)
+            .filter_map(|index| Value::borrowed(values.add(index)).as_object())
+            .map(|held| Value::from_object(held))
+            .collect()
+    }
 }

@@ -150,6 +150,16 @@ pub fn is_declaring_class() -> bool {
     }
 }
 
+/// Whether the innermost running call is of a function with one of these names.
+pub fn is_innermost(names: &[&str]) -> bool {
+    // SAFETY: the running frame is null or alive, and so are its function and that one's name.
+    unsafe {
+        let function = (*eg()).current_execute_data.as_ref().and_then(|frame| frame.func.as_ref());
+        let name = function.map(|function| function.common.function_name).filter(|name| !name.is_null());
+        name.is_some_and(|name| names.iter().any(|listed| listed.as_bytes() == bytes(name)))
+    }
+}
+
 /// The innermost `$this` on the running stack for whose class name `accept` is true.
 pub fn calling_object(accept: impl Fn(&[u8]) -> bool) -> Option<Value> {
     // SAFETY: the running stack is alive, and holds its objects.

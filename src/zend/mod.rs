@@ -25,6 +25,7 @@ pub mod parking;
 pub mod persistent;
 pub mod request;
 mod slots;
+pub mod source;
 mod stack;
 pub mod stream;
 pub mod sys;

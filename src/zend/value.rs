@@ -166,6 +166,13 @@ impl Value {
         (self.kind() == IS_RESOURCE).then_some(unsafe { self.0.value.res })
     }
 
+    /// Whether it is an array with this key.
+    #[inline]
+    pub fn has_index(&self, index: i64) -> bool {
+        // SAFETY: the type says which member is live.
+        self.kind() == IS_ARRAY && unsafe { !zend_hash_index_find(self.0.value.arr, index as zend_ulong).is_null() }
+    }
+
     pub fn is_same_object(&self, other: &Self) -> bool {
         self.as_object().is_some() && self.as_object() == other.as_object()
     }

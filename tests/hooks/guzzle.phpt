@@ -9,9 +9,6 @@ sockets
 <?php
 require __DIR__ . '/../support/skip.php';
 skipWithoutLibrary('GuzzleHttp');
-loadLibrary('GuzzleHttp');
-expectFailureIf(curl_version()['version_number'] >= 0x08_16_00, 'from libcurl 8.22, tasks cannot share a multi handle');
-expectFailureIf(!function_exists('GuzzleHttp\Promise\queue'), 'from guzzlehttp/promises 2, a deadline in wait() cuts the promises of other tasks');
 ?>
 --FILE--
 <?php

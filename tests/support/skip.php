@@ -6,7 +6,7 @@ declare(strict_types=1);
 
 require_once __DIR__ . '/libraries.php';
 
-/** @param 'GuzzleHttp'|'Predis' $library */
+/** @param 'GuzzleHttp'|'Predis'|'Symfony/Component/HttpClient' $library */
 function skipWithoutLibrary(string $library): void
 {
     if (!hasLibrary($library)) {

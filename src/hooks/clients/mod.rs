@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 mod curl;
+pub mod guzzle;
 mod mysqli;
 mod mysqlnd;
 mod pdo;

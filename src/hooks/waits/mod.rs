@@ -43,11 +43,12 @@ pub(super) use hooks;
 mod names;
 mod processes;
 mod readiness;
+mod resolvers;
 mod transfers;
 
 use std::ffi::c_int;
 
-pub use names::allow_abandoning_resolvers;
+pub use resolvers::allow_abandoning_resolvers;
 use rustix::io::Errno;
 
 use super::{
@@ -72,7 +73,7 @@ pub fn for_polling_library() -> Vec<Hook> {
 
 pub fn for_libcurl() -> Vec<Hook> {
     let mut hooks = readiness::polls();
-    hooks.extend([names::resolver_getaddrinfo::hook(), names::pthread_join::hook()]);
+    hooks.extend(resolvers::all());
     hooks
 }
 

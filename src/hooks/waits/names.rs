@@ -6,7 +6,6 @@ use std::{
     cell::Cell,
     ffi::{CStr, CString, c_char, c_int, c_void},
     mem, ptr,
-    sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
 };
 
 use libc::{addrinfo, hostent, sockaddr, socklen_t};
@@ -14,12 +13,6 @@ use libc::{addrinfo, hostent, sockaddr, socklen_t};
 use super::{either, errno, set_errno};
 use crate::{
     hooks::{imports::Hook, waiter::Waiter},
-    reactor::{
-        clock::MILLISECOND,
-        descriptor::{self, READABLE},
-        threads::{LOOKUPS, Pending},
-    },
-    runtime::Runtime,
     zend::sys::{fs_dns_search, fs_dns_set_error},
 };
 
@@ -40,7 +33,7 @@ unsafe fn copy(text: *const c_char) -> Option<CString> {
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.into())
 }
 
-struct Addresses {
+pub(super) struct Addresses {
     status: c_int,
     errno: c_int,
     list: *mut addrinfo,
@@ -59,7 +52,7 @@ impl Drop for Addresses {
 impl Addresses {
     /// # Safety
     /// `out` must be writable.
-    unsafe fn hand_over(mut self, out: *mut *mut addrinfo) -> c_int {
+    pub(super) unsafe fn hand_over(mut self, out: *mut *mut addrinfo) -> c_int {
         if self.status == 0 {
             // SAFETY: the caller's promise.
             unsafe { *out = mem::take(&mut self.list) };
@@ -75,7 +68,7 @@ type GetAddresses = unsafe fn(*const c_char, *const c_char, *const addrinfo, *mu
 ///
 /// # Safety
 /// As for `getaddrinfo()`, with hints.
-unsafe fn address_lookup(
+pub(super) unsafe fn address_lookup(
     get: GetAddresses,
     (host, service, hints): (*const c_char, *const c_char, *const addrinfo),
 ) -> impl Fn(c_int) -> Addresses + Send + 'static {
@@ -148,24 +141,6 @@ unsafe fn search_records(
     }
 }
 
-static ARE_RESOLVERS_ABANDONABLE: AtomicBool = AtomicBool::new(false);
-static ABANDONED_RESOLVER: AtomicU64 = AtomicU64::new(0);
-
-/// libcurl looks names up on a thread, and joins it when a transfer ends. From now on that thread can be hurried.
-pub fn allow_abandoning_resolvers() {
-    ARE_RESOLVERS_ABANDONABLE.store(true, SeqCst);
-}
-
-fn await_unless_abandoned(pending: &Pending<Addresses>) -> Option<Addresses> {
-    // SAFETY: has no requirements.
-    while ABANDONED_RESOLVER.load(SeqCst) != unsafe { libc::pthread_self() } {
-        if descriptor::block(&mut [descriptor::request(pending.descriptor(), READABLE)], Some(3 * MILLISECOND)).ok()? {
-            return pending.take();
-        }
-    }
-    None
-}
-
 hooks! {
     fn getaddrinfo(host: *const c_char, service: *const c_char, hints: *const addrinfo, out: *mut *mut addrinfo) -> c_int {
         let parking = |waiter: &Waiter| {
@@ -174,39 +149,6 @@ hooks! {
             numeric.map_or_else(|| waiter.offload(move || look_up(0)), Ok).map_or(libc::EAI_FAIL, |found| found.hand_over(out))
         };
         with_waiter_if(!hints.is_null(), parking).unwrap_or_else(|| next(host, service, hints, out))
-    }
-
-    fn resolver_getaddrinfo as getaddrinfo(
-        host: *const c_char, service: *const c_char, hints: *const addrinfo, out: *mut *mut addrinfo
-    ) -> c_int {
-        if ARE_RESOLVERS_ABANDONABLE.load(SeqCst) && !hints.is_null() {
-            let job = || {
-                let look_up = address_lookup(next, (host, service, hints));
-                move || look_up(0)
-            };
-            let found = match Runtime::on_this_thread() {
-                Some(_) => Waiter::with(|waiter| waiter.offload(job()).ok()),
-                None => Pending::start(&LOOKUPS, job()).ok().map(|pending| await_unless_abandoned(&pending)),
-            };
-            if let Some(found) = found {
-                return found.map_or(libc::EAI_FAIL, |found| found.hand_over(out));
-            }
-        }
-        next(host, service, hints, out)
-    }
-
-    fn pthread_join(thread: libc::pthread_t, result: *mut *mut c_void) -> c_int {
-        let attempt = || Some(libc::pthread_tryjoin_np(thread, result)).filter(|&status| status != libc::EBUSY);
-        let Some(joined) = Waiter::with(|waiter| waiter.retry(attempt)) else { return next(thread, result) };
-        joined.unwrap_or_else(|_| loop {
-            // Set each time, since another PHP thread may be doing the same.
-            ABANDONED_RESOLVER.store(thread, SeqCst);
-            std::thread::sleep(std::time::Duration::from_micros(200));
-            if let Some(status) = attempt() {
-                ABANDONED_RESOLVER.store(0, SeqCst);
-                break status;
-            }
-        })
     }
 
     fn gethostbyname_r(

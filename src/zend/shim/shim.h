@@ -91,6 +91,12 @@ zend_object *fs_object_by_number(uint32_t number);
 bool fs_object_holds(zend_object *object, zend_resource *resource);
 void fs_detach_reference(zval *slot, zval *original);
 
+/* Reads the file's text. If that fails, it raises what the compiler would. */
+bool fs_source_read(zend_file_handle *file, int kind);
+void fs_source_replace(zend_file_handle *file, const char *text, size_t length);
+/* Keeps opcache's files apart from those of a PHP that does not rewrite them. */
+void fs_source_mark_cache(const char *version);
+
 /* Searches with a resolver state of its own, so that it can run on any thread. */
 int fs_dns_search(void *function, const char *name, int class, int type, unsigned char *answer, int size, int *error);
 void fs_dns_set_error(void *state, int error);
