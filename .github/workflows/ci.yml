@@ -65,7 +65,7 @@ jobs:
         include:
           - { name: Debian unstable, run: scripts/debian scripts/check-c && scripts/debian scripts/test tests }
           - { name: Valgrind, run: scripts/test --valgrind --unsafe }
-          - { name: Fuzz and soak, run: scripts/fuzz --short && scripts/soak --short && scripts/demo }
+          - { name: Fuzz and soak, run: scripts/fuzz --short && scripts/fuzz --callbacks --short && scripts/soak --short && scripts/demo }
     steps:
       - uses: actions/checkout@v4
       - run: ${{ matrix.run }}

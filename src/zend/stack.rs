@@ -179,15 +179,23 @@ impl<'a> Frame<'a> {
         }))
     }
 
-    pub fn result_slot(self) -> *mut zval {
-        self.data().return_value
+    /// The array or iterator that a generator is in the middle of `yield from`.
+    #[inline]
+    pub fn delegate(self) -> Option<&'a zval> {
+        // SAFETY: a generator's frame points to the generator.
+        let values = || unsafe { &(*self.data().return_value.cast::<zend_generator>()).values };
+        self.is_generator().then(values).filter(|values| kind_of(values) != IS_UNDEF)
     }
 
     /// What a user frame is running.
     #[inline]
     pub fn instruction(self) -> Option<&'a zend_op> {
         // SAFETY: a user frame with a callee has saved its place.
-        self.is_user().then(|| unsafe { self.data().opline.as_ref() }).flatten()
+        let op = self.is_user().then(|| unsafe { self.data().opline.as_ref() }).flatten()?;
+        // Before PHP 8.4, a generator that takes values from an iterator is already past its `yield from`.
+        let is_past = !cfg!(php84) && u32::from(op.opcode) != ZEND_HANDLE_EXCEPTION && self.delegate().is_some();
+        // SAFETY: that instruction has run, so it comes just before.
+        Some(if is_past { unsafe { &*self.data().opline.sub(1) } } else { op })
     }
 
     #[inline]
@@ -203,7 +211,7 @@ impl<'a> Frame<'a> {
         [(op.op1_type, op.op1), (op.op2_type, op.op2)].map(|(kind, node)| unsafe {
             let slot = || &*self.0.as_ptr().byte_add(node.var as usize).cast::<zval>();
             match u32::from(kind) {
-                IS_CONST => Operand::Named(&*self.data().opline.byte_offset(node.constant as i32 as isize).cast()),
+                IS_CONST => Operand::Named(&*std::ptr::from_ref(op).byte_offset(node.constant as i32 as isize).cast()),
                 IS_CV => Operand::Named(slot()),
                 IS_TMP_VAR | IS_VAR => Operand::Temporary(slot()),
                 _ => Operand::Absent,

@@ -6,12 +6,13 @@ intl
 <?php
 require __DIR__ . '/../support/serial.php';
 
-$sort = fn (string $locale, int $flags) => function () use ($locale, $flags) {
+$sort = fn (string $locale) => function () use ($locale) {
     $labels = array_map(fn ($text) => new SlowLabel($text), ['z', 'ä', '10', 'a', '9']);
-    (new Collator($locale))->sort($labels, $flags);
+    (new Collator($locale))->sort($labels, Collator::SORT_STRING);
     return array_column($labels, 'text');
 };
-compareWithSerial('sort', fn () => [$sort('sv', Collator::SORT_STRING), $sort('de', Collator::SORT_REGULAR), $sort('de', Collator::SORT_STRING)]);
+$numbers = function () { $list = ['10', '9']; (new Collator('de'))->sort($list, Collator::SORT_NUMERIC); return $list; };
+compareWithSerial('sort', fn () => [$sort('sv'), $sort('de'), $numbers]);
 
 $read = fn () => [pause(), intl_get_error_code(), intl_get_error_message()];
 $fail = fn () => [grapheme_strlen("\xff"), ...$read(), ...(new Scheduler())->all([$read])];

@@ -12,6 +12,7 @@ final class Report
         'cpu' => 'µs',
         'wall' => 'ms',
         'early' => '%',
+        'nanoseconds' => 'ns',
         'resident' => 'KB',
         'heap' => 'KB',
         'kept' => 'KB',

@@ -226,6 +226,25 @@ final class Rows
                 ['a tenth of the items'],
                 metric: 'peak-resident',
             )]),
+            'frames' => new Row([
+                'PHP functions' => $this->worker(
+                    $ours,
+                    [Scale::class, 'deepParks'],
+                    depth: 200,
+                    callbacks: 0,
+                    parks: 200_000,
+                ),
+                'array_map' => $this->worker(
+                    $ours,
+                    [Scale::class, 'deepParks'],
+                    depth: 200,
+                    callbacks: 1,
+                    parks: 200_000,
+                ),
+            ], [
+                new Target(5, entry: 'PHP functions', metric: 'nanoseconds'),
+                new Target(5, entry: 'array_map', metric: 'nanoseconds'),
+            ]),
             'pipe' => new Row([
                 Setup::OURS => $this->worker($ours, [Copy::class, 'pipe'], megabytes: $megabytes),
                 'fread and fwrite' => $this->worker(Setup::plainPhp(), [Copy::class, 'loop'], megabytes: $megabytes),

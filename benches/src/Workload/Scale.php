@@ -92,4 +92,26 @@ final class Scale
         });
         return [...$sample, 'peak-heap' => memory_get_peak_usage(true) / (2 ** 20)];
     }
+
+    /** @return array<string, float> Nanoseconds that each frame adds to a blocking call that parks. */
+    public static function deepParks(int $depth, int $callbacks, int $parks): array
+    {
+        $park = static function () use ($parks): int {
+            for ($i = 0; $i < $parks; $i++) {
+                usleep(1);
+            }
+            return $i;
+        };
+        // A callback is two frames.
+        $descend = static function (int $frames) use (&$descend, $park, $callbacks): int {
+            if ($frames <= 0) {
+                return $park();
+            }
+            return $callbacks > 0 ? array_map($descend, [$frames - 2])[0] : $descend($frames - 1);
+        };
+        $time = static fn(int $frames): float => Meter::time($parks, static fn(): int => Scheduler::simulate(
+            static fn(): int => $descend($frames),
+        ))['cpu'];
+        return ['nanoseconds' => (($time($depth) - $time(0)) * 1000) / $depth];
+    }
 }

@@ -33,17 +33,19 @@ impl Taken {
         const TABLE: usize = size_of::<HashTable>();
         const SETTING: &str = "soap.wsdl_cache_dir";
         let Some(folder) = offset_of_setting(SETTING) else { return };
-        // From `typemap` to `error_object`. In PHP 8.4 `use_soap_error_handler` has moved to the byte after those.
-        let has_moved = match folder.checked_sub(3 * TABLE) {
-            Some(64) => false,
-            Some(56) => true,
+        // Before PHP 8.5 three tables come first. From 8.4, `use_soap_error_handler` follows `error_object`.
+        let (typemap, has_moved) = match folder {
+            232 => (3 * TABLE, false),
+            224 => (3 * TABLE, true),
+            56 => (0, true),
             _ => return,
         };
-        // SAFETY: both layouts end with `ref_map` or later.
+        // SAFETY: each layout ends with `ref_map` or later.
         let Some(globals) = (unsafe { Globals::with_setting(SETTING, folder + 72 + TABLE) }) else { return };
-        self.take(globals, 3 * TABLE..folder - 8 + usize::from(has_moved));
+        // From `typemap` to `error_object`, and that flag.
+        self.take(globals, typemap..folder - 8 + usize::from(has_moved));
         // SAFETY: this is `soap_version`, which is SOAP 1.1 between calls.
-        globals.field::<i32>(3 * TABLE + 12).inspect(|version| unsafe { version.write(1) });
+        globals.field::<i32>(typemap + 12).inspect(|version| unsafe { version.write(1) });
         // `encoding`, `class_map` and `features`, and then, past a table, `cur_uniq_ref` and `ref_map`.
         self.take(globals, folder + 32..folder + 56);
         self.take(globals, folder + 56 + TABLE..folder + 72 + TABLE);

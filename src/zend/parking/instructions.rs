@@ -190,13 +190,12 @@ fn is_iteration(callee: Frame, class: Option<&zend_class_entry>) -> bool {
 }
 
 fn is_known_iterable(caller: Frame) -> bool {
-    // SAFETY: these instructions keep their operand until the iteration is over, but for `yield from`.
+    // SAFETY: these instructions keep their operand or its iterator until the iteration is over.
     unsafe {
-        let value = match caller.operands()[0] {
-            _ if caller.opcode() == Some(ZEND_YIELD_FROM) => {
-                // A generator's frame points to the generator, which has taken over the iterator.
-                &raw const (*caller.result_slot().cast::<zend_generator>()).values
-            }
+        let value: &zval = match caller.operands()[0] {
+            _ if let Some(iterator) = caller.delegate() => iterator,
+            // This one frees its operand before it rewinds the iterator.
+            Operand::Temporary(_) if caller.opcode() == Some(ZEND_YIELD_FROM) => return true,
             Operand::Temporary(value) if kind_of(value) == IS_INDIRECT => return false,
             Operand::Named(value) | Operand::Temporary(value) => value,
             Operand::Absent => return false,
@@ -204,7 +203,7 @@ fn is_known_iterable(caller: Frame) -> bool {
         let value = Value::borrowed(value);
         let iterator = value.as_object().and_then(|_| zend_iterator_unwrap(value.as_ptr()).as_ref());
         let object = iterator.map_or(value, |iterator| Value::borrowed(&raw const iterator.data)).as_object();
-        object.map_or(caller.opcode() == Some(ZEND_YIELD_FROM), |object| is_known_class((*object).ce))
+        object.is_some_and(|object| is_known_class((*object).ce))
     }
 }
 

@@ -45,8 +45,8 @@ pub fn pcre() -> Option<*mut Code> {
 pub fn pcntl() -> Option<*mut Code> {
     let globals = Globals::of("pcntl")?;
     match globals.size.checked_sub(size_of::<HashTable>())? {
-        40 | 48 => globals.field(size_of::<HashTable>() + 32),
-        32 => globals.field(size_of::<HashTable>() + 4),
+        40 if cfg!(php85) => globals.field(size_of::<HashTable>() + 8),
+        40 | 48 if !cfg!(php85) => globals.field(size_of::<HashTable>() + 32),
         _ => None,
     }
 }
