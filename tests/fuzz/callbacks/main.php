@@ -20,7 +20,7 @@ function describe(mixed $value, int $depth = 6): string
 
     return str_replace(['\\', '"'], '', match (true) {
         $depth === 0 => '...',
-        $value instanceof Waiting => 'Waiting(' . implode(get_object_vars($value)) . ')',
+        $value instanceof Waiting => 'Waiting(' . (((array) $value)['text'] ?? '') . ')',
         $value instanceof stdClass => $parts((array) $value),
         is_object($value) => $value::class,
         is_array($value) => $parts($value),
