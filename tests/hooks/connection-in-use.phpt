@@ -111,6 +111,12 @@ show('an error that is yet to be read', besideHolder(
     fn () => [$latch->open(), pg_query($link, 'SELECT 1')],
 ));
 
+[$shared, $latch] = [connectRedis(), new RedisLatch()];
+show('an option that is yet to be changed back', besideHolder(
+    fn () => [$shared->setOption(Redis::OPT_PREFIX, 'own:'), $shared->rawCommand(...$latch->command('x'))[1], $shared->setOption(Redis::OPT_PREFIX, '')],
+    fn () => [$latch->open(), $shared->get('key')],
+));
+
 section('turns go on afterwards');
 $slow = fn () => $pdo->query('SELECT SLEEP(0.1) + 1')->fetchColumn();
 $tasks = [$scheduler->spawn(fn () => [$slow(), $scheduler->yield(), beneathUnsafeFrame($slow), $scheduler->all([fn () => 2, fn () => 3])])];
@@ -187,6 +193,7 @@ Predis: ["caller, then holder and queued"]
 mysqli: ["8", "[true, 1, 1]"]
 PDO's insert id is not the caller's: throws Error
 an error that is yet to be read: ["is between the calls of one request", "[false, true]"]
+an option that is yet to be changed back: ["is between the calls of one request", "[true, \"x\", true]"]
 -- turns go on afterwards
 the main script was next in line: [1, [1, null, 1, [2, 3]]]
 handler: 4

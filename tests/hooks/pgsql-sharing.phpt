@@ -24,6 +24,14 @@ foreach ([
         $kept = $connect();
     }
 }
+
+section('a query that is an object, on the default link');
+$link = connectPgsql();
+$sql = new class { public function __toString(): string { return "SELECT current_setting('application_name')"; } };
+show('joined the transaction', (new Scheduler())->all([
+    fn () => [pg_query($link, "BEGIN; SET LOCAL application_name = 'inside'"), usleep(20_000), pg_query($link, 'ROLLBACK')],
+    fn () => pg_fetch_result(@pg_query($sql), 0, 0) === 'inside',
+], PATIENCE)[1]);
 ?>
 --EXPECT--
 PDO: fair freed dropped top-level handler child pool
@@ -35,3 +43,5 @@ pg_pconnect, new: "12345678"
 pg_pconnect, existing: "12345678"
 pg_connect, new: "12345678"
 pg_connect, existing: "12345678"
+-- a query that is an object, on the default link
+joined the transaction: false

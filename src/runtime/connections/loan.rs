@@ -165,7 +165,9 @@ impl Connections<'_> {
         // A request that is half made stays with this task.
         let keep = |is_kept| {
             let turns = &mut self.0.state().connections.turns;
-            if turns.holder(connection) == Some(me) && turns.is_mid_request(connection) {
+            if turns.holder(connection) == Some(me)
+                && (turns.is_mid_request(connection) || turns.was_configured(connection))
+            {
                 turns.set_preempted(connection, is_kept);
             }
         };

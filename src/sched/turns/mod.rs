@@ -61,6 +61,8 @@ struct Record<X, D> {
     /// How many of the holder's calls are under way.
     calls: u32,
     is_preempted: bool,
+    /// Whether this holder has changed an option, which it may mean to change back.
+    was_configured: bool,
     /// Whether it was handed to a waiter that has not run since.
     is_just_granted: bool,
     keep: Keep,
@@ -130,6 +132,7 @@ impl<X, D> Turns<X, D> {
                 holder: None,
                 calls: 0,
                 is_preempted: false,
+                was_configured: false,
                 is_just_granted: false,
                 keep: Keep::Nothing,
                 is_parked: false,
@@ -169,6 +172,10 @@ impl<X, D> Turns<X, D> {
         self.records.get(id).is_some_and(|record| matches!(record.keep, Keep::MidRequest | Keep::ForNextRequest))
     }
 
+    pub fn was_configured(&self, id: ConnectionId) -> bool {
+        self.records.get(id).is_some_and(|record| record.was_configured)
+    }
+
     /// Takes a turn that nobody holds. Otherwise it names the record, and changes nothing.
     #[inline]
     pub fn take_if_free<P, V>(
@@ -188,7 +195,7 @@ impl<X, D> Turns<X, D> {
 
     #[inline]
     fn give<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId, to: TaskId) {
-        (record.holder, record.calls, record.keep) = (Some(to), 1, Keep::Nothing);
+        (record.holder, record.calls, record.keep, record.was_configured) = (Some(to), 1, Keep::Nothing, false);
         (record.is_parked, record.is_preempted, record.is_just_granted) = (false, false, false);
         core.tasks[to].turns.get_or_insert_default().push(id);
     }
@@ -266,6 +273,7 @@ impl<X, D> Turns<X, D> {
         let record = self.records.get_mut(id).filter(|record| record.holder == Some(me))?;
         let keep = if record.has_closer(core) { Keep::Nothing } else { step.keep() };
         record.calls = record.calls.saturating_sub(1);
+        record.was_configured |= step == Step::Configure;
         if (record.keep, keep) != (Keep::ForNextRequest, Keep::ForReply) {
             record.keep = keep;
         }

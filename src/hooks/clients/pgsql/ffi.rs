@@ -192,6 +192,10 @@ fn connection(link: &Value) -> Option<NonNull<c_void>> {
     NonNull::new(unsafe { fs_pgsql_connection(LINK.object(link)?) })
 }
 
+pub fn is_own_object(value: &Value) -> bool {
+    CLASSES.iter().any(|class| class.is_class_of(value))
+}
+
 /// Also for a result or a large object, whose connection may be long gone.
 pub fn address(value: &Value) -> Option<u64> {
     let object = CLASSES.iter().find_map(|class| class.object(value))?;

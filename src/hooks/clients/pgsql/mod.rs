@@ -74,7 +74,7 @@ impl Client for Pgsql {
 
     fn subject(call: &Call) -> Value {
         let default = || DEFAULT_LINK.get().object().filter(|link| LINK.is_class_of(link)).into();
-        Some(call.value(0)).filter(|first| first.as_object().is_some()).unwrap_or_else(default)
+        Some(call.value(0)).filter(ffi::is_own_object).unwrap_or_else(default)
     }
 
     fn connection(subject: &Value) -> Option<Key> {
