@@ -17,7 +17,7 @@ show('given back', (memory_get_usage() - $before) < 20_000);
 showPhpRun(<<<'PHP'
     ini_set('memory_limit', '4M');
     $channel = new Scheduler\Channel(PHP_INT_MAX);
-    register_shutdown_function(fn() => show('first item at shutdown', $channel->receive()));
+    register_shutdown_function(fn() => ini_set('memory_limit', '-1') && show('first item at shutdown', $channel->receive()));
     (new Scheduler())->all([function () use ($channel) {
         for ($number = 0; $number < 1_000_000; $number++) {
             $channel->send($number);
