@@ -228,7 +228,7 @@ fn name_if_reportable(runtime: &Runtime, id: TaskId, position: usize) -> Option<
     let state = runtime.state();
     let task = state.core.payload(id);
     let is_background = task.scheduler.as_ref().is_none_or(|scheduler| scheduler.is_background.get());
-    let is_wrecked = task.job.is_none() && task.context.is_none();
+    let is_wrecked = task.job.is_empty() && task.context.is_none();
     (!task.is_parents && !is_background && !is_wrecked).then(|| (position < 5).then(|| state.describe_task(id)))
 }
 

@@ -1,7 +1,12 @@
 //! Making tasks, and their handles.
 
 use super::{
-    Job, Runtime, ending, group::Group, handle::Handle, inheritance::Kinship, scheduler::Scheduler, task::Task,
+    Job, Runtime, ending,
+    group::Group,
+    handle::Handle,
+    inheritance::Kinship,
+    scheduler::Scheduler,
+    task::{JobSlot, Task},
 };
 use crate::{
     sched::TaskId,
@@ -53,7 +58,7 @@ fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, 
     let id = state.core.spawn(Task {
         serial: state.counts.spawned,
         site,
-        job: Some(job),
+        job: JobSlot::new(job),
         context: None,
         scheduler: Some(scheduler.clone()),
         handle: None,

@@ -22,12 +22,47 @@ pub enum Job {
     Native(Box<dyn FnOnce() -> Result<Value>>),
 }
 
+/// An `Option<Job>` in two words, where that takes three.
+pub(super) enum JobSlot {
+    Call(Option<Callable>),
+    Native(Box<dyn FnOnce() -> Result<Value>>),
+}
+
+impl Default for JobSlot {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::Call(None)
+    }
+}
+
+impl JobSlot {
+    #[inline(always)]
+    pub fn new(job: Job) -> Self {
+        match job {
+            Job::Call(callable) => Self::Call(Some(callable)),
+            Job::Native(body) => Self::Native(body),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Call(None))
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self) -> Option<Job> {
+        match std::mem::take(self) {
+            Self::Call(callable) => callable.map(Job::Call),
+            Self::Native(body) => Some(Job::Native(body)),
+        }
+    }
+}
+
 /// What the core keeps for each task, and for the driver. It stays there until no PHP code can run in the task.
 #[derive(Default)]
 pub struct Task {
     pub(super) serial: u64,
     pub(super) site: Site,
-    pub(super) job: Option<Job>,
+    pub(super) job: JobSlot,
     /// Where it goes on, while it is parked.
     pub(super) context: Option<Context>,
     /// Gone once the task has its outcome, as is the handle.
@@ -46,6 +81,9 @@ pub struct Task {
     /// It belongs to the process that this one was forked from.
     pub(super) is_parents: bool,
 }
+
+// Beyond this, each spawn moves it with calls to memcpy.
+const _: () = assert!(size_of::<Task>() <= 128);
 
 impl Task {
     pub(super) fn grace(&self) -> Option<Nanos> {

@@ -98,6 +98,7 @@ fn leaves_room_for_php(stacks: usize) -> bool {
 
 impl Work for Runtime {
     #[expect(unsafe_code)]
+    #[inline(never)]
     fn run(worker: &Worker) -> Thrown {
         let runtime = Self::get();
         loop {

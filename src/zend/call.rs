@@ -259,7 +259,7 @@ impl Callable {
     }
 
     /// For callers that own nothing which a bailout would leak.
-    #[inline]
+    #[inline(always)]
     pub fn call_unprotected(&self, arguments: &[Value]) -> Result<Value> {
         let (mut scope, mut function, mut this) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
         // SAFETY: the value is a Closure, whose handler always succeeds. Our reference keeps all three alive.
@@ -294,7 +294,7 @@ pub fn call_function(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
 
 /// # Safety
 /// `function` must be callable on `this` and `scope`, and all three must outlive the call.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn invoke(
     function: *mut zend_function,
     this: *mut zend_object,
