@@ -49,18 +49,26 @@ impl<'a> Frames<'a> {
         self.clone().zip(std::iter::once(None).chain(self.map(Some)))
     }
 
+    /// The first link for which `matches` is true, among those whose callee is a file, a Fiber or a call from C.
+    ///
+    /// No other link has C code between or beneath it, so a plain call costs one test of its own frame.
     #[inline(always)]
-    pub fn links(mut self) -> impl Iterator<Item = Link<'a>> {
-        let mut above = self.next();
-        self.filter_map(move |caller| Some(Link { caller, callee: above.replace(caller)? }))
-    }
-
-    /// The links that have C code between or beneath them: all but the plain calls of one PHP function by another.
-    #[inline(always)]
-    pub fn callbacks(self) -> impl Iterator<Item = Link<'a>> {
-        self.links().filter(|&Link { caller, callee }| {
-            if caller.is_user() { callee.is_entered_from_c() || callee.is_bottom() } else { !caller.is_bottom() }
-        })
+    pub fn find_callback(mut self, mut matches: impl FnMut(Link<'a>) -> bool) -> Option<Link<'a>> {
+        loop {
+            // SAFETY: the frames are alive.
+            unsafe {
+                while self.0.as_ref()?.This.u1.type_info & (ZEND_CALL_TOP | ZEND_CALL_CODE) == 0 {
+                    self.0 = (*self.0).prev_execute_data;
+                }
+            }
+            let mut link = Link { callee: self.next()?, caller: self.clone().next()? };
+            if link.caller.is_bottom() {
+                link = Link { callee: self.next()?, caller: self.clone().next()? };
+            }
+            if matches(link) {
+                return Some(link);
+            }
+        }
     }
 }
 

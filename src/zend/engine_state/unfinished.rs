@@ -44,16 +44,17 @@ pub(super) fn has_callbacks() -> bool {
 /// A quick look, which may say yes for nothing.
 pub(super) fn may_exist() -> bool {
     stack::inspect(|frames| {
-        frames.links().any(|Link { caller, callee }| {
+        let found = frames.find_callback(|Link { caller, callee }| {
             let is_plain = if caller.is_user() {
                 !callee.is_entered_from_c() || callee.is_generator()
             } else {
-                caller.is_bottom() || matches!(conduct(caller), Some(Conduct::Calls | Conduct::Operates))
+                matches!(conduct(caller), Some(Conduct::Calls | Conduct::Operates))
             };
             #[cfg(php84)]
             let is_plain = is_plain && lazy::initialized_by(callee).is_none();
             !is_plain || callee.is_file() || callee.is_bottom() || guards::may_be_set_for(callee)
-        })
+        });
+        found.is_some()
     })
 }
 

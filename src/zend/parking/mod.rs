@@ -31,7 +31,7 @@ impl fmt::Display for Obstacle {
 
 /// Looks beneath the innermost frame, which is the call that wants to park. It runs no PHP code.
 pub fn obstacle() -> Option<Obstacle> {
-    stack::inspect(|frames| frames.callbacks().find(|&link| !is_safe(link)).map(describe))
+    stack::inspect(|frames| frames.find_callback(|link| !is_safe(link)).map(describe))
 }
 
 #[inline]
