@@ -57,6 +57,10 @@ compareWithSerial('array_walk_recursive', function () {
     $walk = function () use (&$outer) { return array_walk_recursive($outer, fn () => pause()); };
     return [$walk, $walk, fn () => json_encode($outer)];
 });
+compareWithSerial('array_walk_recursive of an object', function () {
+    $holder = new Holder(range(1, 2));
+    return array_fill(0, 2, fn () => array_walk_recursive($holder, fn () => pause()));
+});
 compareWithSerial('replaced while it is encoded', function () {
     $holder = new Holder(new Node([1]));
     return [fn () => json_encode($holder), function () use ($holder) { $holder->held = null; }];
@@ -71,4 +75,5 @@ real recursion: as serial
 var_export and count beside json_encode: as serial
 comparison: as serial
 array_walk_recursive: as serial
+array_walk_recursive of an object: as serial
 replaced while it is encoded: as serial

@@ -242,8 +242,9 @@ final class Rows
                     parks: 200_000,
                 ),
             ], [
-                new Target(5, entry: 'PHP functions', metric: 'nanoseconds'),
-                new Target(5, entry: 'array_map', metric: 'nanoseconds'),
+                // A park walks the stack twice, at 5 ns a frame: for an obstacle, and for state to save.
+                new Target(10, entry: 'PHP functions', metric: 'nanoseconds'),
+                new Target(10, entry: 'array_map', metric: 'nanoseconds'),
             ]),
             'pipe' => new Row([
                 Setup::OURS => $this->worker($ours, [Copy::class, 'pipe'], megabytes: $megabytes),

@@ -281,8 +281,17 @@ impl Lifted {
             let mut levels: Vec<_> = arguments(frame).take(1).collect();
             while let Some(level) = levels.pop() {
                 let level = Value::borrowed(level);
-                let Some(array) = (level.kind() == IS_ARRAY).then(|| (*level.as_ptr()).value.arr) else { continue };
-                for element in elements(array).filter(|&element| kind_of(&*element) == IS_REFERENCE) {
+                let array = match level.as_object() {
+                    Some(object) => (*object).properties,
+                    None if level.kind() == IS_ARRAY => (*level.as_ptr()).value.arr,
+                    None => continue,
+                };
+                let direct = |element: *const zval| match kind_of(&*element) {
+                    IS_INDIRECT => (*element).value.zv,
+                    _ => element,
+                };
+                let all = (!array.is_null()).then(|| elements(array)).into_iter().flatten();
+                for element in all.map(direct).filter(|&element| kind_of(&*element) == IS_REFERENCE) {
                     let (reference, value) = ((*element).value.counted, Value::borrowed(element));
                     if value.kind() == IS_ARRAY
                         && let Some(mark) = flag_of((*value.as_ptr()).value.counted)

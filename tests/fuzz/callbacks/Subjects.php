@@ -26,9 +26,9 @@ final class Subjects
             . '|in_array|min|max|range|join|compact|settype|http_build_query|parse_str|parse_url|pack|sscanf|md5|sha1|crc32'
             . '|wordwrap|nl2br|number_format|levenshtein|similar_text|version_compare|addslashes|simplexml_load_string)$)/';
 
-    /** These touch files or mail, or change a setting for everybody. */
+    /** These depend on chance, touch files or mail, or change a setting for everybody. */
     private const EXCEPTIONS =
-        '/file|stream|mail|^ob_|_handler$|default|^mb_(internal|http|language|detect_order|substitute|regex)'
+        '/rand|shuffle|file|stream|mail|^ob_|_handler$|default|^mb_(internal|http|language|detect_order|substitute|regex)'
             . '|set_encoding|resourcebundle|^spl_autoload|directory|glob|^reflection(zend)?extension|setstatic/i';
 
     private const CLASS_EXTENSIONS = ['SPL', 'Reflection', 'date', 'intl', 'tokenizer'];
