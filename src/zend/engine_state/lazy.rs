@@ -18,9 +18,12 @@ use super::{
 };
 use crate::zend::{Value, stack::Frame, sys::*, unwind};
 
+/// Each with the number of its slot.
+type Properties = Vec<(usize, zval)>;
+
 thread_local! {
     /// The properties taken out of each object that has a parked initializer. `None` while it is lent.
-    static VEILED: RefCell<FxHashMap<*mut zend_object, Option<Vec<(usize, zval)>>>> = RefCell::default();
+    static VEILED: RefCell<FxHashMap<*mut zend_object, Option<Properties>>> = RefCell::default();
 }
 
 /// The object, if the frame is that of its initializer.
