@@ -69,7 +69,6 @@ impl Client for Curl {
 
     fn end_request() {
         multi::end_request();
-        pipewait::end_request();
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
         gate::Gate,
         waiter::Waiter,
     },
-    reactor::clock::SECOND,
+    reactor::clock::{self, MILLISECOND, SECOND},
     sched::{Key, ListId, Nanos, Step, TaskId, Wake},
     zend::{
         Call, Result, Value,
@@ -21,6 +21,7 @@ use crate::{
 
 /// Another task can give a multi handle new sockets without a sign, so a select looks again after this long.
 const LONGEST_SELECT: Nanos = SECOND;
+const RELEASE_INTERVAL: Nanos = 20 * MILLISECOND;
 
 #[derive(Default)]
 struct Multi {
@@ -31,6 +32,9 @@ struct Multi {
     /// Who has added transfers since the handle was last idle.
     first_adder: Option<TaskId>,
     has_several_adders: bool,
+    next_release: Nanos,
+    /// What is added and removed meanwhile is no transfer, and concerns nobody.
+    is_releasing: bool,
 }
 
 thread_local! {
@@ -48,16 +52,13 @@ pub fn select(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
     let changes = with_multi(gate, key, |multi| multi.changes);
     gate.runtime.checkpoint()?;
     gate.take(key, Step::Brief)?;
+    if pipewait::may_strand() {
+        release_stranded(gate, key, &call.value(0))?;
+    }
     let wanted = OnceCell::new();
     let postpone = |requests: &[libc::pollfd], span| _ = wanted.set((requests.to_vec(), span));
     let plan = Plan { on_cancel: OnCancel::Leave, postpone_poll: Some(&postpone), ..Plan::default() };
     gate.pass(plan, || original.call()).0?;
-    if original.result().as_int() != Some(0) {
-        return Ok(());
-    }
-    if wanted.get().is_none() {
-        return pipewait::release_stranded(&call.value(0));
-    }
     gate.release_all();
     // What the caller is about to wait for may have been done while it queued.
     let is_current = with_multi(gate, key, |multi| multi.changes) == changes;
@@ -74,15 +75,27 @@ pub fn select(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
         original.set_result(ready.map_or(0, |ready| ready.map_or(-1, |count| count as i64)));
         Ok(())
     };
-    gate.pass(Plan { on_cancel: OnCancel::Leave, wakers, ..Plan::default() }, wait).0?;
-    let has_timed_out =
-        original.result().as_int() == Some(0) && with_multi(gate, key, |multi| multi.changes) == changes;
-    if has_timed_out { pipewait::release_stranded(&call.value(0)) } else { Ok(()) }
+    gate.pass(Plan { on_cancel: OnCancel::Leave, wakers, ..Plan::default() }, wait).0
+}
+
+/// Call in the handle's turn.
+fn release_stranded(gate: &Gate, key: Key, handle: &Value) -> Result<()> {
+    let now = clock::now();
+    if with_multi(gate, key, |multi| multi.next_release > now) {
+        return Ok(());
+    }
+    with_multi(gate, key, |multi| (multi.next_release, multi.is_releasing) = (now + RELEASE_INTERVAL, true));
+    let result = pipewait::release_stranded(handle);
+    with_multi(gate, key, |multi| multi.is_releasing = false);
+    result
 }
 
 /// `running` is the count of transfers under way, where the call has told it.
 fn wake_selectors(gate: &Gate, key: Key, running: Option<i64>) {
     let due = with_multi(gate, key, |multi| {
+        if multi.is_releasing {
+            return None;
+        }
         if running == Some(0) {
             (multi.first_adder, multi.has_several_adders) = (None, false);
         }
@@ -116,7 +129,9 @@ pub fn add(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
     rearrange(gate, call, original)?;
     if let Some(key) = object_key(&call.value(0)) {
         let me = gate.runtime.current_id();
-        with_multi(gate, key, |multi| multi.has_several_adders |= *multi.first_adder.get_or_insert(me) != me);
+        with_multi(gate, key, |multi| {
+            multi.has_several_adders |= !multi.is_releasing && *multi.first_adder.get_or_insert(me) != me
+        });
     }
     Ok(())
 }

@@ -9,10 +9,11 @@ use crate::zend::{
 };
 
 const CURLOPT_PIPEWAIT: i64 = 237;
+const CURLOPT_SHARE: i64 = 10100;
 
 thread_local! {
-    /// Whether any handle may have the option. A handle does not tell, and its copies have it too.
-    static IS_USED: Cell<bool> = const { Cell::new(false) };
+    /// Whether each of the two options has been set on any handle. A handle does not tell, and its copies have them too.
+    static ARE_USED: Cell<[bool; 2]> = const { Cell::new([false; 2]) };
 }
 
 /// Stands in front of the gates that set options, and looks at them also before there are tasks.
@@ -21,8 +22,9 @@ pub struct Watching<I>(pub I);
 impl<I: Interceptor> Interceptor for Watching<I> {
     #[inline]
     fn is_active(&self, call: &Call) -> bool {
-        if call.peek(1, |option| option.as_int() == Some(CURLOPT_PIPEWAIT) || option.has_index(CURLOPT_PIPEWAIT)) {
-            IS_USED.set(true);
+        let sets = |wanted| call.peek(1, |option| option.as_int() == Some(wanted) || option.has_index(wanted));
+        if let now @ ([true, _] | [_, true]) = [sets(CURLOPT_PIPEWAIT), sets(CURLOPT_SHARE)] {
+            ARE_USED.set([now[0] | ARE_USED.get()[0], now[1] | ARE_USED.get()[1]]);
         }
         self.0.is_active(call)
     }
@@ -33,10 +35,15 @@ impl<I: Interceptor> Interceptor for Watching<I> {
     }
 }
 
+#[inline]
+pub fn may_strand() -> bool {
+    ARE_USED.get() == [true; 2]
+}
+
 /// `curl_exec()` has a multi handle to itself, so the option gains it nothing.
 #[inline]
 pub fn turn_off(easy: &Value) -> Result<()> {
-    if IS_USED.get() && super::EASY.is_class_of(easy) {
+    if may_strand() && super::EASY.is_class_of(easy) {
         call_function("curl_setopt", &[easy.clone(), CURLOPT_PIPEWAIT.into(), false.into()])?;
     }
     Ok(())
@@ -44,14 +51,7 @@ pub fn turn_off(easy: &Value) -> Result<()> {
 
 /// Has a transfer that is held back look for a connection again, which libcurl does whenever a handle is removed.
 pub fn release_stranded(multi: &Value) -> Result<()> {
-    if !IS_USED.get() {
-        return Ok(());
-    }
     let arguments = [multi.clone(), call_function("curl_init", &[])?.into()];
     call_function("curl_multi_add_handle", &arguments)?;
     call_function("curl_multi_remove_handle", &arguments).map(drop)
-}
-
-pub fn end_request() {
-    IS_USED.set(false);
 }
