@@ -30,3 +30,13 @@ fn one_write_can_hold_many_commands() {
     assert_eq!(command(pipeline.as_bytes()), Some(&b"GET"[..]));
     assert_eq!([command(b"GET / HTTP/1.1\r\n"), command(b"*"), command(b"")], [None; 3]);
 }
+
+#[test]
+fn only_a_transactions_ends_are_known_as_text() {
+    let name = resp::inline_transaction_command;
+    assert_eq!(name(b"MULTI\r\nINCR a\r\n"), Some(b"MULTI".as_slice()));
+    assert_eq!(name(b"MULTI\r\nINCR a\r\nEXEC\r\n"), Some(b"EXEC".as_slice()));
+    assert_eq!(name(b"DISCARD\r\n"), Some(b"DISCARD".as_slice()));
+    assert_eq!(name(b"SITE EXEC\r\n"), None);
+    assert_eq!(name(b"SELECT inbox\r\n"), None);
+}

@@ -59,6 +59,7 @@ pub struct ActiveCall<'a> {
     pub has_closed_descriptor: Cell<bool>,
     /// The socket of the last transfer, if that sent something.
     pub just_sent_on: Cell<Option<RawFd>>,
+    pub encrypted_transfers: Cell<u32>,
 }
 
 /// What happened inside a gate.
@@ -89,6 +90,7 @@ pub fn run(
         abort: Default::default(),
         parked_on: Cell::default(),
         just_sent_on: Cell::default(),
+        encrypted_transfers: Cell::default(),
         has_closed_descriptor: Cell::default(),
     };
     let key = OPEN.with_borrow_mut(|open| open.insert((&raw const active).cast()));

@@ -11,7 +11,11 @@ use crate::reactor::{Identity, descriptor::borrow};
 
 const CLIENT: u32 = 1;
 const INTERRUPTED: u32 = 2;
-const MARKS: u32 = CLIENT | INTERRUPTED;
+const LOCKED: u32 = 4;
+const PARKED_ON: u32 = 8;
+const REPLY_OWED: u32 = 16;
+const REST_MAY_FOLLOW: u32 = 32;
+const MARKS: u32 = CLIENT | INTERRUPTED | LOCKED | PARKED_ON | REPLY_OWED | REST_MAY_FOLLOW;
 
 /// The marks, and above them a count of closes. As large as Linux's default `fs.nr_open`; unused pages cost nothing.
 static STATES: [AtomicU32; 1 << 20] = [const { AtomicU32::new(0) }; 1 << 20];
@@ -23,6 +27,10 @@ fn state(fd: RawFd) -> Option<u32> {
 
 fn mark(fd: RawFd, bit: u32) {
     STATES.get(fd as usize).map(|state| state.fetch_or(bit, Relaxed));
+}
+
+fn unmark(fd: RawFd, bits: u32) {
+    STATES.get(fd as usize).map(|state| state.fetch_and(!bits, Relaxed));
 }
 
 /// The number is about to mean another file.
@@ -46,6 +54,11 @@ pub fn is_client(fd: RawFd) -> bool {
     state(fd).map_or(fd >= 0, |state| state & CLIENT != 0)
 }
 
+#[inline]
+pub fn is_known_client(fd: RawFd) -> bool {
+    state(fd).is_some_and(|state| state & CLIENT != 0)
+}
+
 pub fn mark_interrupted(fd: RawFd) {
     mark(fd, INTERRUPTED);
 }
@@ -54,8 +67,65 @@ pub fn was_interrupted(fd: RawFd) -> bool {
     state(fd).is_some_and(|state| state & INTERRUPTED != 0)
 }
 
+pub fn mark_locked(fd: RawFd) {
+    mark(fd, LOCKED);
+}
+
+/// Whether a file lock was ever taken through it.
+#[inline]
+pub fn was_locked(fd: RawFd) -> bool {
+    state(fd).is_some_and(|state| state & LOCKED != 0)
+}
+
+/// Only the thread that uses a descriptor changes this, so it needs no locked instruction.
+#[inline]
+pub fn set_parked_on(fd: RawFd, is_parked_on: bool) {
+    let bit = if is_parked_on { PARKED_ON } else { 0 };
+    STATES.get(fd as usize).inspect(|state| state.store(state.load(Relaxed) & !PARKED_ON | bit, Relaxed));
+}
+
+pub fn is_parked_on(fd: RawFd) -> bool {
+    state(fd).is_some_and(|state| state & PARKED_ON != 0)
+}
+
+/// Stopped code sent something and read nothing. The next read finds the connection closed.
+pub fn mark_reply_owed(fd: RawFd) {
+    mark(fd, REPLY_OWED);
+}
+
+/// Stopped code may have read only part of a reply. If more has come by the next request, the connection is closed.
+pub fn mark_rest_may_follow(fd: RawFd) {
+    mark(fd, REST_MAY_FOLLOW);
+}
+
+/// A peek is how PHP checks a persistent stream, which it connects again if that is closed.
+#[inline]
+pub fn before_read(fd: RawFd, is_peek: bool) {
+    if let Some(state) = state(fd).filter(|state| state & (REPLY_OWED | REST_MAY_FOLLOW) != 0) {
+        if state & REPLY_OWED != 0 || (is_peek && has_unread_bytes(fd)) {
+            hang_up(fd);
+        } else if !is_peek {
+            unmark(fd, REST_MAY_FOLLOW);
+        }
+    }
+}
+
+#[inline]
+pub fn before_write(fd: RawFd) {
+    if state(fd).is_some_and(|state| state & REST_MAY_FOLLOW != 0) {
+        if has_unread_bytes(fd) { hang_up(fd) } else { unmark(fd, REST_MAY_FOLLOW) }
+    }
+}
+
+#[cold]
+fn has_unread_bytes(fd: RawFd) -> bool {
+    rustix::io::ioctl_fionread(borrow(fd)).is_ok_and(|count| count > 0)
+}
+
 /// Ends a connection so that its owner reads a real end of file, and never the rest of a reply.
+#[cold]
 pub fn hang_up(fd: RawFd) {
+    unmark(fd, REPLY_OWED | REST_MAY_FOLLOW);
     let _ = rustix::net::shutdown(borrow(fd), Shutdown::Both);
     let mut scrap = vec![0; 1 << 16];
     while rustix::net::recv(borrow(fd), &mut scrap[..], RecvFlags::DONTWAIT).is_ok_and(|(count, _)| count > 0) {}

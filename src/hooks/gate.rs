@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::active_call::{self, Plan, Report};
 use crate::{
     runtime::{Runtime, connections::Transaction},
-    sched::{ConnectionId, ConnectionIds, Key, Step},
+    sched::{ConnectionId, ConnectionIds, Key, Nanos, Step, Wake},
     zend::{
         Call, Result,
         intercept::{Interceptor, Original},
@@ -57,6 +57,25 @@ impl Gate {
         self.steps.push(step);
         let has_waited = has_waited | (step.begins_request() && connections.free_deferred(Some(id)));
         Ok(Some(Turn { id, key, has_waited }))
+    }
+
+    /// For a call that can park. Returns false if the turn has not come within `span`.
+    pub fn take_within(&mut self, key: Key, step: Step, span: Option<Nanos>) -> Result<bool> {
+        let id = self.runtime.connections().take_until(key, step, self.runtime.deadline(span))?;
+        self.turns.extend(id);
+        self.steps.extend(id.map(|_| step));
+        Ok(id.is_some())
+    }
+
+    /// Changes what a turn that this call has taken is left as.
+    pub fn leave_as(&mut self, key: Key, step: Step) {
+        let connections = self.runtime.connections();
+        self.turns.iter().position(|&id| connections.key(id) == Some(key)).inspect(|&index| self.steps[index] = step);
+    }
+
+    /// Runs a wait of the gate's own, which a close of any of its connections ends.
+    pub fn wait(&self, wait: impl FnOnce() -> Result<Wake>) -> Result<Wake> {
+        self.runtime.connections().wait_in_call(&self.turns, wait)
     }
 
     /// Takes the turn on something that may be closed or replaced during the wait for it.

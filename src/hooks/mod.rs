@@ -9,6 +9,7 @@
 mod active_call;
 mod client;
 mod clients;
+mod contexts;
 mod descriptors;
 mod gate;
 mod imports;
@@ -49,6 +50,8 @@ pub fn install(table: &mut Table) {
 /// Call when a request that used the scheduler is over.
 pub fn free() {
     active_call::free();
+    contexts::free();
+    waits::free();
     INSTALLED.get().into_iter().flat_map(|installed| &installed.request_ends).for_each(|end_request| end_request());
 }
 

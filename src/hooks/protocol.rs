@@ -4,7 +4,10 @@
 use std::os::fd::RawFd;
 
 use super::gate::Gate;
-use crate::zend::{Result, intercept::Original};
+use crate::{
+    runtime::{Runtime, stops::Moment},
+    zend::{Result, intercept::Original},
+};
 
 /// Follows the exchanges on sockets that the program connected. `None` means: not mine.
 pub trait Protocol: Sync {
@@ -16,6 +19,9 @@ pub trait Protocol: Sync {
 
     /// Runs after a read in an exchange that has a transaction. `bytes` is `None` if the call did not show them.
     fn received(&self, gate: &Gate, fd: RawFd, bytes: Option<&[u8]>);
+
+    /// Says whether the socket must be closed, because code that wrote to it after `since` has been stopped.
+    fn stopped(&self, runtime: &Runtime, fd: RawFd, since: Moment) -> Option<bool>;
 
     /// Runs after any stream function has thrown.
     fn failed(&self, gate: &Gate);

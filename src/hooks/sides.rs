@@ -3,6 +3,7 @@
 
 use super::gate::Gate;
 use crate::{
+    reactor::fork,
     runtime::Runtime,
     sched::{Kind, Step},
     zend::Result,
@@ -41,4 +42,12 @@ pub fn release(gate: &mut Gate, address: u64) {
 pub fn are_free(runtime: &Runtime, address: u64) -> bool {
     let connections = runtime.connections();
     !connections.is_taken(Kind::Reading.at(address)) && !connections.is_taken(Kind::Writing.at(address))
+}
+
+/// Whether a task was using the stream when this process was forked.
+pub fn are_parents(runtime: &Runtime, address: u64) -> bool {
+    fork::generation() != 0
+        && [Kind::Exchange, Kind::Reading, Kind::Writing]
+            .iter()
+            .any(|kind| runtime.connections().is_parents(kind.at(address)))
 }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{
     active_call::{self, Abort, ActiveCall, OnCancel},
-    descriptors,
+    contexts, descriptors,
 };
 use crate::{
     reactor::{
@@ -18,8 +18,12 @@ use crate::{
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
         threads::{LOOKUPS, Pending},
     },
-    runtime::{Interest, Runtime, blocking, errors, io},
-    sched::{Nanos, Reason, Wake},
+    runtime::{
+        Interest, Runtime, blocking,
+        budget::{self, Cost, Turns},
+        errors, io,
+    },
+    sched::{ListId, Nanos, Reason, Wake},
     zend::{self, error, request, unwind},
 };
 
@@ -99,9 +103,12 @@ impl Waiter<'_> {
         let identity = fd.map(descriptors::identity);
         self.call.parked_on.set(fd);
         self.call.just_sent_on.set(None);
-        let wait = || self.runtime.connections().wait_in_call(self.call.turns, wait);
+        fd.inspect(|&fd| descriptors::set_parked_on(fd, true));
+        let wait =
+            || contexts::around_wait(self.runtime, || self.runtime.connections().wait_in_call(self.call.turns, wait));
         let wake = if unwind::check().is_ok() { wait() } else { wait_after_throw(wait) };
         self.call.parked_on.set(None);
+        fd.inspect(|&fd| descriptors::set_parked_on(fd, false));
         for (stream, fd) in mid_call {
             stream.mark_blocking(false);
             descriptor::set_non_blocking(fd);
@@ -141,7 +148,17 @@ impl Waiter<'_> {
     }
 
     /// For what no descriptor reports. The pauses grow with the wait, so they add about 3% to it.
-    pub fn retry<T>(&self, mut attempt: impl FnMut() -> Option<T>) -> Result<T> {
+    pub fn retry<T>(&self, attempt: impl FnMut() -> Option<T>) -> Result<T> {
+        self.retry_when_woken(&[], || Ok(true), attempt)
+    }
+
+    /// Like [`Waiter::retry`], and also tries when a list is woken. Unless it `should_poll`, it tries only then.
+    pub fn retry_when_woken<T>(
+        &self,
+        lists: &[(ListId, u32)],
+        should_poll: impl Fn() -> zend::Result<bool>,
+        mut attempt: impl FnMut() -> Option<T>,
+    ) -> Result<T> {
         let start = clock::now();
         loop {
             self.admit(-1)?;
@@ -149,9 +166,34 @@ impl Waiter<'_> {
                 return Ok(output);
             }
             let pause = ((clock::now() - start) / 32).clamp(MILLISECOND / 5, 50 * MILLISECOND);
-            let deadline = self.runtime.deadline(Some(pause));
-            self.park(None, || io::wait_descriptors(self.runtime, Reason::Descriptors, &[], deadline, &[]))?;
+            self.park(None, || {
+                let deadline = self.runtime.deadline(should_poll()?.then_some(pause));
+                io::wait_descriptors(self.runtime, Reason::Descriptors, &[], deadline, lists)
+            })?;
         }
+    }
+
+    /// Call before a transfer that could have waited, so that a source which is always ready starves nobody.
+    #[inline]
+    pub fn spend(&self, fd: RawFd, events: u32, may_wait: impl FnOnce() -> bool) -> Result<()> {
+        if !budget::spend(self.runtime, Cost::SystemCall) || self.is_aborted() || !may_wait() {
+            return Ok(());
+        }
+        // Writes so rarely wait that code counts on it, as when it logs between a query and its result.
+        self.give_way(Some(fd), if events == READABLE { Turns::Release } else { Turns::Keep })
+    }
+
+    /// The same inside OpenSSL, where no other task may run. Failing with `EAGAIN` sends the caller to `poll()`.
+    #[inline]
+    pub fn spend_encrypted(&self) -> Result<()> {
+        self.call.encrypted_transfers.update(|count| count.wrapping_add(1));
+        let has_progressed = self.call.encrypted_transfers.get().is_multiple_of(16);
+        if budget::spend(self.runtime, Cost::Call) && has_progressed { Err(Errno::AGAIN) } else { Ok(()) }
+    }
+
+    #[cold]
+    pub fn give_way(&self, fd: Option<RawFd>, turns: Turns) -> Result<()> {
+        self.interrupt_for(fd, || budget::give_way(self.runtime, turns).map(|()| Wake::Retry)).map(drop)
     }
 
     /// Runs a name lookup on the pool of threads.
@@ -226,7 +268,10 @@ impl Waiter<'_> {
         let fd = only.map(|only| only.fd);
         // A reader that has waited here before will probably wait again, and the loop's poll tells if not.
         if !interests.iter().all(|&it| it.events & WRITABLE == 0 && io::is_armed(self.runtime, it)) {
-            self.interrupt_for(fd, || self.runtime.checkpoint().map(|()| Wake::Retry))?;
+            let is_due = budget::spend(self.runtime, Cost::SystemCall);
+            let turns = if interests.iter().all(|it| it.events & WRITABLE == 0) { Turns::Release } else { Turns::Keep };
+            let give_way = || if is_due { budget::give_way(self.runtime, turns) } else { Ok(()) };
+            self.interrupt_for(fd, || give_way().map(|()| Wake::Retry))?;
             if let count @ 1.. = look(requests)? {
                 return Ok(count);
             }

@@ -78,6 +78,14 @@ pub fn disown(fd: RawFd) {
     }
 }
 
+/// A device and an inode, which all descriptors of one file or socket have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FileId(u64, u64);
+
+pub fn file_id(fd: RawFd) -> Option<FileId> {
+    rustix::fs::fstat(borrow(fd)).ok().map(|status| FileId(status.st_dev, status.st_ino))
+}
+
 pub fn is_blocking(fd: RawFd) -> bool {
     fcntl_getfl(borrow(fd)).is_ok_and(|flags| !flags.contains(OFlags::NONBLOCK))
 }

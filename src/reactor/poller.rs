@@ -182,6 +182,10 @@ impl Reactor {
         }
     }
 
+    pub fn waiters(&self, fd: RawFd) -> Option<ListId> {
+        self.watches.get(fd as usize)?.waiters
+    }
+
     /// Call before a descriptor closes.
     pub fn forget<P, V>(&mut self, core: &mut Core<P, V>, fd: RawFd) {
         if let (Some(poller), Some(watch)) = (&self.poller, self.watches.get_mut(fd as usize))

@@ -7,6 +7,7 @@ use super::{
     errors, failure,
     handle::{self, Outcome},
     spawn,
+    stops::{self, Moment},
 };
 use crate::{
     sched::TaskId,
@@ -80,7 +81,12 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
     };
     let holds_more = task.handle.is_some() || !task.inherited.locals.is_empty() || !state.core.turns_of(id).is_empty();
     let leaves_more = result.is_counted() || worker.is_fiber_known() || runtime.baseline.has_leftovers();
-    if holds_more || leaves_more || !state.connections.frees.is_empty() || unwind::check().is_err() {
+    if holds_more
+        || leaves_more
+        || state.core.was_cancellation_thrown(id)
+        || !state.connections.frees.is_empty()
+        || unwind::check().is_err()
+    {
         return false;
     }
     let (members, runners) = (scheduler.members.id(), scheduler.runners.id());
@@ -94,6 +100,9 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
 /// Any step can run PHP code, which may wait, so the task stays in the core until the last.
 #[inline(never)]
 pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: Option<&Worker>) -> Result<()> {
+    if matches!(outcome, Outcome::Cancelled(_)) || runtime.state().core.was_cancellation_thrown(id) {
+        stops::announce(runtime, id, Moment::START_OF_TASK);
+    }
     tidy(runtime, id, worker, outcome.value())?;
     let needs_handle = matches!(outcome, Outcome::Failed(_));
     let handle =

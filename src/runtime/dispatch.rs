@@ -109,6 +109,7 @@ impl Runtime {
     pub(super) fn suspend<'a>(&'a self, mut state: RefMut<'a, State>, me: TaskId) {
         let next = self.pick(&mut state);
         if next == me {
+            state.counts.waits_without_switch += 1;
             state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(true));
         } else if self.baseline.is_plainly_current() {
             self.switch(state, me, next);

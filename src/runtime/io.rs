@@ -100,6 +100,17 @@ pub fn forget_descriptor(runtime: &Runtime, fd: RawFd) {
     }
 }
 
+/// Whether a task is parked until the descriptor is readable.
+pub fn has_reader(runtime: &Runtime, fd: RawFd) -> bool {
+    let state = runtime.state();
+    state.reactor.waiters(fd).is_some_and(|list| state.core.members(list).any(|(_, events)| events & READABLE != 0))
+}
+
+/// Wakes a list from a libc hook, unless that runs under the runtime's own hands.
+pub fn nudge(runtime: &Runtime, list: ListId) {
+    state::try_borrow(runtime).into_iter().for_each(|mut state| state.core.wake_all(list, Wake::Retry));
+}
+
 /// Parks until a descriptor may be ready, or one of `also` is woken. [`Wake::Retry`] means: look again.
 pub fn wait_descriptors(
     runtime: &Runtime,

@@ -8,6 +8,7 @@
 
 mod autoload;
 pub mod blocking;
+pub mod budget;
 mod buffers;
 pub mod builtins;
 mod claims;
@@ -34,6 +35,7 @@ pub mod simulation;
 pub mod spawn;
 mod stall;
 mod state;
+pub mod stops;
 mod supervisors;
 pub mod sync;
 pub mod task;
@@ -116,6 +118,7 @@ struct State {
 struct Counts {
     spawned: u64,
     switches: u64,
+    waits_without_switch: u64,
     polls: u64,
     failures: u64,
 }

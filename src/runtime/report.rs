@@ -47,6 +47,10 @@ pub(super) fn kind_of_wait(reason: Reason) -> &'static str {
     }
 }
 
+pub fn task(runtime: &Runtime, id: TaskId) -> String {
+    runtime.state().describe_task(id)
+}
+
 impl State {
     pub(super) fn describe_task(&self, id: TaskId) -> String {
         match self.core.payload(id) {

@@ -5,7 +5,7 @@ use super::{
     handle::Handle,
     inheritance::Inherited,
     scheduler::{DEFAULT_GRACE, Scheduler},
-    span, spawn,
+    span, spawn, state,
 };
 use crate::{
     sched::{Nanos, TaskId},
@@ -89,6 +89,18 @@ impl Task {
     pub(super) fn grace(&self) -> Option<Nanos> {
         span(self.scheduler.as_ref().map_or(DEFAULT_GRACE, |scheduler| scheduler.grace.get()))
     }
+}
+
+pub fn is_unfinished(runtime: &Runtime, task: TaskId) -> bool {
+    task != runtime.driver.get() && runtime.state().core.state(task).is_some()
+}
+
+/// Whether a task is under way beside the running code. A stand-in counts as the code outside tasks.
+/// A libc hook may ask, and gets `None` while the runtime is busy.
+pub fn is_concurrent(runtime: &Runtime, task: TaskId) -> Option<bool> {
+    let core = &state::try_borrow(runtime)?.core;
+    let is_other = task != runtime.current.get() && task != runtime.driver.get();
+    Some(is_other && core.state(task).is_some() && !core.payload(task).is_stand_in)
 }
 
 pub fn current(runtime: &Runtime) -> Option<Obj<Handle>> {

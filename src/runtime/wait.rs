@@ -2,9 +2,13 @@
 
 use rustix::io::Errno;
 
-use super::{Runtime, State, blocking, ending, errors, time};
+use super::{
+    Runtime, State,
+    budget::{self, Cost},
+    ending, errors,
+    stops::{self, Moment},
+};
 use crate::{
-    reactor::clock::{self, MILLISECOND},
     sched::{FrameId, ListId, Nanos, Reason, TaskId, Wake},
     zend::{Result, Thrown, Value, error, fiber, request, unwind},
 };
@@ -40,9 +44,6 @@ impl List {
         runtime.state().core.is_empty(self.0)
     }
 }
-
-/// How many operations may complete at once before the clock is read.
-const STREAK_CHECK: u32 = 256;
 
 /// The pin of a task that has the thread on loan.
 pub(super) const LENT: u32 = 1 << 31;
@@ -190,36 +191,7 @@ impl Runtime {
     /// Call before an operation that may complete at once, so that a loop of them cannot starve other tasks.
     #[inline]
     pub fn checkpoint(&self) -> Result<()> {
-        self.streak.update(|streak| streak.wrapping_add(1));
-        if self.streak.get().is_multiple_of(STREAK_CHECK) { self.yield_if_greedy() } else { Ok(()) }
-    }
-
-    #[cold]
-    fn yield_if_greedy(&self) -> Result<()> {
-        // A simulation must not depend on the real clock.
-        let now = if time::is_simulated(self) { None } else { Some(clock::now()) };
-        let since = {
-            let mut state = self.state();
-            let switches = state.counts.switches;
-            if state.pass.streak_began.0 != switches {
-                state.pass.streak_began = (switches, now.unwrap_or(0));
-                return Ok(());
-            }
-            state.pass.streak_began.1
-        };
-        if now.is_some_and(|now| now - since < MILLISECOND) {
-            return Ok(());
-        }
-        self.state().pass.streak_began.1 = now.unwrap_or(0);
-        match blocking::wait_mode(self) {
-            // The task did not ask to wait, so it is not done with its connections.
-            blocking::WaitMode::Park => self.connections().keeping_all(|| self.yield_now()),
-            blocking::WaitMode::Block(_) => {
-                blocking::catch_up(self, 0);
-                blocking::obey_deadlines(self).map(drop)
-            }
-            blocking::WaitMode::PassThrough => Ok(()),
-        }
+        if budget::spend(self, Cost::Operation) { budget::give_way(self, budget::Turns::Keep) } else { Ok(()) }
     }
 
     #[cold]
@@ -247,8 +219,13 @@ impl Runtime {
     /// Runs `body` so that the deadline, or triggering the frame, cancels it. Also says whether that was delivered.
     pub fn cancellable<T>(&self, deadline: Option<Nanos>, body: impl FnOnce(FrameId) -> T) -> (T, bool) {
         let frame = self.state().core.push_frame(self.current.get(), deadline);
+        let start = Moment::next();
         let output = body(frame);
-        (output, self.state().core.pop_frame(frame))
+        let was_delivered = self.state().core.pop_frame(frame);
+        if was_delivered {
+            stops::announce(self, self.current.get(), start);
+        }
+        (output, was_delivered)
     }
 
     pub fn shielded<T>(&self, body: impl FnOnce() -> T) -> T {

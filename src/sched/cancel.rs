@@ -208,6 +208,7 @@ impl<P, V> Core<P, V> {
     }
 
     /// Whether the cancellation of the task as a whole has been thrown in it.
+    #[inline]
     pub fn was_cancellation_thrown(&self, task: TaskId) -> bool {
         let phase = self.tasks[task].frames.as_ref().map(|frames| frames.stack[0].phase);
         matches!(phase, Some(Phase::Grace | Phase::Expired))

@@ -40,6 +40,9 @@ macro_rules! hooks {
 
 pub(super) use hooks;
 
+mod children;
+mod inheritance;
+mod locks;
 mod names;
 mod processes;
 mod readiness;
@@ -61,7 +64,15 @@ use crate::runtime::Runtime;
 pub fn for_php() -> Vec<Hook> {
     let mut hooks = for_polling_library();
     hooks.extend(readiness::sleeps().into_iter().chain(transfers::all()).chain(processes::all()).chain(names::all()));
+    hooks.extend(children::all().into_iter().chain(inheritance::all()).chain([locks::flock::hook()]));
     hooks
+}
+
+/// Call when a request that used the scheduler is over.
+pub fn free() {
+    children::free();
+    inheritance::free();
+    locks::free();
 }
 
 /// For a library whose sockets never block, so that it waits only in `poll()` and name lookups.
@@ -74,6 +85,7 @@ pub fn for_polling_library() -> Vec<Hook> {
 pub fn for_libcurl() -> Vec<Hook> {
     let mut hooks = readiness::polls();
     hooks.extend(resolvers::all());
+    hooks.extend(inheritance::sockets());
     hooks
 }
 

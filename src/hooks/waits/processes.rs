@@ -1,4 +1,4 @@
-//! Waiting for child processes.
+//! Commands on a pipe: `popen()` and `pclose()`, which the `exec` family uses too.
 
 use std::{
     cell::RefCell,
@@ -8,45 +8,32 @@ use std::{
     ptr,
 };
 
-use libc::{FILE, WNOHANG, pid_t};
+use libc::{FILE, pid_t};
 use rustix::{io::Errno, pipe::PipeFlags};
 
-use super::{checked, either, errno, readiness::notice_close, set_errno};
+use super::{children::Claim, errno, inheritance, readiness::notice_close, set_errno};
 use crate::{
     hooks::{
         descriptors,
         imports::Hook,
         waiter::{Result, Waiter},
     },
-    reactor::threads::REAPERS,
-    runtime::Runtime,
-    zend::request,
+    zend::frames,
 };
 
 pub fn all() -> Vec<Hook> {
-    vec![wait::hook(), wait3::hook(), wait4::hook(), waitpid::hook(), waitid::hook(), popen::hook(), pclose::hook()]
+    vec![popen::hook(), pclose::hook()]
 }
 
-/// `attempt` gets the options, and gives 0 while the child is running.
-fn wait_parking(waiter: &Waiter, options: c_int, attempt: impl Fn(c_int) -> pid_t) -> Result<pid_t> {
-    let attempt = || checked(attempt(options | WNOHANG));
-    if options & WNOHANG == 0 { waiter.retry(|| Some(attempt()).filter(|result| *result != Ok(0)))? } else { attempt() }
-}
-
-/// Ends a child whose handle is going, so that a cancelled call leaves neither a process nor a zombie.
-fn dismiss(child: pid_t) {
-    if Runtime::on_this_thread().is_some_and(Runtime::is_parents_task) {
-        return;
-    }
-    // SAFETY: the child has not been waited for, so the number is still its own.
-    unsafe { libc::kill(child, libc::SIGTERM) };
-    // SAFETY: no status is asked for.
-    let _ = REAPERS.run(move || _ = unsafe { libc::waitpid(child, ptr::null_mut(), 0) });
+struct Command {
+    child: pid_t,
+    /// For one that ends within the call that started it.
+    claim: Option<Claim>,
 }
 
 thread_local! {
     /// libc would not tell us the process behind a `popen()`, so tasks use one of our own.
-    static COMMANDS: RefCell<rustc_hash::FxHashMap<usize, pid_t>> = RefCell::default();
+    static COMMANDS: RefCell<rustc_hash::FxHashMap<usize, Command>> = RefCell::default();
 }
 
 fn start_command(command: &CStr, mode: &CStr) -> Result<*mut FILE> {
@@ -72,62 +59,26 @@ fn start_command(command: &CStr, mode: &CStr) -> Result<*mut FILE> {
             libc::fclose(file);
             return Err(Errno::from_raw_os_error(error));
         }
-        COMMANDS.with_borrow_mut(|commands| commands.insert(file.addr(), child));
+        let claim = (!frames::is_innermost(&["popen"])).then(|| Claim::new(child));
+        COMMANDS.with_borrow_mut(|commands| commands.insert(file.addr(), Command { child, claim }));
         Ok(file)
     }
 }
 
 /// Gives the command's wait status.
-fn finish_command(child: pid_t, was_interrupted: bool) -> c_int {
-    let status = std::cell::Cell::new(-1);
-    // SAFETY: the status outlives the call.
-    let attempt = |options| unsafe { libc::waitpid(child, status.as_ptr(), options) };
-    // Outside a gate this is a handle that goes while a cancelled task unwinds, which must not hold up the rest.
-    let blocking = || if was_interrupted && attempt(WNOHANG) == 0 { dismiss(child) } else { wait_blocking(attempt) };
-    match Waiter::with(|waiter| wait_parking(waiter, 0, attempt)) {
-        None => blocking(),
-        Some(Err(Errno::CANCELED)) => dismiss(child),
-        Some(_) => {}
+fn finish_command(child: &Claim, was_interrupted: bool) -> c_int {
+    match Waiter::with(|waiter| child.wait(waiter)) {
+        Some(status) => status,
+        // Outside a gate this is a handle that goes while a cancelled task unwinds, which must not hold up the rest.
+        None if was_interrupted => child.wait_or_dismiss(),
+        None => child.wait_blocking(),
     }
-    status.get()
-}
-
-fn wait_blocking(attempt: impl Fn(c_int) -> pid_t) {
-    while checked(attempt(0)) == Err(Errno::INTR) {}
+    .unwrap_or(-1)
 }
 
 hooks! {
-    fn wait(status: *mut c_int) -> pid_t {
-        either(|| next(status), |waiter| wait_parking(waiter, 0, |options| libc::waitpid(-1, status, options)))
-    }
-
-    fn wait3(status: *mut c_int, options: c_int, usage: *mut libc::rusage) -> pid_t {
-        let attempt = |options| next(status, options, usage);
-        either(|| attempt(options), |waiter| wait_parking(waiter, options, attempt))
-    }
-
-    fn wait4(child: pid_t, status: *mut c_int, options: c_int, usage: *mut libc::rusage) -> pid_t {
-        let attempt = |options| next(child, status, options, usage);
-        either(|| attempt(options), |waiter| wait_parking(waiter, options, attempt))
-    }
-
-    fn waitpid(child: pid_t, status: *mut c_int, options: c_int) -> pid_t {
-        let attempt = |options| next(child, status, options);
-        either(|| attempt(options), |waiter| {
-            let result = wait_parking(waiter, options, attempt);
-            if result == Err(Errno::CANCELED) && request::is_closing_process() && attempt(WNOHANG) == 0 {
-                dismiss(child);
-            }
-            result
-        })
-    }
-
-    fn waitid(kind: libc::idtype_t, id: libc::id_t, info: *mut libc::siginfo_t, options: c_int) -> c_int {
-        let attempt = |options| if next(kind, id, info, options) < 0 { -1 } else { (*info).si_pid() };
-        either(|| next(kind, id, info, options), |waiter| wait_parking(waiter, options, attempt).map(|_| 0))
-    }
-
     fn popen(command: *const c_char, mode: *const c_char) -> *mut FILE {
+        inheritance::prepare_child();
         if Waiter::with(|_| ()).is_none() || ![c"r", c"w"].contains(&CStr::from_ptr(mode)) {
             return next(command, mode);
         }
@@ -138,13 +89,13 @@ hooks! {
     }
 
     fn pclose(file: *mut FILE) -> c_int {
-        let child = COMMANDS.try_with(|commands| commands.borrow_mut().remove(&file.addr()));
-        let Ok(Some(child)) = child else { return next(file) };
+        let command = COMMANDS.try_with(|commands| commands.borrow_mut().remove(&file.addr()));
+        let Ok(Some(Command { child, claim })) = command else { return next(file) };
         let (fd, before) = (libc::fileno(file), errno());
         let was_interrupted = descriptors::was_interrupted(fd);
         notice_close(fd);
         libc::fclose(file);
-        let status = finish_command(child, was_interrupted);
+        let status = finish_command(&claim.unwrap_or_else(|| Claim::new(child)), was_interrupted);
         set_errno(before);
         status
     }

@@ -1,4 +1,4 @@
-//! Polling, sleeping and locking, and the closing of descriptors that tasks may be polling.
+//! Polling and sleeping, and the closing of descriptors that tasks may be polling.
 
 use std::{
     ffi::{c_int, c_uint},
@@ -8,7 +8,7 @@ use std::{
 use libc::{nfds_t, pollfd, timespec};
 use rustix::io::Errno;
 
-use super::{checked, either, errno, set_errno};
+use super::{either, errno, locks, set_errno};
 use crate::{
     hooks::{active_call, descriptors, imports::Hook, waiter::Waiter},
     reactor::clock::{MILLISECOND, SECOND},
@@ -21,7 +21,7 @@ pub fn polls() -> Vec<Hook> {
 }
 
 pub fn sleeps() -> Vec<Hook> {
-    vec![sleep::hook(), usleep::hook(), nanosleep::hook(), flock::hook()]
+    vec![sleep::hook(), usleep::hook(), nanosleep::hook()]
 }
 
 /// # Safety
@@ -38,9 +38,13 @@ unsafe fn poll_or(blocking: impl FnOnce() -> c_int, requests: *mut pollfd, count
 }
 
 pub fn notice_close(fd: c_int) {
+    let was_locked = descriptors::was_locked(fd);
     descriptors::retire(fd);
     if let Some(runtime) = Runtime::on_this_thread() {
         let before = errno();
+        if was_locked {
+            locks::release(runtime, fd);
+        }
         io::forget_descriptor(runtime, fd);
         active_call::with_innermost(runtime, |call| Some(call.has_closed_descriptor.replace(true)));
         set_errno(before);
@@ -77,13 +81,5 @@ hooks! {
             };
             waiter.sleep(span(seconds as f64).map(|_| seconds * SECOND + nanos as Nanos)).map(|()| 0)
         })
-    }
-
-    fn flock(fd: c_int, operation: c_int) -> c_int {
-        if operation & (libc::LOCK_NB | libc::LOCK_UN) != 0 {
-            return next(fd, operation);
-        }
-        let attempt = || Some(checked(next(fd, operation | libc::LOCK_NB))).filter(|it| *it != Err(Errno::WOULDBLOCK));
-        either(|| next(fd, operation), |waiter| waiter.retry(attempt)?)
     }
 }

@@ -12,7 +12,7 @@ use rustix::{
     },
 };
 
-use super::{checked, either};
+use super::{checked, either, inheritance};
 use crate::{
     hooks::{
         descriptors,
@@ -53,9 +53,15 @@ fn transfer(
     wanted: usize,
     mut attempt: impl FnMut(usize, c_int) -> isize,
 ) -> Result<isize> {
+    let follows_send = waiter.follows_send(fd, events == WRITABLE);
     // Clients peek for an end of file between a request and its reply. Over any real network there is nothing yet.
-    if waiter.follows_send(fd, events == WRITABLE) && flags == MSG_PEEK | MSG_DONTWAIT && !waiter.is_aborted() {
+    if follows_send && flags == MSG_PEEK | MSG_DONTWAIT && !waiter.is_aborted() {
         return Err(Errno::AGAIN);
+    }
+    // A call's first send is paid for by its gate, or by the read of its reply.
+    if flags & MSG_PEEK == 0 && (events == READABLE || follows_send) {
+        // PHP's streams pass MSG_DONTWAIT if they have a timeout, so only the mode tells.
+        let _ = waiter.spend(fd, events, || descriptor::is_blocking(fd));
     }
     let (mut done, mut has_waited) = (0, false);
     let error = loop {
@@ -105,6 +111,7 @@ fn slow_file_type(fd: RawFd) -> Option<FileType> {
 fn write_to_pipe(waiter: &Waiter, fd: RawFd, size: usize, write: impl Fn(usize, usize) -> isize) -> Result<isize> {
     let mut done = 0;
     while done < size {
+        let _ = waiter.spend(fd, WRITABLE, || true);
         let is_empty = size - done > libc::PIPE_BUF && rustix::io::ioctl_fionread(borrow(fd)) == Ok(0);
         let room = is_empty.then(|| rustix::pipe::fcntl_getpipe_size(borrow(fd)).ok()).flatten();
         let ready = if room.is_some() { waiter.admit(fd) } else { waiter.wait_for(fd, WRITABLE, None).map(drop) };
@@ -130,7 +137,7 @@ fn accept_or(fd: RawFd, accept: impl Fn() -> c_int) -> c_int {
         }
     });
     descriptors::retire(accepted);
-    accepted
+    inheritance::opened(accepted)
 }
 
 fn connect_parking(waiter: &Waiter, fd: RawFd, connect: impl Fn() -> c_int) -> Result<c_int> {
@@ -152,31 +159,37 @@ fn connect_parking(waiter: &Waiter, fd: RawFd, connect: impl Fn() -> c_int) -> R
 
 hooks! {
     fn recv(fd: c_int, buffer: *mut c_void, size: usize, flags: c_int) -> isize {
+        descriptors::before_read(fd, flags & MSG_PEEK != 0);
         let attempt = |done, flags| next(fd, buffer.wrapping_add(done), size - done, flags);
         either(|| attempt(0, flags), |waiter| receive(waiter, fd, size, flags, attempt))
     }
 
     fn recvfrom(fd: c_int, buffer: *mut c_void, size: usize, flags: c_int, from: *mut sockaddr, length: *mut socklen_t) -> isize {
+        descriptors::before_read(fd, flags & MSG_PEEK != 0);
         let attempt = |done, flags| next(fd, buffer.wrapping_add(done), size - done, flags, from, length);
         either(|| attempt(0, flags), |waiter| receive(waiter, fd, size, flags, attempt))
     }
 
     fn recvmsg(fd: c_int, message: *mut msghdr, flags: c_int) -> isize {
+        descriptors::before_read(fd, flags & MSG_PEEK != 0);
         let attempt = |_, flags| next(fd, message, flags);
         either(|| attempt(0, flags), |waiter| receive(waiter, fd, 0, flags, attempt))
     }
 
     fn send(fd: c_int, bytes: *const c_void, size: usize, flags: c_int) -> isize {
+        descriptors::before_write(fd);
         let attempt = |done, flags| next(fd, bytes.wrapping_add(done), size - done, flags);
         either(|| attempt(0, flags), |waiter| transfer(waiter, (fd, flags, WRITABLE), size, attempt))
     }
 
     fn sendto(fd: c_int, bytes: *const c_void, size: usize, flags: c_int, to: *const sockaddr, length: socklen_t) -> isize {
+        descriptors::before_write(fd);
         let attempt = |done, flags| next(fd, bytes.wrapping_add(done), size - done, flags, to, length);
         either(|| attempt(0, flags), |waiter| transfer(waiter, (fd, flags, WRITABLE), size, attempt))
     }
 
     fn sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> isize {
+        descriptors::before_write(fd);
         either(|| next(fd, message, flags), |waiter| {
             let parts = || (0..(*message).msg_iovlen).map(|index| *(*message).msg_iov.add(index));
             transfer(waiter, (fd, flags, WRITABLE), parts().map(|part| part.iov_len).sum(), |mut done, flags| {
@@ -200,6 +213,7 @@ hooks! {
     }
 
     fn write(fd: c_int, bytes: *const c_void, size: usize) -> isize {
+        descriptors::before_write(fd);
         either(|| next(fd, bytes, size), |waiter| match slow_file_type(fd) {
             Some(FileType::Socket) => {
                 transfer(waiter, (fd, 0, WRITABLE), size, |done, flags| libc::send(fd, bytes.add(done), size - done, flags))
@@ -212,11 +226,13 @@ hooks! {
     }
 
     fn encrypted_read as read(fd: c_int, buffer: *mut c_void, size: usize) -> isize {
-        either(|| next(fd, buffer, size), |waiter| waiter.admit(fd).and_then(|()| checked(next(fd, buffer, size))))
+        descriptors::before_read(fd, false);
+        either(|| next(fd, buffer, size), |waiter| waiter.admit(fd).and_then(|()| waiter.spend_encrypted()).and_then(|()| checked(next(fd, buffer, size))))
     }
 
     fn encrypted_write as write(fd: c_int, bytes: *const c_void, size: usize) -> isize {
-        either(|| next(fd, bytes, size), |waiter| waiter.admit(fd).and_then(|()| checked(next(fd, bytes, size))))
+        descriptors::before_write(fd);
+        either(|| next(fd, bytes, size), |waiter| waiter.admit(fd).and_then(|()| waiter.spend_encrypted()).and_then(|()| checked(next(fd, bytes, size))))
     }
 
     fn accept(fd: c_int, peer: *mut sockaddr, length: *mut socklen_t) -> c_int {

@@ -11,7 +11,7 @@ pub use record::{Held, Transaction};
 
 use super::{Runtime, State, blocking, ending, errors};
 use crate::{
-    sched::{ConnectionId, ConnectionIds, Decision, Key, Reason, Step, TaskId, Turns},
+    sched::{ConnectionId, ConnectionIds, Decision, Key, Nanos, Reason, Step, TaskId, Turns, Wake},
     zend::{Result, Thrown, error, unwind},
 };
 
@@ -86,6 +86,50 @@ impl Connections<'_> {
             }
         }
         self.take(key, step).map(|(id, _)| (id, true))
+    }
+
+    /// Like [`Connections::take`] for code that can park, but gives `None` at the deadline.
+    pub fn take_until(self, key: Key, step: Step, deadline: Option<Nanos>) -> Result<Option<ConnectionId>> {
+        loop {
+            let Some(id) = self.anothers(key).filter(|&id| !self.is_held_by_parent_process(id)) else {
+                return self.take(key, step).map(|(id, _)| Some(id));
+            };
+            self.end_idle_transaction_if(id, |transaction| !transaction.is_open());
+            let decision = {
+                let State { connections, core, .. } = &mut *self.0.state();
+                connections.turns.ask(core, self.0.current_id(), key, step, true)
+            };
+            let (id, wake) = match decision {
+                Decision::Taken(id) => return Ok(Some(id)),
+                Decision::Deadlock { holder } => return Err(self.deadlock(holder)),
+                Decision::Queue(id, list) => (id, self.0.wait_in(Reason::Turn(id), deadline, list)?),
+            };
+            let is_granted = self.0.state().connections.turns.accept_grant(self.0.current_id(), id);
+            if is_granted || wake == Wake::TimedOut {
+                return Ok(is_granted.then_some(id));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn would_queue(self, key: Key, step: Step) -> bool {
+        let State { connections, core, .. } = &*self.0.state();
+        connections.turns.would_queue(core, self.0.current_id(), key, step)
+    }
+
+    #[inline]
+    pub fn has_waiters(self, key: Key) -> bool {
+        let State { connections, core, .. } = &*self.0.state();
+        connections.turns.has_waiters(core, key)
+    }
+
+    pub fn other_holder(self, key: Key) -> Option<TaskId> {
+        self.holder(key).map(|(_, holder)| holder).filter(|&holder| holder != self.0.current_id())
+    }
+
+    /// Whether a task had the turn when this process was forked.
+    pub fn is_parents(self, key: Key) -> bool {
+        self.anothers(key).is_some_and(|id| self.is_held_by_parent_process(id))
     }
 
     #[inline]

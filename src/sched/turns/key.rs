@@ -31,6 +31,10 @@ pub enum Kind {
     Object,
     /// The making of a connection that others would share.
     Connecting,
+    /// The line of those who wait for another turn.
+    Lobby,
+    /// One call that waits on streams of its own making.
+    Call,
 }
 
 impl Kind {

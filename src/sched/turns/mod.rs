@@ -166,6 +166,21 @@ impl<X, D> Turns<X, D> {
         }
     }
 
+    /// Whether asking would mean a wait.
+    #[inline]
+    pub fn would_queue<P, V>(&self, core: &Core<P, V>, me: TaskId, key: Key, step: Step) -> bool {
+        self.find(key).map(|id| &self.records[id]).is_some_and(|record| match record.holder {
+            Some(holder) if holder == me => step.begins_request() && record.is_due_to_others(core),
+            holder => holder.is_some(),
+        })
+    }
+
+    #[inline]
+    pub fn has_waiters<P, V>(&self, core: &Core<P, V>, key: Key) -> bool {
+        !self.contended.is_empty()
+            && self.find(key).and_then(|id| self.records[id].queues).is_some_and(|it| !core.is_empty(it.waiters))
+    }
+
     /// Whether the holder has begun a request, and has fetched none of the reply.
     #[inline]
     pub fn is_mid_request(&self, id: ConnectionId) -> bool {

@@ -69,22 +69,27 @@ impl Original {
         self.frame.wrapping_add(1).cast::<zval>().wrapping_add(index)
     }
 
-    /// Like [`Original::call`], for a function that fills a by-reference argument bit by bit.
-    /// It gets a variable of its own, which other tasks cannot change under it.
-    pub fn call_with_private_variable(&self, index: usize) -> Result<()> {
+    /// Like [`Original::call`], for a function that points into by-reference arguments while it waits.
+    /// It gets variables of its own, which other tasks cannot change under it.
+    pub fn call_with_private_variables(&self, indexes: &[usize]) -> Result<()> {
+        let Some((&index, others)) = indexes.split_first() else { return self.call() };
         // SAFETY: the slot is checked to hold a reference, which `shared` owns until it is put back.
         unsafe {
             let (call, slot, mut shared) = (Call::new(self.frame), self.argument(index), std::mem::zeroed::<zval>());
             if index >= call.count() || u32::from((*slot).u1.v.type_) != IS_REFERENCE {
-                return self.call();
+                return self.call_with_private_variables(others);
             }
             unwind::protect(|| fs_detach_reference(slot, &raw mut shared))?;
-            let result = self.call();
+            let result = self.call_with_private_variables(others);
             let filled = call.value(index);
             zval_ptr_dtor(slot);
             ((*slot).value, (*slot).u1) = (shared.value, shared.u1);
             result.and_then(|()| call.assign(index, filled))
         }
+    }
+
+    pub fn call_with_private_variable(&self, index: usize) -> Result<()> {
+        self.call_with_private_variables(&[index])
     }
 
     pub fn set_result(&self, value: impl Into<Value>) {

@@ -10,6 +10,14 @@
 int fs_socket_descriptor(zend_object *socket) { return *(int *) OWNER(socket); }
 zval *fs_socket_stream(zend_object *socket) { return (zval *) socket - 1; }
 
+void fs_stream_detach(php_stream *stream)
+{
+	zend_resource *closed = stream->res;
+	stream->res = zend_register_resource(stream, closed->type);
+	closed->type = -1;
+	closed->ptr = NULL;
+}
+
 void fs_filter_stream(zval *filter, zval *out)
 {
 	if (Z_TYPE_P(filter) == IS_RESOURCE && Z_RES_TYPE_P(filter) == php_file_le_stream_filter()) {

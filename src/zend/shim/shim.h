@@ -81,6 +81,7 @@ ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);
 void fs_stream_run_write_filters(php_stream *stream, const char *bytes, size_t size, zval *out);
 void fs_stream_unread(php_stream *stream, const char *bytes, size_t size);
 
+void fs_stream_detach(php_stream *stream);
 void fs_filter_stream(zval *filter, zval *out);
 void fs_pipe_process(php_stream *pipe, zval *out);
 void fs_process_pipes(zval *process, zval *out);

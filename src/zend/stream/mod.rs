@@ -1,5 +1,6 @@
 //! Streams and `Socket` objects. PHP code can close one at any time, so each use checks again.
 
+mod context;
 mod endpoint;
 pub mod layers;
 mod watch;
@@ -11,6 +12,7 @@ use std::{
     ptr,
 };
 
+pub use context::{Context, Settings};
 pub use endpoint::Endpoint;
 pub use watch::Change;
 
@@ -242,6 +244,12 @@ impl Stream {
         })
     }
 
+    /// The descriptor of a file or a pipe, without a call into a filter or a wrapper.
+    pub fn plain_descriptor(&self) -> Option<RawFd> {
+        let (mut fd, is_plain) = (-1, matches!(self.kind(), Kind::File | Kind::Pipe));
+        (is_plain && self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd)).then_some(fd)
+    }
+
     /// This also moves what OpenSSL has decrypted into PHP's buffer.
     #[inline]
     pub fn descriptor(&self) -> Result<Descriptor> {
@@ -328,6 +336,27 @@ impl Stream {
     pub fn reopen_for_reading(&self) {
         // SAFETY: the stream is open.
         self.inner().inspect(|&stream| unsafe { (*stream).set_eof(0) });
+    }
+
+    /// Discards what has left the kernel and has not been read, also inside OpenSSL. Returns whether there was any.
+    pub fn discard_received(&self) -> bool {
+        let mut had_any = false;
+        loop {
+            had_any |= self.buffered() > 0;
+            self.discard_buffer();
+            if self.is_socket() && !self.has_callbacks() {
+                self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &mut -1);
+            }
+            if self.buffered() == 0 {
+                return had_any;
+            }
+        }
+    }
+
+    /// Closes the resource, and leaves the stream alive until the end of the request for calls that point to it.
+    pub fn detach(&self) -> Result<()> {
+        // SAFETY: the stream is open.
+        unwind::protect(|| _ = self.inner().inspect(|&stream| unsafe { fs_stream_detach(stream) }))
     }
 
     pub fn discard_buffer(&self) {

@@ -18,12 +18,11 @@ struct LatestStream(Option<u64>);
 
 pub fn once(gate: &mut Gate, original: &Original, owner: &Value, address: &[u8]) -> Result<()> {
     let (key, connections) = (Kind::Connecting.named((object_key(owner), address)), gate.runtime.connections());
-    let latest = || connections.with_session(key, |latest: &mut LatestStream| latest.0);
-    let before = latest();
-    gate.take(key, Step::OneWay)?;
-    if let Some(stream) = latest().and_then(Stream::by_number)
+    let has_waited = gate.take(key, Step::OneWay)?.is_some_and(|turn| turn.has_waited);
+    if let Some(stream) =
+        connections.with_session(key, |latest: &mut LatestStream| latest.0).and_then(Stream::by_number)
         && let Some((fd, _)) = stream.socket_state()
-        && (latest() != before || !sides::are_free(gate.runtime, fd as u64))
+        && (has_waited || !sides::are_free(gate.runtime, fd as u64))
     {
         sides::take(gate, fd as u64, Access::Whole)?;
         if stream.is_open() && !descriptors::was_interrupted(fd) {
@@ -32,6 +31,7 @@ pub fn once(gate: &mut Gate, original: &Original, owner: &Value, address: &[u8])
         }
         sides::release(gate, fd as u64);
     }
+    connections.with_session(key, |latest: &mut LatestStream| latest.0 = None);
     gate.pass_plainly(original)?;
     if let Some(number) = Stream::new(&original.result()).map(|stream| stream.number()) {
         connections.with_session(key, |latest: &mut LatestStream| latest.0 = Some(number));

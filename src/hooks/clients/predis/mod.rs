@@ -20,7 +20,11 @@ use crate::{
         setup::{Gates, Libraries},
     },
     reactor::Identity,
-    runtime::connections::{Held, Transaction},
+    runtime::{
+        Runtime,
+        connections::{Held, Transaction},
+        stops::Moment,
+    },
     sched::{Kind, Step},
     zend::{Result, Value, frames, intercept::Original},
 };
@@ -44,11 +48,12 @@ impl Protocol for Predis {
     }
 
     fn send(&self, gate: &mut Gate, fd: RawFd, bytes: &[u8]) -> Option<Result<()>> {
-        resp::command(bytes).map(|name| send_command(gate, fd, name, bytes))
+        let name = resp::command(bytes).or_else(|| resp::inline_transaction_command(bytes))?;
+        Some(send_command(gate, fd, name, bytes))
     }
 
     fn received(&self, gate: &Gate, fd: RawFd, bytes: Option<&[u8]>) {
-        let session = session(gate, fd);
+        let session = session(gate.runtime, fd);
         let count = bytes.map_or(usize::MAX, |bytes| session.replies.borrow_mut().count(bytes));
         session.owed.update(|owed| owed.saturating_sub(count));
         if let Some(id) = gate.runtime.connections().own(Kind::Exchange.at(fd as u64)).filter(|_| !session.is_open()) {
@@ -56,12 +61,23 @@ impl Protocol for Predis {
         }
     }
 
+    fn stopped(&self, runtime: &Runtime, fd: RawFd, since: Moment) -> Option<bool> {
+        let (session, key) = (session(runtime, fd), Kind::Exchange.at(fd as u64));
+        let is_open = session.is_open();
+        // The end of a task rolls back by itself, and logs that.
+        if is_open && since != Moment::START_OF_TASK {
+            session.hang_up();
+            runtime.connections().review(key);
+        }
+        (is_open || session.is_counted.get()).then_some(is_open)
+    }
+
     /// A pipeline that fails on one node never reads the other nodes' replies.
     fn failed(&self, gate: &Gate) {
         let connections = gate.runtime.connections();
         let held = connections.held().into_iter().filter_map(|id| connections.key(id));
         for key in held.filter(|key| key.is(Kind::Exchange)) {
-            let session = session(gate, key.address() as RawFd);
+            let session = session(gate.runtime, key.address() as RawFd);
             if session.owed.get() > 0 {
                 session.hang_up();
                 connections.review(key);
@@ -78,6 +94,7 @@ struct Session {
     is_in_multi: Cell<bool>,
     /// Counted for Predis only, whose way of reading is known. A pipeline waits on other nodes between them.
     owed: Cell<usize>,
+    is_counted: Cell<bool>,
     replies: RefCell<Counter>,
     /// After a SUBSCRIBE, one task may read what others ask for.
     has_subscribed: Cell<bool>,
@@ -106,8 +123,8 @@ impl Transaction for Session {
     }
 }
 
-fn session(gate: &Gate, fd: RawFd) -> Rc<Session> {
-    gate.runtime.connections().with_session(Kind::Exchange.at(fd as u64), |session: &mut Rc<Session>| {
+fn session(runtime: &Runtime, fd: RawFd) -> Rc<Session> {
+    runtime.connections().with_session(Kind::Exchange.at(fd as u64), |session: &mut Rc<Session>| {
         let identity = descriptors::identity(fd);
         if (session.fd, session.identity) != (fd, identity) {
             *session = Rc::new(Session { fd, identity, ..Session::default() });
@@ -128,7 +145,7 @@ fn send_command(gate: &mut Gate, fd: RawFd, name: &[u8], bytes: &[u8]) -> Result
         () if is_any(&["SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE", "MONITOR"]) => Step::OneWay,
         () => Step::Compose,
     };
-    let session = session(gate, fd);
+    let session = session(gate.runtime, fd);
     let Some(turn) = gate.take(Kind::Exchange.at(fd as u64), step)?.filter(|_| gate.has_hooks) else { return Ok(()) };
     if !gate.runtime.connections().has_transaction(turn.id) {
         // A cancelled call may have left these half way.
@@ -137,7 +154,8 @@ fn send_command(gate: &mut Gate, fd: RawFd, name: &[u8], bytes: &[u8]) -> Result
         session.replies.take();
     }
     session.has_subscribed.update(|before| before || step == Step::OneWay);
-    if !session.has_subscribed.get() && calling_connection().is_some() {
+    session.is_counted.set(!session.has_subscribed.get() && calling_connection().is_some());
+    if session.is_counted.get() {
         session.owed.update(|owed| owed + Counter::default().count(bytes));
     }
     if is_any(&["EXEC", "DISCARD", "UNWATCH", "RESET"]) || bytes.ends_with(b"*1\r\n$4\r\nEXEC\r\n") {

@@ -7,6 +7,15 @@ pub fn command(bytes: &[u8]) -> Option<&[u8]> {
     lines.nth(1)?.starts_with(b"$").then(|| lines.next()?.strip_suffix(b"\r"))?
 }
 
+/// The same for a transaction's start or end that is typed as a line of text. Other such commands could be anything.
+#[inline]
+pub fn inline_transaction_command(bytes: &[u8]) -> Option<&[u8]> {
+    let text = bytes.strip_suffix(b"\r\n")?;
+    let is_last = |name: &&[u8]| text.strip_suffix(*name).is_some_and(|rest| rest.is_empty() || rest.ends_with(b"\n"));
+    let end = [b"EXEC".as_slice(), b"DISCARD"].into_iter().find(is_last);
+    end.or_else(|| bytes.starts_with(b"MULTI\r\n").then_some(b"MULTI"))
+}
+
 /// Follows one direction of a connection. It must be given whole lines, but a string can come in any parts.
 #[derive(Default)]
 pub struct Counter {

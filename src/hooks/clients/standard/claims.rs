@@ -1,29 +1,59 @@
 //! The turns that a call takes on its streams.
-//!
-//! Beside its two sides, a socket that the program connected has an exchange, which a write begins and which lasts
-//! until the reply has been read.
 
 use std::os::fd::RawFd;
 
 use smallvec::SmallVec;
 
+use super::{requests, sharing::Shared};
 use crate::{
     hooks::{
         active_call::{Plan, Report},
         clients::pdo,
         descriptors,
         gate::Gate,
-        protocol,
         sides::{self, Access},
+        waiter::Waiter,
     },
-    runtime::errors,
-    sched::{Kind, Step},
+    runtime::{
+        Runtime,
+        budget::{self, Cost, Turns},
+        errors,
+    },
+    sched::{Key, Kind, Step},
     zend::{
-        Result, Value,
+        Result, Thrown, Value,
         intercept::Original,
         stream::{Endpoint, Kind as StreamKind, Stream},
     },
 };
+
+/// Lets a read or write go on without a turn, on a stream where it cannot wait. Returns false if it needs one.
+#[inline]
+pub fn admit_instantly(runtime: &Runtime, address: u64, access: Access, number: impl FnOnce() -> Option<u64>) -> bool {
+    let client = RawFd::try_from(address).ok().filter(|&fd| descriptors::is_known_client(fd));
+    if !sides::are_free(runtime, address) {
+        return false;
+    }
+    match client {
+        Some(_) if runtime.connections().is_taken(Kind::Exchange.at(address)) => return false,
+        Some(fd) if access == Access::Write => requests::wrote(runtime, fd, number(), false),
+        Some(fd) if access == Access::Read => requests::read(runtime, fd),
+        _ => {}
+    }
+    true
+}
+
+/// The descriptor of a socket, a pipe or a file.
+pub fn own_descriptor(endpoint: &Endpoint) -> Option<RawFd> {
+    endpoint.socket_state().map(|(fd, _)| fd).or_else(|| endpoint.as_stream()?.plain_descriptor())
+}
+
+/// The socket or pipe that a call writes to.
+struct Written {
+    side: Key,
+    /// For a socket that the program connected: its descriptor and resource, and whether the call has the exchange.
+    request: Option<(RawFd, Option<u64>, bool)>,
+}
 
 /// The streams that one call has taken turns on.
 #[derive(Default)]
@@ -32,6 +62,9 @@ pub struct Claims {
     blocking: SmallVec<[Stream; 2]>,
     /// Freeing one of these would close a pipe that the call is using.
     processes: SmallVec<[Value; 1]>,
+    written: Option<Written>,
+    /// For a call on a socket or a pipe that could wait, and may as well complete at once.
+    cost: Option<Cost>,
     /// Once it is known that the call may wait, it holds even the streams that never do.
     pub may_wait: bool,
 }
@@ -50,11 +83,14 @@ impl Claims {
             || socket.is_some_and(|(_, is_blocking)| !is_blocking);
         let is_instant =
             is_instant && access != Access::Close && !endpoint.as_stream().is_some_and(Stream::is_filtered);
+        let number = || endpoint.as_stream().map(Stream::number);
         let access = match access {
             // A user's wrapper runs PHP code for anything, and that may wait.
             Access::Inspect if kind == StreamKind::UserWrapper => Access::Whole,
             Access::Inspect => return Ok(()),
-            _ if is_instant && !self.may_wait && sides::are_free(gate.runtime, address) => return Ok(()),
+            _ if is_instant && !self.may_wait && admit_instantly(gate.runtime, address, access, number) => {
+                return Ok(());
+            }
             // It has one position for both.
             Access::Read | Access::Write if kind == StreamKind::File => Access::Whole,
             access => access,
@@ -68,14 +104,31 @@ impl Claims {
         if let Some(process) = endpoint.as_stream().and_then(Stream::process) {
             self.processes.push(process);
         }
-        let client =
-            socket.filter(|&(fd, is_blocking)| descriptors::is_client(fd) && (is_blocking || access == Access::Close));
-        if let Some((fd, _)) = client {
-            join_exchange(gate, fd, access, data)?;
-        }
-        if endpoint.is_open() {
+        let client = socket.filter(|&(fd, _)| descriptors::is_client(fd));
+        let has_exchange = match client {
+            Some((fd, is_blocking)) => {
+                Shared { endpoint: &endpoint, fd }.join_exchange(gate, access, is_blocking, data)?
+            }
+            None => false,
+        };
+        if access == Access::Write && matches!(kind, StreamKind::Socket | StreamKind::Pipe) {
+            let side = Kind::Writing.at(address);
+            match own_descriptor(&endpoint) {
+                Some(fd) => Shared { endpoint: &endpoint, fd }.take_write_side(gate, side)?,
+                None if endpoint.is_open() => sides::take(gate, address, access)?,
+                None => {}
+            }
+            self.written = Some(Written { side, request: client.map(|(fd, _)| (fd, number(), has_exchange)) });
+        } else if endpoint.is_open() {
             sides::take(gate, address, access)?;
         }
+        if matches!(access, Access::Read | Access::Write)
+            && !is_instant
+            && matches!(kind, StreamKind::Socket | StreamKind::Pipe)
+        {
+            self.cost = Some(if access == Access::Read { Cost::Call } else { Cost::SystemCall });
+        }
+        client.filter(|_| access == Access::Read).inspect(|&(fd, _)| requests::read(gate.runtime, fd));
         if !endpoint.is_open() && access != Access::Close {
             return Err(errors::closed("Another task closed the stream while this one waited for its turn"));
         }
@@ -88,29 +141,37 @@ impl Claims {
 
     #[inline]
     pub fn pass(&self, gate: &mut Gate, original: &Original) -> (Result<()>, Report) {
-        let (result, report) =
-            gate.pass(Plan { blocking_streams: &self.blocking, ..Plan::default() }, || original.call());
+        let runtime = gate.runtime;
+        let (result, report) = gate.pass(Plan { blocking_streams: &self.blocking, ..Plan::default() }, || {
+            if self.cost.is_some_and(|cost| budget::spend(runtime, cost)) {
+                self.give_way()?;
+            }
+            original.call()
+        });
+        if let Some(Written { side, request }) = self.written {
+            request.inspect(|&(fd, stream, has_exchange)| requests::wrote(runtime, fd, stream, has_exchange));
+            // The message may go on in the next write.
+            if !report.was_aborted && runtime.connections().has_waiters(side) {
+                gate.leave_as(side, Step::Configure);
+            }
+        }
         if report.was_aborted {
             for (stream, fd) in self.endpoints.iter().filter_map(|(endpoint, fd)| Some((endpoint.as_stream()?, *fd))) {
-                if fd.is_some() && fd == report.hung_up { stream.discard_buffer() } else { stream.reopen_for_reading() }
+                if fd.is_some() && fd == report.hung_up {
+                    stream.discard_received();
+                } else {
+                    stream.reopen_for_reading();
+                }
             }
         }
         (result, report)
     }
-}
 
-#[inline]
-fn join_exchange(gate: &mut Gate, fd: RawFd, access: Access, data: &Value) -> Result<()> {
-    let key = Kind::Exchange.at(fd as u64);
-    let step = match access {
-        Access::Write => match protocol::all().find_map(|it| it.send(gate, fd, data.as_bytes().unwrap_or_default())) {
-            Some(taken) => return taken,
-            None => Step::Compose,
-        },
-        // A task that only reads is not waiting for a reply, and lets others write.
-        Access::Read | Access::Whole if gate.runtime.connections().own(key).is_some() => Step::Fetch,
-        Access::Close => Step::Close,
-        _ => return Ok(()),
-    };
-    gate.take(key, step).map(drop)
+    #[cold]
+    fn give_way(&self) -> Result<()> {
+        // Nothing of this call has been sent, so a cancellation need not close a socket that is only written to.
+        let is_one_way = |&fd: &RawFd| self.written.is_some() && descriptors::is_client(fd) && !requests::was_read(fd);
+        let fd = self.endpoints.first().and_then(|(endpoint, _)| own_descriptor(endpoint)).filter(|fd| !is_one_way(fd));
+        Waiter::with(|waiter| waiter.give_way(fd, Turns::Keep)).transpose().map(drop).map_err(|_| Thrown)
+    }
 }

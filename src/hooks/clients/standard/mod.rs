@@ -4,13 +4,18 @@
 
 mod claims;
 mod openers;
+mod requests;
 mod select;
+mod sharing;
 mod streams;
 
-use crate::hooks::{
-    client::Client,
-    setup::{Gates, Libraries},
-    waits,
+use crate::{
+    hooks::{
+        client::Client,
+        setup::{Gates, Libraries},
+        waits,
+    },
+    runtime::stops,
 };
 
 pub struct Standard;
@@ -37,5 +42,10 @@ impl Client for Standard {
         if gates.parks("sockets") {
             streams::gate_sockets(gates);
         }
+        stops::listen(requests::stopped);
+    }
+
+    fn end_request() {
+        requests::end_request();
     }
 }

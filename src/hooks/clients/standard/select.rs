@@ -1,9 +1,10 @@
-//! `stream_select()` and `socket_select()`. They take no turns, so they wait before the call and not inside it.
+//! `stream_select()` and `socket_select()`. They wait before the call and not inside it.
 
 use std::os::fd::RawFd;
 
 use rustc_hash::FxHashMap;
 
+use super::sharing::Shared;
 use crate::{
     hooks::{descriptors, gate::Gate, setup::Gates},
     reactor::{
@@ -11,7 +12,7 @@ use crate::{
         descriptor::{self, BROKEN, READABLE, URGENT, WRITABLE},
     },
     runtime::{Interest, blocking, errors, inspect, io, span},
-    sched::{Kind, Nanos, Reason, Wake},
+    sched::{Kind, Nanos, Reason, Step, Wake},
     zend::{
         Array, Call, Result, Value,
         intercept::Original,
@@ -115,16 +116,39 @@ fn wait(gate: &Gate, members: &[Member], span: Option<Nanos>) -> Result<Look> {
             |&(index, it): &(usize, Interest)| (&members[index].endpoint, Interest { events: wanted[&it.fd], ..it });
         let watched: Vec<_> = look.watched.iter().map(merged).collect();
         let wait = || io::wait_endpoints(gate.runtime, Reason::Descriptors, &watched, deadline);
-        is_late = blocking::unasked(gate.runtime, wait)? == Wake::TimedOut;
+        is_late = gate.wait(|| blocking::unasked(gate.runtime, wait))? == Wake::TimedOut;
     }
 }
 
 /// The replies that a cancelled select was waiting for must not reach the next caller.
 #[cold]
 fn drop_replies(gate: &Gate, members: &[Member]) {
-    let sockets = members.iter().filter_map(|member| member.endpoint.socket_state()).map(|(fd, _)| fd);
-    let is_unanswered = |&fd: &RawFd| gate.runtime.connections().awaiting_reply(Kind::Exchange.at(fd as u64)).is_some();
-    sockets.filter(is_unanswered).filter(|_| !gate.runtime.is_parents_task()).for_each(descriptors::hang_up);
+    let sockets = members.iter().filter_map(|member| member.endpoint.socket_state());
+    let is_unanswered = |&(fd, is_blocking): &(RawFd, bool)| {
+        is_blocking && gate.runtime.connections().awaiting_reply(Kind::Exchange.at(fd as u64)).is_some()
+    };
+    sockets
+        .filter(is_unanswered)
+        .filter(|_| !gate.runtime.is_parents_task())
+        .for_each(|(fd, _)| descriptors::hang_up(fd));
+}
+
+/// A task that selects may be between the parts of a message or of its reply, so it keeps the turns that it needs.
+/// Gives the sockets on which it has read part of a reply.
+fn keep_turns(gate: &mut Gate, members: &[Member]) -> Result<Vec<RawFd>> {
+    let mut watched = Vec::new();
+    for Member { argument, endpoint, .. } in members {
+        let events = EVENTS_BY_ARGUMENT[*argument];
+        if let Some((fd, _)) = endpoint.socket_state().filter(|&(fd, _)| events != URGENT && descriptors::is_client(fd))
+        {
+            watched.extend(Shared { endpoint, fd }.keep_exchange(gate, events == READABLE)?.then_some(fd));
+        }
+        let side = Kind::Writing.at(endpoint.turn_address());
+        if events == WRITABLE && endpoint.is_open() && gate.runtime.connections().anothers(side).is_none() {
+            gate.take(side, Step::Configure)?;
+        }
+    }
+    Ok(watched)
 }
 
 fn select(gate: &mut Gate, call: &Call, original: &Original, has_right_type: fn(&Value) -> bool) -> Result<()> {
@@ -134,7 +158,11 @@ fn select(gate: &mut Gate, call: &Call, original: &Original, has_right_type: fn(
     let Some(span) = timeout(call)? else { return original.call() };
     (3..call.count()).for_each(|argument| original.replace_argument(argument, 0_i64.into()));
     let Some(members) = members(call, has_right_type) else { return original.call() };
-    let look = wait(gate, &members, span).inspect_err(|_| drop_replies(gate, &members))?;
+    let watched = keep_turns(gate, &members)?;
+    watched.iter().for_each(|&fd| Shared::set_watched(gate, fd, true));
+    let look = wait(gate, &members, span);
+    watched.iter().for_each(|&fd| Shared::set_watched(gate, fd, false));
+    let look = look.inspect_err(|_| drop_replies(gate, &members))?;
     // PHP's own gives PHP's own results and warnings, but only for low descriptors.
     if look.highest.is_none_or(|highest| (highest as usize) < libc::FD_SETSIZE) {
         return original.call();

@@ -2,24 +2,28 @@
 
 use std::os::fd::RawFd;
 
-use super::claims::Claims;
+use super::{
+    claims::{self, Claims},
+    openers,
+};
 use crate::{
     hooks::{
         active_call,
         client::object_key,
-        descriptors,
+        contexts, descriptors,
         gate::{Gate, Gated, plainly},
         protocol,
         setup::{Gates, is_listed},
         sides::{self, Access},
     },
+    reactor::descriptor,
     runtime::{Runtime, socket_is_closing},
     sched::{Kind, Step},
     zend::{
         Call, Result, Value,
         foreign::holds_resource,
         intercept::Original,
-        stream::{self, Endpoint, Stream},
+        stream::{self, Context, Endpoint, Stream},
     },
 };
 
@@ -47,7 +51,13 @@ pub fn gate(gates: &mut Gates) {
     gates.add_named(readers, Uses { returns_bytes: true, ..Uses::only(Access::Read) });
     let scanners = "fscanf fgetcsv fpassthru gzpassthru stream_socket_recvfrom";
     gates.add_named(scanners, Uses::only(Access::Read));
-    gates.add_named("stream_socket_accept", Uses { waits_anyway: true, ..Uses::only(Access::Read) });
+    gates.add_named("stream_socket_accept", accept);
+    gates.add_named("stream_socket_enable_crypto", |gate: &mut Gate, call: &Call, original: &Original| {
+        contexts::isolate(gate.runtime, Context::of(&call.value(0)), || {
+            Uses::only(Access::Whole).call(gate, call, original)
+        })
+    });
+    gates.add_named("stream_context_set_params", set_context_parameters);
     let writers = "fwrite fputs fprintf vfprintf fputcsv fflush stream_socket_sendto gzwrite gzputs";
     gates.add_named(writers, Uses::only(Access::Write));
     gates.add_named(
@@ -86,8 +96,9 @@ impl Gated for Uses {
     #[inline]
     fn needs_no_gate(&self, runtime: &Runtime, call: &Call) -> bool {
         let is_transfer = matches!(self.first, Access::Read | Access::Write) && !self.waits_anyway;
-        is_transfer
-            && call.peek(0, stream::instant_turn_address).is_some_and(|address| sides::are_free(runtime, address))
+        let number = || Stream::new(&call.value(0)).map(|stream| stream.number());
+        let admit = |address| claims::admit_instantly(runtime, address, self.first, number);
+        is_transfer && call.peek(0, stream::instant_turn_address).is_some_and(admit)
     }
 
     #[inline]
@@ -104,7 +115,14 @@ impl Uses {
             if self.first == Access::Close && endpoint.as_stream().is_some_and(Stream::is_lent_to_stdio) {
                 interrupt_calls_using(gate, &call.value(0))?;
             }
+            if self.first == Access::Close && close_beside_parents_call(gate, &endpoint)? {
+                original.set_result(true);
+                return Ok(());
+            }
             claims.take(gate, endpoint, self.first, &call.value(1))?;
+            if self.first == Access::Close {
+                interrupt_calls_parked_on(gate, &call.value(0))?;
+            }
             if self.first == Access::Close && Endpoint::new(&call.value(0)).is_none() {
                 // Another task got there first.
                 original.set_result(true);
@@ -143,6 +161,49 @@ fn interrupt_calls_using(gate: &mut Gate, file: &Value) -> Result<()> {
         gate.take(key, Step::Close)?;
     }
     Ok(())
+}
+
+/// Ends the calls that wait on a stream without a turn on it, as an XML parser does on one from an entity loader.
+fn interrupt_calls_parked_on(gate: &mut Gate, stream: &Value) -> Result<()> {
+    let fd =
+        Endpoint::new(stream).as_ref().and_then(claims::own_descriptor).filter(|&fd| descriptors::is_parked_on(fd));
+    if fd.is_some() {
+        let turns = active_call::collect(|call| call.turns.first().copied().filter(|_| call.parked_on.get() == fd));
+        for id in turns {
+            gate.runtime.connections().key(id).map(|key| gate.take(key, Step::Close)).transpose()?;
+        }
+    }
+    Ok(())
+}
+
+/// In a forked child, a call of the parent's points to the stream until it is unwound, which no task can do.
+/// So the descriptor and the resource are closed, and the memory stays. Returns whether that was the case.
+fn close_beside_parents_call(gate: &Gate, endpoint: &Endpoint) -> Result<bool> {
+    if !gate.runtime.is_in_task() || !sides::are_parents(gate.runtime, endpoint.turn_address()) {
+        return Ok(false);
+    }
+    let Some((stream, fd)) = endpoint.as_stream().zip(claims::own_descriptor(endpoint)) else { return Ok(false) };
+    descriptor::disown(fd);
+    stream.detach().map(|()| true)
+}
+
+fn accept(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let listener = call.value(0);
+    contexts::isolate(gate.runtime, Context::of(&listener), || {
+        // Processes share a listener, so the parent's place in the queue means nothing in a forked child.
+        if Endpoint::new(&listener).is_some_and(|it| sides::are_parents(gate.runtime, it.turn_address())) {
+            return openers::interruptibly(gate, |gate| gate.pass_plainly(original));
+        }
+        Uses { waits_anyway: true, ..Uses::only(Access::Read) }.call(gate, call, original)
+    })
+}
+
+/// A parked call may go on with the notifier that this replaces.
+fn set_context_parameters(_: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let is_notifier = |(name, _): (Value, Value)| name.as_bytes() == Some(b"notification");
+    let has_notifier = call.count() == 2 && call.value(1).entries().is_some_and(|mut all| all.any(is_notifier));
+    let _replaced = Context::of(&call.value(0)).filter(|_| has_notifier).map(|context| context.detach_notifier());
+    original.call()
 }
 
 /// PHP's own check would move a TLS record into OpenSSL, where a parked reader would never hear of it.

@@ -1,0 +1,47 @@
+//! Telling the hooks that code was stopped half-way, so that they can look after what it had begun.
+
+use std::sync::OnceLock;
+
+use super::Runtime;
+use crate::sched::TaskId;
+
+/// Orders events against the starts of cancellable blocks.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Moment(u64);
+
+crate::php_thread_local! {
+    static BLOCKS_BEGUN: u64 = 0;
+}
+
+impl Moment {
+    pub const START_OF_TASK: Self = Self(0);
+
+    #[inline]
+    pub fn now() -> Self {
+        Self(BLOCKS_BEGUN.get())
+    }
+
+    /// Later than all before.
+    #[inline]
+    pub(super) fn next() -> Self {
+        BLOCKS_BEGUN.set(BLOCKS_BEGUN.get() + 1);
+        Self::now()
+    }
+}
+
+/// Gets the task, and the start of what was stopped in it. It must not wait or run PHP code.
+pub type Listener = fn(&Runtime, TaskId, Moment);
+
+static LISTENER: OnceLock<Listener> = OnceLock::new();
+
+pub fn listen(listener: Listener) {
+    LISTENER.get_or_init(|| listener);
+}
+
+/// Call once the stopped code has unwound.
+#[cold]
+pub(super) fn announce(runtime: &Runtime, task: TaskId, since: Moment) {
+    if !runtime.state().core.payload(task).is_parents {
+        LISTENER.get().inspect(|listener| listener(runtime, task, since));
+    }
+}
