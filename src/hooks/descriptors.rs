@@ -5,9 +5,12 @@ use std::{
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-use rustix::net::{RecvFlags, Shutdown};
+use rustix::net::{RecvFlags, Shutdown, SocketType, sockopt};
 
-use crate::reactor::{Identity, descriptor::borrow};
+use crate::{
+    reactor::{Identity, descriptor::borrow},
+    zend::frames,
+};
 
 const CLIENT: u32 = 1;
 const INTERRUPTED: u32 = 2;
@@ -102,7 +105,8 @@ pub fn mark_rest_may_follow(fd: RawFd) {
 #[inline]
 pub fn before_read(fd: RawFd, is_peek: bool) {
     if let Some(state) = state(fd).filter(|state| state & (REPLY_OWED | REST_MAY_FOLLOW) != 0) {
-        if state & REPLY_OWED != 0 || (is_peek && has_unread_bytes(fd)) {
+        let wants_reply = state & REPLY_OWED != 0 && !(is_peek && may_only_write(fd));
+        if wants_reply || (is_peek && has_unread_bytes(fd)) {
             hang_up(fd);
         } else if !is_peek {
             unmark(fd, REST_MAY_FOLLOW);
@@ -115,6 +119,16 @@ pub fn before_write(fd: RawFd) {
     if state(fd).is_some_and(|state| state & REST_MAY_FOLLOW != 0) {
         if has_unread_bytes(fd) { hang_up(fd) } else { unmark(fd, REST_MAY_FOLLOW) }
     }
+}
+
+/// Loggers check `feof()` before each write, and a datagram socket that is shut down would never be replaced.
+#[cold]
+fn may_only_write(fd: RawFd) -> bool {
+    is_datagram(fd) || frames::is_in_function(b"feof")
+}
+
+pub fn is_datagram(fd: RawFd) -> bool {
+    sockopt::socket_type(borrow(fd)) == Ok(SocketType::DGRAM)
 }
 
 #[cold]

@@ -139,6 +139,15 @@ pub fn describe_running() -> Vec<String> {
     unsafe { describe((*eg()).current_execute_data) }
 }
 
+/// Whether the innermost call is of the function with this name.
+pub fn is_in_function(name: &[u8]) -> bool {
+    // SAFETY: the running frame is null or alive, and so are its function and that one's name.
+    unsafe {
+        let function = (*eg()).current_execute_data.as_ref().and_then(|frame| frame.func.as_ref());
+        function.and_then(|it| it.common.function_name.as_ref()).is_some_and(|own| bytes(own) == name)
+    }
+}
+
 /// Whether the running instruction links a class, which other code must not see half done.
 pub fn is_declaring_class() -> bool {
     // SAFETY: a running user frame has an opline.

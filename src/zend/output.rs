@@ -36,6 +36,11 @@ pub(super) fn detach(base: i32) -> Detached {
 
 impl Detached {
     pub fn restore(self) {
+        // A fatal error in an output handler destroys the stack. The buffers then go with the request's heap.
+        // SAFETY: reads a global.
+        if unsafe { (*og()).flags } & PHP_OUTPUT_ACTIVATED as i32 == 0 {
+            return;
+        }
         for buffer in self.0.into_iter().rev() {
             // SAFETY: nothing else knew of the buffer, so it is still alive.
             unsafe { (*buffer).level = zend_stack_push(&raw mut (*og()).handlers, ptr::from_ref(&buffer).cast()) };

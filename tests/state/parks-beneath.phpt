@@ -120,6 +120,10 @@ $unsafe = [
     'error handler' => fn () => withHandler(function () { $list = []; $list['missing']++; }),
     'appending to a shared string' => function () use ($object) { static $text = ''; $text .= $object; },
     'first values of static properties' => fn () => Statics::$table,
+    'the value of an enum case' => fn () => eval('enum Backed: int { case One = Loaded10::VALUE; } return Backed::One;'),
+    'RecursiveIteratorIterator' => function () {
+        foreach (new RecursiveIteratorIterator(new RecursiveCallbackFilterIterator(new RecursiveArrayIterator([[1]]), fn () => nap(true))) as $step);
+    },
 ];
 
 $scheduler = new Scheduler();

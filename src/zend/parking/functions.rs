@@ -108,7 +108,7 @@ const LIST: &[(Conduct, &str)] = &[
         "iterator_to_array iterator_count iterator_apply count sizeof iteratoriterator::* filteriterator::* \
         callbackfilteriterator::* recursivefilteriterator::* recursivecallbackfilteriterator::* parentiterator::* \
         limititerator::* infiniteiterator::* norewinditerator::* appenditerator::* cachingiterator::* \
-        recursivecachingiterator::* recursiveiteratoriterator::* recursivetreeiterator::* internaliterator::*",
+        recursivecachingiterator::* internaliterator::*",
     ),
     // They call `__toString()` or `__get()` of a value that the frame holds, and build the result in a local.
     (
@@ -212,7 +212,9 @@ pub fn install() {
         };
         for class in pointers::<zend_class_entry>((*cg()).class_table) {
             let extension = (*class).info.internal.module.as_ref().map_or(c"", |module| CStr::from_ptr(module.name));
-            if KNOWN_EXTENSIONS.contains(&extension) {
+            // It frees its inner iterators as it moves, also beneath another task's call of one.
+            let is_tree_walker = Entry::find("recursiveiteratoriterator").is_some_and(|base| base.is_base_of(class));
+            if KNOWN_EXTENSIONS.contains(&extension) && !is_tree_walker {
                 table.insert((class.addr(), 0), Conduct::Operates);
             }
             if extension == OURS {

@@ -27,8 +27,12 @@ pub fn is_safe(link: Link) -> bool {
         // A profiler that replaces the executor makes every call from C.
         ZEND_DO_FCALL | ZEND_DO_UCALL | ZEND_DO_FCALL_BY_NAME | ZEND_CALL_TRAMPOLINE => is_executor_replaced(),
         // A user's wrapper, or the file's own code under such a profiler. Opcache sets globals while it reads a file.
-        // SAFETY: reads a global.
-        ZEND_INCLUDE_OR_EVAL => unsafe { (*cg()).compiler_options & ZEND_COMPILE_DELAYED_BINDING == 0 },
+        // An error handler may be in the middle of linking the file's classes.
+        ZEND_INCLUDE_OR_EVAL => {
+            // SAFETY: reads a global.
+            let is_compiling = unsafe { (*cg()).compiler_options } & ZEND_COMPILE_DELAYED_BINDING != 0;
+            !is_compiling && (callee.name().is_null() || is_wrapper_method(callee))
+        }
 
         // The engine holds the object, and its guards are lifted.
         ZEND_FETCH_OBJ_R
@@ -101,11 +105,11 @@ pub fn is_safe(link: Link) -> bool {
             is(|class| class.__tostring) || is(|class| class.constructor) || is_autoloader(callee)
         }
         // Nothing is under way but the search for a class. The marks on constants are lifted.
-        ZEND_FETCH_CLASS
-        | ZEND_FETCH_CLASS_CONSTANT
-        | ZEND_INIT_STATIC_METHOD_CALL
-        | ZEND_INIT_DYNAMIC_CALL
-        | ZEND_INIT_USER_CALL => is_autoloader(callee),
+        ZEND_FETCH_CLASS | ZEND_INIT_STATIC_METHOD_CALL | ZEND_INIT_DYNAMIC_CALL | ZEND_INIT_USER_CALL => {
+            is_autoloader(callee)
+        }
+        // Two tasks would each make an object for one case.
+        ZEND_FETCH_CLASS_CONSTANT => is_autoloader(callee) && !names_class_with(caller, 0, ZEND_ACC_ENUM),
         ZEND_NEW => is_autoloader(callee) && !initializes_statics(caller, 0),
         ZEND_FETCH_STATIC_PROP_R
         | ZEND_FETCH_STATIC_PROP_W
@@ -207,6 +211,12 @@ fn is_known_iterable(caller: Frame) -> bool {
     }
 }
 
+fn is_wrapper_method(callee: Frame) -> bool {
+    // SAFETY: a function's name lives as long as its frame.
+    let name = unsafe { callee.name().as_ref().map(|name| bytes(name)) }.unwrap_or_default();
+    callee.object().is_some() && name.get(..7).is_some_and(|start| start.eq_ignore_ascii_case(b"stream_"))
+}
+
 /// Error handlers, the only other callbacks of these instructions, get four arguments.
 fn is_autoloader(callee: Frame) -> bool {
     // SAFETY: the table is null or alive.
@@ -218,6 +228,11 @@ fn is_autoloader(callee: Frame) -> bool {
 /// Whether the class that an operand names has been found, and is giving its static properties their first values.
 /// Another task could do so too, and the slower of the two would undo what the other had assigned since.
 fn initializes_statics(caller: Frame, operand: usize) -> bool {
+    names_class_with(caller, operand, ZEND_ACC_HAS_AST_STATICS)
+}
+
+/// Whether the class that an operand names has been found, and has this flag.
+fn names_class_with(caller: Frame, operand: usize, flag: u32) -> bool {
     // SAFETY: a literal name is followed by its lower case, and a temporary holds the class itself.
     unsafe {
         let class = match caller.operands()[operand] {
@@ -229,7 +244,7 @@ fn initializes_statics(caller: Frame, operand: usize) -> bool {
             Operand::Temporary(class) => Some(class.value.ce),
             Operand::Absent => caller.called_class(),
         };
-        class.is_some_and(|class| (*class).ce_flags & ZEND_ACC_HAS_AST_STATICS != 0)
+        class.is_some_and(|class| (*class).ce_flags & flag != 0)
     }
 }
 

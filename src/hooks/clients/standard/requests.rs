@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     hooks::{descriptors, protocol},
-    reactor::{Identity, fork},
+    reactor::{Identity, descriptor, fork},
     runtime::{Runtime, budget, io, stops::Moment, task},
     sched::{Kind, TaskId},
     zend::stream::Stream,
@@ -159,5 +159,11 @@ pub fn end_request() {
     let Requests { sockets, abandoned, .. } = REQUESTS.take();
     let Some(runtime) = Runtime::existing() else { return };
     let stopped = sockets.into_iter().filter(|(_, write)| task::is_unfinished(runtime, write.by)).chain(abandoned);
-    stopped.filter(|(fd, write)| write.is_current(*fd)).for_each(|(fd, _)| descriptors::hang_up(fd));
+    for (fd, _) in stopped.filter(|(fd, write)| write.is_current(*fd)) {
+        // PHP takes a datagram socket that was shut down for alive.
+        if descriptors::is_datagram(fd) {
+            descriptor::disown(fd);
+        }
+        descriptors::hang_up(fd);
+    }
 }
