@@ -7,6 +7,7 @@ use std::{
 
 use slotmap::{DefaultKey, Key as _, KeyData, SlotMap};
 
+use super::grace::{Grace, StopQuery};
 use crate::{
     runtime::Runtime,
     sched::{ConnectionId, ListId, Nanos},
@@ -39,6 +40,10 @@ pub struct Plan<'a> {
     pub wakers: Option<ListId>,
     /// Is told what a `poll()` would have waited for. That returns at once, so the gate can wait outside the library.
     pub postpone_poll: Option<PostponePoll<'a>>,
+    /// With this, the end of the request lets the call finish within the grace period, and so keeps its connection.
+    pub stop_query: Option<StopQuery<'a>>,
+    /// Makes the call block, and cuts it at this limit.
+    pub grace: Option<Grace>,
 }
 
 /// A call that has been cut short. All its I/O fails from here on, until it returns to its gate.
@@ -49,12 +54,20 @@ pub struct Abort {
     pub _silence: error::Silence,
 }
 
+/// A call that is let finish though its task is being unwound. The exception stays pending, so no PHP code runs.
+pub struct Reprieve {
+    pub exception: Value,
+    pub _silence: error::Silence,
+}
+
 /// Lives on the stack of the task that makes the call, beneath every wait that can see it.
 pub struct ActiveCall<'a> {
     pub plan: Plan<'a>,
     pub turns: &'a [ConnectionId],
     frame: Innermost,
     pub abort: std::cell::OnceCell<Abort>,
+    pub reprieve: std::cell::OnceCell<Reprieve>,
+    pub grace: Cell<Option<Grace>>,
     pub parked_on: Cell<Option<RawFd>>,
     pub has_closed_descriptor: Cell<bool>,
     /// The socket of the last transfer, if that sent something.
@@ -84,6 +97,8 @@ pub fn run(
     body: impl FnOnce() -> Result<()>,
 ) -> (Result<()>, Report) {
     let active = ActiveCall {
+        grace: Cell::new(plan.grace),
+        reprieve: Default::default(),
         plan,
         turns,
         frame: Innermost::now(),
@@ -100,24 +115,28 @@ pub fn run(
     OPEN.with_borrow_mut(|open| open.remove(key));
 
     let report = Report { has_closed_descriptor: active.has_closed_descriptor.get(), ..Report::default() };
-    match active.abort.into_inner() {
-        None => (result, report),
-        Some(abort) => {
-            let report = Report { was_aborted: true, hung_up: abort.hung_up, ..report };
-            (Err(rethrow(abort)), report)
+    match (active.abort.into_inner(), active.reprieve.into_inner()) {
+        (None, None) => (result, report),
+        (abort, reprieve) => {
+            let report =
+                Report { was_aborted: abort.is_some(), hung_up: abort.as_ref().and_then(|it| it.hung_up), ..report };
+            // Each silence restores what it found, so the later one ends first.
+            let abort = abort.map(|abort| abort.exception);
+            let exception = reprieve.map(|reprieve| reprieve.exception).or(abort);
+            (exception.map_or(result, |exception| Err(rethrow(exception))), report)
         }
     }
 }
 
 /// Clients throw errors of their own about the lost connection, over ours.
 #[cold]
-fn rethrow(abort: Abort) -> unwind::Thrown {
+fn rethrow(exception: Value) -> unwind::Thrown {
     if unwind::is_bailing() {
         return unwind::Thrown;
     }
     let pending = unwind::take_exception();
     drop(pending);
-    error::throw(abort.exception)
+    error::throw(exception)
 }
 
 /// Lends the call that the running libc call is part of, if the gated function made that itself. `body` may park.

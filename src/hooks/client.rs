@@ -7,6 +7,8 @@ use super::{
     active_call::{self, OnCancel, Plan},
     descriptors,
     gate::{Gate, Gated, Turn},
+    grace::Grace,
+    leftovers::{self, Leftover},
     setup::{Gates, Libraries},
 };
 use crate::{
@@ -14,7 +16,7 @@ use crate::{
         Runtime, collector,
         connections::{Held, Transaction},
     },
-    sched::{Key, Kind, Step},
+    sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
         foreign::{KnownClass, ObjectNumber},
@@ -69,6 +71,10 @@ pub trait Client: Sized + 'static {
     /// Asks the server to stop what a cancelled call began, just before the connection is hung up.
     fn stop_request(_subject: &Value) {}
 
+    /// If it is set, a call that the end of the request finds parked may finish within the grace period, so that
+    /// shutdown code keeps the connection. It is a [`StopQuery`](super::grace::StopQuery) for one that takes long.
+    const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> = None;
+
     /// Runs once a cancelled call has returned.
     fn after_cancel(_subject: &Value) {}
 
@@ -109,14 +115,24 @@ impl<C> As<C> {
 impl<C: Client> Gated for As<C> {
     #[inline]
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
-        watch_frees::<C>();
-        let result = C::call(gate, self.0, call, original);
-        if gate.runtime.is_lent() && result.is_ok() && original.result().as_bool() == Some(false) {
-            // The caller has yet to ask why it failed, and the lender's request would wipe that.
-            gate.keep_for_next_call();
-        }
-        result
+        around::<C>(gate, original, |gate| C::call(gate, self.0, call, original))
     }
+}
+
+/// What every gate of a client does before and after its call.
+#[inline]
+pub fn around<C: Client>(
+    gate: &mut Gate,
+    original: &Original,
+    call: impl FnOnce(&mut Gate) -> Result<()>,
+) -> Result<()> {
+    watch_frees::<C>();
+    let result = call(gate);
+    if gate.runtime.is_lent() && result.is_ok() && original.result().as_bool() == Some(false) {
+        // The caller has yet to ask why it failed, and the lender's request would wipe that.
+        gate.keep_for_next_call();
+    }
+    result
 }
 
 /// Takes the turn on the subject's connection, if it has one.
@@ -139,7 +155,9 @@ pub fn pass<C: Client>(
     let had_transaction = connections.has_transaction(turn.id);
     // A transaction that code outside tasks began is open to all, and is not this task's to end.
     let may_begin = !had_transaction && !C::is_engaged(subject);
-    let plan = Plan { stop_request: Some(C::stop_request), ..plan };
+    // Stopping a query would fail such a transaction.
+    let stop = |patience| !(had_transaction || may_begin) || C::STOP_QUERY.is_none_or(|stop| stop(subject, patience));
+    let plan = Plan { stop_request: Some(C::stop_request), stop_query: C::STOP_QUERY.and(Some(&stop)), ..plan };
     let (result, report) = gate.pass(plan, call);
     if report.was_aborted {
         C::after_cancel(subject);
@@ -201,7 +219,9 @@ impl<C: Client> Transaction for OwnedTransaction<C> {
     fn roll_back(&self, turn: &Held) -> Result<bool> {
         let Some(owner) = self.owner() else { return Ok(false) };
         let (on_cancel, stop_request) = (C::ON_CANCEL, Some(C::stop_request as _));
-        let plan = Plan { on_cancel, stop_request, subject: Some(&owner), ..Plan::default() };
+        leftovers::undo_stopped(self.1, turn, |leftover| *leftover == Leftover::Reply)?;
+        let grace = Grace::for_clean_up(Runtime::get());
+        let plan = Plan { on_cancel, stop_request, grace, subject: Some(&owner), ..Plan::default() };
         let mut had_work = false;
         let (result, report) = Gate::enter()?.pass(plan, || C::roll_back(&owner, turn).map(|had| had_work = had));
         if report.was_aborted {

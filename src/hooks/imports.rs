@@ -47,6 +47,11 @@ impl Hook {
     pub unsafe fn new(name: &'static CStr, replacement: *const c_void, next: &'static AtomicPtr<c_void>) -> Self {
         Self { name, replacement, next }
     }
+
+    /// Whether any library's calls go through it.
+    pub fn is_installed(&self) -> bool {
+        !self.next.load(Relaxed).is_null()
+    }
 }
 
 /// The address of a function in any loaded library.

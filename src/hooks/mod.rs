@@ -12,7 +12,9 @@ mod clients;
 mod contexts;
 mod descriptors;
 mod gate;
+mod grace;
 mod imports;
+mod leftovers;
 mod protocol;
 mod setup;
 mod sides;
@@ -43,6 +45,7 @@ pub fn start() -> Registered {
 pub fn install(table: &mut Table) {
     if request::bool_setting(SETTING) {
         intercept::around_sapi_io(active_call::outside_gates);
+        crate::runtime::stops::listen(leftovers::stopped);
         INSTALLED.get_or_init(|| setup::install(table, clients::ALL));
     }
 }
@@ -52,6 +55,7 @@ pub fn free() {
     active_call::free();
     contexts::free();
     waits::free();
+    leftovers::free();
     INSTALLED.get().into_iter().flat_map(|installed| &installed.request_ends).for_each(|end_request| end_request());
 }
 

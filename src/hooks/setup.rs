@@ -73,12 +73,14 @@ impl Libraries<'_> {
 
     /// Patches an extension, by its lower-case name. Says whether that worked, or `None` if it is not loaded.
     pub fn extension(&mut self, name: &str) -> Option<bool> {
-        self.extension_with(name, waits::for_php)
+        request::extension_address(name).map(|address| self.patch(address, waits::for_php))
     }
 
-    /// The same, with other hooks than PHP's.
-    pub fn extension_with(&mut self, name: &str, hooks: fn() -> Vec<Hook>) -> Option<bool> {
-        request::extension_address(name).map(|address| self.patch(address, hooks))
+    /// The same, with hooks of the client's own. It fails without the first of them, as in a static build.
+    pub fn extension_with(&mut self, name: &str, own: &[Hook]) -> Option<bool> {
+        let (is_patched, address) = self.extension(name).zip(request::extension_address(name))?;
+        let has_own = imports::patch(self.table, address, own).is_some_and(|(_, has_worked)| has_worked);
+        Some(is_patched && has_own && own.first().is_none_or(Hook::is_installed))
     }
 
     /// Whether PHP itself could be patched, without which nothing parks.

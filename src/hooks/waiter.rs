@@ -8,8 +8,9 @@ use rustix::io::Errno;
 use smallvec::SmallVec;
 
 use super::{
-    active_call::{self, Abort, ActiveCall, OnCancel},
+    active_call::{self, Abort, ActiveCall, OnCancel, Reprieve},
     contexts, descriptors,
+    grace::Grace,
 };
 use crate::{
     reactor::{
@@ -55,8 +56,11 @@ impl Waiter<'_> {
     pub fn with<T>(body: impl FnOnce(&Waiter) -> T) -> Option<T> {
         let runtime = Runtime::on_this_thread()?;
         active_call::with_innermost(runtime, |call| {
-            let applies =
-                call.abort.get().is_some() || runtime.can_park() || runtime.is_lent() || is_callback_cut_short();
+            let applies = call.abort.get().is_some()
+                || runtime.can_park()
+                || call.grace.get().is_some()
+                || runtime.is_lent()
+                || is_callback_cut_short();
             (applies && !request::is_logging()).then(|| body(&Waiter { runtime, call, gate: runtime.gate.take() }))
         })
     }
@@ -86,6 +90,9 @@ impl Waiter<'_> {
     /// Runs one of the runtime's waits, which blocks if something beneath the call is not safe across a switch.
     #[inline]
     fn park(&self, fd: Option<RawFd>, wait: impl FnOnce() -> zend::Result<Wake>) -> Result<Wake> {
+        if self.call.grace.get().is_some() {
+            return Err(self.give_up(fd));
+        }
         self.interrupt_for(fd, || blocking::unasked(self.runtime, wait))
     }
 
@@ -94,6 +101,9 @@ impl Waiter<'_> {
     fn interrupt_for(&self, fd: Option<RawFd>, wait: impl FnOnce() -> zend::Result<Wake>) -> Result<Wake> {
         if self.is_aborted() {
             return Err(Errno::CANCELED);
+        }
+        if self.call.grace.get().is_some() {
+            return Ok(Wake::Retry);
         }
         // TLS makes a stream non-blocking for the length of each call, and others must not find it so.
         let mid_call: SmallVec<[_; 2]> = (self.call.plan.blocking_streams.iter())
@@ -116,8 +126,31 @@ impl Waiter<'_> {
         match wake {
             Ok(wake) if fd.map(descriptors::identity) == identity => Ok(wake),
             Ok(_) => Err(self.abort(errors::closed("The descriptor was closed during this call"), None)),
-            Err(thrown) => Err(self.abort(thrown, fd.filter(|&fd| Some(descriptors::identity(fd)) == identity))),
+            Err(thrown) => self.reprieve_or_abort(thrown, fd.filter(|&fd| Some(descriptors::identity(fd)) == identity)),
         }
+    }
+
+    #[cold]
+    fn reprieve_or_abort(&self, thrown: unwind::Thrown, fd: Option<RawFd>) -> Result<Wake> {
+        let may_finish = self.call.plan.stop_query.is_some() && fd.is_some_and(descriptors::is_client);
+        let Some(grace) = may_finish.then(|| Grace::for_reply(self.runtime)).flatten() else {
+            return Err(self.abort(thrown, fd));
+        };
+        let exception = unwind::take_exception().expect("a wait in a task fails only by throwing");
+        error::throw(exception.clone());
+        self.call.reprieve.get_or_init(|| Reprieve { exception, _silence: error::Silence::begin() });
+        self.call.grace.set(Some(grace));
+        Ok(Wake::Retry)
+    }
+
+    /// Cuts a call whose grace period is over.
+    #[cold]
+    fn give_up(&self, fd: Option<RawFd>) -> Errno {
+        if self.is_aborted() {
+            return Errno::CANCELED;
+        }
+        let thrown = unwind::check().err().unwrap_or_else(|| errors::closed("The server did not answer in time"));
+        self.abort(thrown, fd)
     }
 
     #[cold]
@@ -279,6 +312,9 @@ impl Waiter<'_> {
         let deadline = self.runtime.deadline(span);
         let reason = interests.first().map_or(Reason::Sleep, |first| first.reason());
         loop {
+            if let Some(grace) = self.call.grace.get() {
+                return grace.poll(requests, span, self.call.plan.stop_query).ok_or_else(|| self.give_up(fd));
+            }
             let wake =
                 self.park(fd, || io::wait_descriptors(self.runtime, reason, &interests, deadline, wakers.as_slice()))?;
             if let (Wake::Events(events), Some(only)) = (wake, only) {

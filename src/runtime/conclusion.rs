@@ -100,7 +100,7 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
 /// Any step can run PHP code, which may wait, so the task stays in the core until the last.
 #[inline(never)]
 pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: Option<&Worker>) -> Result<()> {
-    if matches!(outcome, Outcome::Cancelled(_)) || runtime.state().core.was_cancellation_thrown(id) {
+    if matches!(outcome, Outcome::Cancelled(_)) || was_stopped(runtime, id) {
         stops::announce(runtime, id, Moment::START_OF_TASK);
     }
     tidy(runtime, id, worker, outcome.value())?;
@@ -139,6 +139,11 @@ pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: 
     Ok(())
 }
 
+#[inline]
+fn was_stopped(runtime: &Runtime, id: TaskId) -> bool {
+    ending::is_unwinding_task(runtime) || runtime.state().core.was_cancellation_thrown(id)
+}
+
 /// Ends what the task left open. Returns whether there was anything, since ending it may have opened more.
 #[inline(always)]
 fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
@@ -156,8 +161,7 @@ fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&
 fn tidy_slowly(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
     let mut did_any = !runtime.state().core.turns_of(id).is_empty();
     absorb(runtime, id, runtime.connections().abandon(id))?;
-    let was_stopped = ending::is_unwinding_task(runtime) || runtime.state().core.was_cancellation_thrown(id);
-    if worker.is_some() && was_stopped {
+    if worker.is_some() && was_stopped(runtime, id) {
         absorb(runtime, id, Mark::START_OF_TASK.discard_later_buffers(runtime))?;
     }
     // After exit(), the task's buffers and last error are the request's.

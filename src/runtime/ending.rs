@@ -1,13 +1,14 @@
 //! How tasks end when the request does: normally, by `exit()` or by a fatal error.
 
-use std::{cell::Cell, sync::atomic::Ordering::Relaxed};
+use std::{cell::Cell, ops::Range, sync::atomic::Ordering::Relaxed};
 
 use super::{
     RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, conclusion, errors, failure, handle::Outcome,
     stall::Watchdog,
 };
 use crate::{
-    sched::{State, TaskId, Wake},
+    reactor::clock,
+    sched::{Nanos, State, TaskId, Wake},
     zend::{Result, Thrown, Value, error, request, unwind},
 };
 
@@ -28,6 +29,8 @@ pub(super) struct Ending {
     has_stopped_tasks: bool,
     has_seen_bailout: bool,
     is_unwinding: bool,
+    /// When the first of the tasks that are being unwound asked for its grace period, on the real clock.
+    grace_began: Option<Nanos>,
 }
 
 thread_local! {
@@ -173,6 +176,16 @@ pub(super) fn is_unwinding_task(runtime: &Runtime) -> bool {
     runtime.is_in_task() && runtime.state().ending.is_unwinding
 }
 
+/// While tasks are being unwound, the time for which the running one may block to leave its connections usable.
+/// All periods begin together, so many tasks hold up the request no longer than one.
+pub fn unwinding_period(runtime: &Runtime) -> Option<Range<Nanos>> {
+    let state = &mut *runtime.state();
+    let task =
+        Some(state.core.payload(runtime.current.get())).filter(|it| state.ending.is_unwinding && !it.is_parents)?;
+    let began = *state.ending.grace_began.get_or_insert_with(clock::now);
+    Some(began..task.grace().map_or(Nanos::MAX, |grace| began.saturating_add(grace)))
+}
+
 /// What a parked task throws when it is woken to be unwound.
 #[cold]
 pub(super) fn resume_unwinding(runtime: &Runtime) -> Thrown {
@@ -201,7 +214,7 @@ fn unwind_tasks(runtime: &Runtime, choose: fn(State) -> bool) -> Result<()> {
         }
     });
     let mut state = runtime.state();
-    (state.ending.is_unwinding, state.ending.has_stopped_tasks) = (false, false);
+    (state.ending.is_unwinding, state.ending.has_stopped_tasks, state.ending.grace_began) = (false, false, None);
     drop(state);
     if let count @ 1.. = unfinished.len() {
         let names: Vec<_> = unfinished.into_iter().flatten().collect();

@@ -50,7 +50,7 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-pub use ending::{end_request, free};
+pub use ending::{end_request, free, unwinding_period};
 pub use io::{Interest, inspect, socket_is_closing};
 pub use spawn::Options;
 pub use stall::{STALL_SETTING, report_stall};

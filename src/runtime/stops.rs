@@ -1,6 +1,6 @@
 //! Telling the hooks that code was stopped half-way, so that they can look after what it had begun.
 
-use std::sync::OnceLock;
+use std::sync::{PoisonError, RwLock};
 
 use super::Runtime;
 use crate::sched::TaskId;
@@ -32,16 +32,21 @@ impl Moment {
 /// Gets the task, and the start of what was stopped in it. It must not wait or run PHP code.
 pub type Listener = fn(&Runtime, TaskId, Moment);
 
-static LISTENER: OnceLock<Listener> = OnceLock::new();
+static LISTENERS: RwLock<Vec<Listener>> = RwLock::new(Vec::new());
 
 pub fn listen(listener: Listener) {
-    LISTENER.get_or_init(|| listener);
+    LISTENERS.write().unwrap_or_else(PoisonError::into_inner).push(listener);
 }
 
-/// Call once the stopped code has unwound.
+/// Call once the stopped code has unwound. It also runs the clean-up that listeners defer, where that is due.
 #[cold]
 pub(super) fn announce(runtime: &Runtime, task: TaskId, since: Moment) {
     if !runtime.state().core.payload(task).is_parents {
-        LISTENER.get().inspect(|listener| listener(runtime, task, since));
+        LISTENERS
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .for_each(|listener| listener(runtime, task, since));
+        runtime.connections().free_deferred(None);
     }
 }

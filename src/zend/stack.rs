@@ -83,6 +83,10 @@ pub enum Operand<'a> {
 }
 
 impl<'a> Frame<'a> {
+    pub fn address(self) -> usize {
+        self.0.addr().get()
+    }
+
     #[inline(always)]
     fn data(self) -> &'a zend_execute_data {
         // SAFETY: the frame is alive, and the VM does not run it while it has a callee.

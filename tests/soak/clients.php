@@ -3,6 +3,10 @@
 declare(strict_types=1);
 
 require_once __DIR__ . '/../support/databases.php';
+require_once __DIR__ . '/../support/libraries.php';
+
+/** Tasks print this only into buffers that they mean to discard. */
+const CAPTURED = 'only captured';
 
 /** How the server is asked to treat one call. */
 enum Treatment
@@ -12,6 +16,12 @@ enum Treatment
     /** Answers after the request's deadline, so that the reply is there for a later caller to misread. */
     case Stall;
     case Reset;
+    /** Pauses between the request and its reply, or inside a WATCH and MULTI. */
+    case Pause;
+    /** Pauses while it holds a session lock that is named after its token. */
+    case Lock;
+    /** Fails unless the session is in no transaction, watches nothing and owes no reply. */
+    case Inspect;
 }
 
 /** Each client connects, and returns a call that has the server repeat a token. False is a failed call. */
@@ -20,6 +30,7 @@ const CLIENTS = [
     'curlClient',
     'lineClient',
     'redisClient',
+    'predisClient',
     'pdoMysqlClient',
     'mysqliClient',
     'pdoPgsqlClient',
@@ -27,6 +38,22 @@ const CLIENTS = [
 ];
 
 const STALL_SECONDS = 0.06;
+
+function pause(): void
+{
+    Scheduler::current()->sleep(0.004);
+}
+
+function lockNumber(string $token): int
+{
+    return hexdec(substr(md5($token), 0, 12));
+}
+
+/** Only this worker changes it. */
+function watchedKey(): string
+{
+    return 'soak:' . getmypid();
+}
 
 function serverPath(string $token, Treatment $treatment): string
 {
@@ -56,12 +83,24 @@ function curlClient(): Closure
 
 function lineClient(bool $persistent): Closure
 {
-    $stream = ($persistent ? pfsockopen(...) : fsockopen(...))('127.0.0.1', (int) $_GET['port']);
-
-    return static function (string $token, Treatment $treatment) use ($stream): string|false {
-        $line = @fwrite($stream, serverPath($token, $treatment) . "\n") ? @fgets($stream) : false;
+    $flags = STREAM_CLIENT_CONNECT | ($persistent ? STREAM_CLIENT_PERSISTENT : 0);
+    $open = static fn(string $name) => stream_socket_client("tcp://127.0.0.1:{$_GET['port']}/{$name}", flags: $flags);
+    $ask = static function (mixed $stream, string $token, Treatment $treatment): string|false {
+        $isSent = @fwrite($stream, serverPath($token, $treatment) . "\n");
+        if ($treatment === Treatment::Pause) {
+            pause();
+        }
+        $line = $isSent ? @fgets($stream) : false;
 
         return $line === false ? false : rtrim($line);
+    };
+    // A task that waits for something else gives up a shared socket, so those who pause take turns on another.
+    [$shared, $pausing] = [$open('shared'), new Scheduler\Semaphore()];
+
+    return static fn(string $token, Treatment $treatment) => match ($treatment) {
+        Treatment::Pause => $pausing->with(static fn() => $ask($open('pausing'), $token, $treatment)),
+        Treatment::Inspect => $ask($open('pausing'), (string) $ask($shared, $token, $treatment), $treatment),
+        default => $ask($shared, $token, $treatment),
     };
 }
 
@@ -72,6 +111,10 @@ function redisClient(bool $persistent): Closure
 
     return static fn(string $token, Treatment $treatment) => match ($treatment) {
         Treatment::Answer => $redis->echo($token),
+        Treatment::Pause => [$redis->watch(watchedKey()), pause(), $redis->multi(), pause()][2]->echo($token)->exec()[0]
+            ?? false,
+        Treatment::Lock => [$redis->pipeline()->echo($token), pause()][0]->exec()[0] ?? false,
+        Treatment::Inspect => [$redis->incr(watchedKey()), $redis->multi()->echo($token)->exec()][1][0] ?? false,
         Treatment::Transaction => $redis->multi()->setex('soak', 60, $token)->get('soak')->exec()[1] ?? false,
         Treatment::Stall => $redis->pipeline()->rawCommand('BLPOP', 'nothing', STALL_SECONDS)->echo($token)->exec()[1]
             ?? false,
@@ -81,9 +124,36 @@ function redisClient(bool $persistent): Closure
     };
 }
 
-/** @param Closure(string): mixed $query Returns the first column of the first row. */
-function sqlClient(string $driver, Closure $query, Closure $begin, Closure $commit): Closure
+function predisClient(bool $persistent): Closure
 {
+    loadLibrary('Predis');
+    $redis = new Predis\Client(['port' => databasePort('redis'), 'persistent' => $persistent]);
+    $transaction = static function (string $token, Closure $between) use ($redis): mixed {
+        $redis->multi();
+        $between();
+        $redis->echo($token);
+
+        return $redis->exec()[0] ?? false;
+    };
+
+    return static fn(string $token, Treatment $treatment) => match ($treatment) {
+        Treatment::Pause => [$redis->watch(watchedKey()), pause(), $transaction($token, pause(...))][2],
+        Treatment::Inspect => [$redis->incr(watchedKey()), $transaction($token, static fn() => null)][1],
+        Treatment::Stall => $redis->pipeline()->blpop('nothing', STALL_SECONDS)->echo($token)->execute()[1],
+        default => $redis->echo($token),
+    };
+}
+
+/**
+ * @param Closure(string): mixed $query Returns the first column of the first row.
+ * @param array{begin: Closure, commit: Closure, isIdle: Closure, pausing: Closure} $calls The last is like $query.
+ */
+function sqlClient(string $driver, Closure $query, array $calls): Closure
+{
+    ['begin' => $begin, 'commit' => $commit, 'isIdle' => $isIdle, 'pausing' => $pausing] = $calls;
+    [$lock, $unlock] = $driver === 'mysql'
+        ? ["SELECT GET_LOCK('%d', 0)", "SELECT '%2\$s', RELEASE_LOCK('%1\$d')"]
+        : ['SELECT pg_try_advisory_lock(%d)', "SELECT '%2\$s', pg_advisory_unlock(%1\$d)"];
     [$sleep, $kill, $set, $get] = $driver === 'mysql'
         ? ['SLEEP', 'KILL CONNECTION_ID()', "SELECT @token := '%s'", 'SELECT @token']
         : [
@@ -107,6 +177,13 @@ function sqlClient(string $driver, Closure $query, Closure $begin, Closure $comm
         Treatment::Transaction => $transaction($token),
         Treatment::Stall => $query("SELECT '{$token}', {$sleep}(" . STALL_SECONDS . ')'),
         Treatment::Reset => $query($kill),
+        Treatment::Pause => $pausing("SELECT '{$token}'"),
+        Treatment::Lock => [
+            $query(sprintf($lock, lockNumber($token))),
+            pause(),
+            $query(sprintf($unlock, lockNumber($token), $token)),
+        ][2],
+        Treatment::Inspect => $isIdle() ? $query("SELECT '{$token}'") : false,
     };
 }
 
@@ -114,12 +191,14 @@ function pdoClient(string $driver, bool $persistent): Closure
 {
     $pdo = @connectPdo($driver, [PDO::ATTR_PERSISTENT => $persistent]);
 
-    return sqlClient(
-        $driver,
-        static fn(string $sql) => @$pdo->query($sql)->fetchColumn(),
-        $pdo->beginTransaction(...),
-        $pdo->commit(...),
-    );
+    $query = static fn(string $sql) => @$pdo->query($sql)->fetchColumn();
+
+    return sqlClient($driver, $query, [
+        'begin' => $pdo->beginTransaction(...),
+        'commit' => $pdo->commit(...),
+        'isIdle' => static fn(): bool => $query('SELECT 1') && !$pdo->inTransaction(),
+        'pausing' => static fn(string $sql) => [@$pdo->query($sql), pause()][0]->fetchColumn(),
+    ]);
 }
 
 function pdoMysqlClient(bool $persistent): Closure
@@ -136,12 +215,18 @@ function mysqliClient(bool $persistent): Closure
 {
     $mysqli = @connectMysqli($persistent ? 'p:127.0.0.1' : '127.0.0.1');
 
-    return sqlClient(
-        'mysql',
-        static fn(string $sql) => @$mysqli->query($sql)->fetch_column(),
-        $mysqli->begin_transaction(...),
-        $mysqli->commit(...),
-    );
+    $query = static fn(string $sql) => @$mysqli->query($sql)->fetch_column();
+
+    return sqlClient('mysql', $query, [
+        'begin' => $mysqli->begin_transaction(...),
+        'commit' => $mysqli->commit(...),
+        'isIdle' => static fn(): bool => !$query('SELECT @@in_transaction'),
+        'pausing' => static fn(string $sql) => [
+            @$mysqli->query($sql, MYSQLI_ASYNC),
+            pause(),
+            @$mysqli->reap_async_query(),
+        ][2]->fetch_column(),
+    ]);
 }
 
 function pgsqlClient(bool $persistent): Closure
@@ -155,5 +240,35 @@ function pgsqlClient(bool $persistent): Closure
             : pg_fetch_row($result)[0] ?? false;
     };
 
-    return sqlClient('pgsql', $query, static fn() => $query('BEGIN'), static fn() => $query('COMMIT'));
+    $pausing = static function (string $sql) use ($connection): mixed {
+        @pg_send_query($connection, $sql) || throw new RuntimeException(pg_last_error($connection));
+        pause();
+        [$result] = [pg_get_result($connection), pg_get_result($connection)];
+
+        return @pg_fetch_row($result)[0] ?? false;
+    };
+
+    return sqlClient('pgsql', $query, [
+        'begin' => static fn() => $query('BEGIN'),
+        'commit' => static fn() => $query('COMMIT'),
+        'isIdle' => static fn(): bool => pg_transaction_status($connection) === PGSQL_TRANSACTION_IDLE,
+        'pausing' => $pausing,
+    ]);
+}
+
+/** Whether nobody holds the token's lock. A server takes a moment to notice that a connection has closed. */
+function isLockFree(string $client, string $token): bool
+{
+    static $observers = [];
+    $driver = stripos($client, 'mysql') === false ? 'pgsql' : 'mysql';
+    $observers[$driver] ??= connectPdo($driver, [PDO::ATTR_PERSISTENT => 'observer']);
+    $probe = $driver === 'mysql' ? "SELECT IS_FREE_LOCK('%d')" : 'SELECT pg_try_advisory_xact_lock(%d)';
+    for ($attempt = 0; $attempt < 500; $attempt++) {
+        if ($observers[$driver]->query(sprintf($probe, lockNumber($token)))->fetchColumn()) {
+            return true;
+        }
+        usleep(10_000);
+    }
+
+    return false;
 }

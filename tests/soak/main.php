@@ -28,12 +28,17 @@ const ENDINGS = [
     'timeout',
     'timeout',
     'timeout',
+    'cancel',
     'tasks left',
     'exit',
     'uncaught exception',
     'fatal error',
     'memory_limit',
     'client abort',
+    // In a shutdown function.
+    'late exit',
+    'late fatal error',
+    'late memory_limit',
 ];
 
 /** The planned endings, the extension's reports of what they interrupted, and pgsql's own notice about a dead link. */
@@ -51,6 +56,7 @@ function sendRequests(Fpm $fpm, int $port, int $first, int $last): array
                 'ending' => $ending,
                 'port' => $port,
             ]);
+            $totals = addCounts($totals, ['fatal endings' => preg_match('/fatal|memory|uncaught/', $ending)]);
             $ending === 'client abort' ? $request->abort() : ($inFlight[] = $request);
         }
         if ($inFlight !== [] && (count($inFlight) > (2 * WORKERS) || $number > $last)) {
@@ -64,7 +70,11 @@ function sendRequests(Fpm $fpm, int $port, int $first, int $last): array
 function countsOf(FastCgiRequest $request): array
 {
     try {
-        return json_decode($request->body(), true, flags: JSON_THROW_ON_ERROR);
+        return (
+            str_contains($request->body(), CAPTURED)
+                ? ['captured text sent' => 1]
+                : json_decode($request->body(), true, flags: JSON_THROW_ON_ERROR)
+        );
     } catch (RuntimeException|JsonException) {
         return ['broken responses' => 1];
     }
@@ -113,9 +123,28 @@ function findings(Fpm $fpm, array $totals, string $log, array $warm, array $fina
             ? ["{$totals['broken responses']} were not"]
             : [],
         'no wrong token' => preg_grep('/^wrong token/', $unexpected),
+        'no captured text was sent' => isset($totals['captured text sent'])
+            ? ["{$totals['captured text sent']} times"]
+            : [],
+        'no lock was left' => preg_grep('/^lock left/', $unexpected),
+        'every session was clean' => preg_grep('/^session left/', $unexpected),
+        'no second fatal error' => count(preg_grep('/^PHP Fatal error/', $entries)) > $totals['fatal endings']
+            ? ['more were logged than planned']
+            : [],
         'calm requests succeeded' => preg_grep('/^calm request/', $unexpected),
-        'nothing else was logged' => preg_grep('/^wrong token|^calm request/', $unexpected, PREG_GREP_INVERT),
-        'every client and fault was exercised' => array_diff([...CLIENTS, 'cancelled', 'failed'], array_keys($totals)),
+        'nothing else was logged' => preg_grep(
+            '/^(wrong token|calm request|lock left|session left)/',
+            $unexpected,
+            PREG_GREP_INVERT,
+        ),
+        'every client and fault was exercised' => array_diff([
+            ...CLIENTS,
+            'cancelled',
+            'failed',
+            'at shutdown',
+            'locks checked',
+            'sessions checked',
+        ], array_keys($totals)),
     ];
     foreach (SLACK as $name => $slack) {
         $findings["flat {$name}"] = $final[$name] > ($warm[$name] + $slack)
@@ -129,7 +158,14 @@ function findings(Fpm $fpm, array $totals, string $log, array $warm, array $fina
 $requests = (int) $argv[1];
 $log = temporaryFile();
 $server = new LoopbackServer();
-$fpm = new Fpm(WORKERS, ['error_log' => $log, 'log_errors' => 1, 'display_errors' => 0, 'memory_limit' => '128M']);
+$fpm = new Fpm(WORKERS, [
+    'error_log' => $log,
+    'log_errors' => 1,
+    'display_errors' => 0,
+    'memory_limit' => '128M',
+    // Its check on reuse would hide a stale reply.
+    'redis.pconnect.echo_check_liveness' => 0,
+]);
 
 $totals = $figures = [];
 for ($round = 1; $round <= ROUNDS; $round++) {

@@ -23,6 +23,12 @@ final class SoakRequest
 
     private array $counts = [];
 
+    /** @var array<string, list<string>> For each client, the tokens whose locks it may take. */
+    private array $locks = [];
+
+    /** @var array<string, Closure> The clients that outlive their tasks, for shutdown code. */
+    private array $kept = [];
+
     public function __construct(
         private readonly int $number,
         private readonly string $ending,
@@ -34,12 +40,13 @@ final class SoakRequest
 
     public function serve(): void
     {
-        register_shutdown_function(fn() => print json_encode($this->counts));
+        $this->inspectWorker();
+        register_shutdown_function($this->shutDown(...));
         $clients = array_slice($this->random->shuffleArray(CLIENTS), 0, self::CLIENTS_PER_REQUEST);
-        $fanOut = $this->scheduler->spawn(fn() => $this->scheduler->settle(
-            array_map($this->planClient(...), $clients),
-            $this->calm ? 60 : $this->random->getInt(1, 40) / 1000,
-        ));
+        $plans = array_map($this->planClient(...), $clients);
+        file_put_contents($this->notePath(), json_encode([$this->number, $this->locks]));
+        $timeout = $this->calm ? 60 : $this->random->getInt(1, 40) / 1000;
+        $fanOut = $this->scheduler->spawn(fn() => $this->scheduler->settle($plans, $timeout));
         if ($this->calm || $this->ending === 'timeout') {
             foreach ($fanOut->await() as $index => $task) {
                 $this->settled($clients[$index], $task->error());
@@ -48,19 +55,80 @@ final class SoakRequest
             return;
         }
         $this->scheduler->sleep($this->random->getInt(0, 15) / 1000);
-        $this->scheduler->spawn($this->end(...))->await();
+        $this->scheduler->spawn(fn() => $this->end($this->ending, $fanOut))->await();
     }
 
-    private function end(): void
+    /** What the latest request on this worker planned. */
+    private function notePath(): string
     {
-        match ($this->ending) {
-            'tasks left' => null,
+        return sys_get_temp_dir() . '/soak-worker-' . getmypid();
+    }
+
+    /** Looks, in plain blocking code, at what the last request left on this worker's connections. */
+    private function inspectWorker(): void
+    {
+        [$number, $locks] = is_file($this->notePath())
+            ? json_decode(file_get_contents($this->notePath()), true)
+            : [0, []];
+        foreach ($locks as $client => $tokens) {
+            // Before connecting, which would reset mysqli's session.
+            foreach ($tokens as $token) {
+                isLockFree($client, $token) ? $this->count('locks checked') : error_log("lock left: {$token}");
+            }
+            $token = "inspection-{$this->number}";
+            try {
+                $reply = $client(true)($token, Treatment::Inspect);
+            } catch (Throwable $error) {
+                $reply = $error->getMessage();
+            }
+            $reply === $token
+                ? $this->count('sessions checked')
+                : error_log("session left: {$number}, {$client}: " . json_encode($reply));
+        }
+    }
+
+    private function shutDown(): void
+    {
+        [$isLate, $ending] = [str_starts_with($this->ending, 'late '), substr($this->ending, 5)];
+        // These end the request with the tasks stopped. After the others they are still in their calls.
+        if (in_array($this->ending, ['exit', 'fatal error', 'memory_limit'], true)) {
+            array_map($this->callAtShutdown(...), array_keys($this->kept), $this->kept);
+        }
+        echo json_encode($this->counts);
+        if ($isLate) {
+            // Running out of memory discards the buffer that php.ini may have started.
+            ob_get_level() > 0 && ob_end_flush();
+            $this->end($ending, null);
+        }
+    }
+
+    /** A task's own fault may have closed the connection, so only a wrong reply counts. */
+    private function callAtShutdown(string $client, Closure $call): void
+    {
+        $token = "token-{$this->number}-{$client}-shutdown";
+        try {
+            $reply = $call($token, Treatment::Answer);
+        } catch (Exception) {
+            $reply = false;
+        }
+        match ($reply) {
+            $token => $this->count('at shutdown'),
+            false => $this->count('lost at shutdown'),
+            default => error_log("wrong token: {$token} got " . json_encode($reply)),
+        };
+    }
+
+    private function end(string $ending, ?Scheduler\Task $fanOut): void
+    {
+        match ($ending) {
+            'cancel' => [$fanOut->cancel(), pause()],
             'exit' => exit(),
             'uncaught exception' => throw new DomainException('planned'),
             // @mago-expect lint:no-eval -- only a compile error is a longjmp on every PHP
             'fatal error' => eval('function strlen() {}'),
             'memory_limit' => print str_repeat('x', 1 << 30),
             'client abort' => [print str_repeat(' ', 1 << 20), flush()],
+            default => null,
         };
     }
 
@@ -68,17 +136,24 @@ final class SoakRequest
     private function planClient(string $client): Closure
     {
         $persistent = $this->random->getInt(0, 7) > 0;
-        $treatments = [Treatment::Answer, Treatment::Answer, Treatment::Transaction];
+        $isKept = $this->random->getInt(0, 1) === 1;
+        $treatments = [Treatment::Answer, Treatment::Transaction, Treatment::Pause, Treatment::Lock];
         $treatments = $this->calm
             ? $treatments
-            : [...$treatments, ...$treatments, ...Treatment::cases(), Treatment::Stall];
-        $plans = [];
+            : [...$treatments, ...$treatments, ...$treatments, Treatment::Reset, Treatment::Stall, Treatment::Stall];
+        [$plans, $this->locks[$client]] = [[], []];
         for ($caller = 0; $caller < self::CALLERS_PER_CLIENT; $caller++) {
-            $plans[] = array_slice($this->random->shuffleArray($treatments), 0, 2);
+            $plans[] = $plan = array_slice($this->random->shuffleArray($treatments), 0, 2);
+            foreach (stripos($client, 'sql') === false ? [] : array_keys($plan, Treatment::Lock, true) as $step) {
+                $this->locks[$client][] = $this->token($client, $caller, $step);
+            }
         }
 
-        return function () use ($client, $persistent, $plans): void {
+        return function () use ($client, $persistent, $isKept, $plans): void {
             $call = $client($persistent);
+            if ($isKept) {
+                $this->kept[$client] = $call;
+            }
             $callers = $this->scheduler->map(
                 $plans,
                 fn(array $plan, int $caller) => $this->call($client, $call, $caller, $plan),
@@ -88,11 +163,19 @@ final class SoakRequest
         };
     }
 
+    private function token(string $client, int $caller, int $step): string
+    {
+        return "token-{$this->number}-{$client}-{$caller}-{$step}";
+    }
+
     /** @param list<Treatment> $plan */
     private function call(string $client, Closure $call, int $caller, array $plan): void
     {
         foreach ($plan as $step => $treatment) {
-            $token = "token-{$this->number}-{$client}-{$caller}-{$step}";
+            $token = $this->token($client, $caller, $step);
+            // As a template does, with no thought of being stopped.
+            ob_start();
+            echo CAPTURED;
             try {
                 $attempt = static fn() => $call($token, $treatment);
                 // The next call then finds the connection that a cancelled one left.
@@ -105,9 +188,11 @@ final class SoakRequest
 
                 throw $cancelled;
             } catch (Throwable $error) {
+                ob_end_clean();
                 $this->settled($client, $error);
                 continue;
             }
+            ob_end_clean();
             match ($reply) {
                 $token => $this->count($client),
                 false => $this->settled($client, new RuntimeException('returned false')),

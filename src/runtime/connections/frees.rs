@@ -1,15 +1,20 @@
-//! Objects whose freeing would use a connection while another task has it.
+//! Clean-up, and the freeing of objects, that would use a connection while another task has it.
 
 use rustc_hash::FxHashMap;
 
-use super::{Connections, Table};
+use super::{Connections, Held, Table};
 use crate::{
     sched::{ConnectionId, Key},
     zend::{Value, unwind},
 };
 
+enum Deferred {
+    Free(Value),
+    Job(Box<dyn FnOnce(&Held)>),
+}
+
 #[derive(Default)]
-pub(in crate::runtime) struct DeferredFrees(FxHashMap<Key, Vec<Value>>);
+pub(in crate::runtime) struct DeferredFrees(FxHashMap<Key, Vec<Deferred>>);
 
 impl DeferredFrees {
     #[inline]
@@ -25,7 +30,12 @@ impl DeferredFrees {
 impl Connections<'_> {
     /// Keeps an object alive until the holder is done with the connection.
     pub fn defer_free(self, key: Key, object: Value) {
-        self.0.state().connections.frees.0.entry(key).or_default().push(object);
+        self.0.state().connections.frees.0.entry(key).or_default().push(Deferred::Free(object));
+    }
+
+    /// Runs `job` when such an object would be freed. It cannot park, so nobody else uses the connection meanwhile.
+    pub fn defer(self, key: Key, job: Box<dyn FnOnce(&Held)>) {
+        self.0.state().connections.frees.0.entry(key).or_default().push(Deferred::Job(job));
     }
 
     /// Frees the objects that were kept for connections which are now unused, or on which `own` is about to make a
@@ -45,7 +55,11 @@ impl Connections<'_> {
             frees.0.extract_if(|&key, _| turns.find(key).is_none_or(is_unused)).collect()
         };
         let has_any = !due.is_empty();
-        self.0.pinned(|| drop(due));
+        let run = |deferred| match deferred {
+            Deferred::Free(object) => drop(object),
+            Deferred::Job(job) => job(&Held::new()),
+        };
+        self.0.pinned(|| due.into_iter().flat_map(|(_, all)| all).for_each(run));
         has_any
     }
 }

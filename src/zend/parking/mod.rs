@@ -7,7 +7,7 @@
 pub(crate) mod functions;
 mod instructions;
 
-use std::fmt;
+use std::{cell::RefCell, fmt};
 
 pub use functions::install;
 
@@ -43,8 +43,26 @@ pub(super) fn is_safe(link: Link) -> bool {
         Some(Conduct::Calls | Conduct::Matches | Conduct::WalksArrays) => true,
         Some(Conduct::Operates) => has_known_arguments(link),
         Some(Conduct::Marks | Conduct::Serializes) => has_known_arguments(link) && marks::can_find_all(link),
-        _ => false,
+        _ => has_not_begun(link.caller.address()),
     }
+}
+
+thread_local! {
+    static NOT_BEGUN: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
+}
+
+#[cold]
+fn has_not_begun(frame: usize) -> bool {
+    NOT_BEGUN.with_borrow(|frames| frames.contains(&frame))
+}
+
+/// For PHP calls that a gate makes before the function itself has begun. Its frame holds nothing yet, so they may park.
+pub fn before_own_code<T>(calls: impl FnOnce() -> T) -> T {
+    let frame = stack::inspect(|mut frames| frames.next().map_or(0, |frame| frame.address()));
+    NOT_BEGUN.with_borrow_mut(|frames| frames.push(frame));
+    let output = calls();
+    NOT_BEGUN.with_borrow_mut(|frames| frames.retain(|&other| other != frame));
+    output
 }
 
 #[inline]

@@ -2,6 +2,8 @@
 
 declare(strict_types=1);
 
+const SQL_CLIENTS = ['PDO MySQL', 'mysqli', 'PDO pgsql', 'pgsql'];
+
 /** One connection through any of the SQL extensions, so that one test covers them all. */
 final class SqlClient
 {
@@ -31,6 +33,65 @@ final class SqlClient
             $result instanceof mysqli_result => array_column($result->fetch_all(), 0),
             default => pg_fetch_all_columns($result),
         });
+    }
+
+    /** @param 'PDO MySQL'|'mysqli'|'PDO pgsql'|'pgsql' $name */
+    public static function connect(string $name, bool $persistent = false): self
+    {
+        return match ($name) {
+            'PDO MySQL' => new self('mysql', connectPdo('mysql', [PDO::ATTR_PERSISTENT => $persistent])),
+            'mysqli' => new self('mysql', connectMysqli($persistent ? 'p:127.0.0.1' : '127.0.0.1')),
+            'PDO pgsql' => new self('pgsql', connectPdo('pgsql', [PDO::ATTR_PERSISTENT => $persistent])),
+            'pgsql' => new self('pgsql', $persistent ? pg_pconnect(pgsqlSettings()) : connectPgsql()),
+        };
+    }
+
+    /** The server's number for this connection, or the error of asking for it. */
+    public function id(): string
+    {
+        set_error_handler(static fn(int $_, string $message) => throw new ErrorException($message));
+        try {
+            return $this->column($this->server === 'mysql' ? 'SELECT CONNECTION_ID()' : 'SELECT pg_backend_pid()')[0];
+        } catch (Exception $error) {
+            return $error->getMessage();
+        } finally {
+            restore_error_handler();
+        }
+    }
+
+    /** The statement that takes a session lock. */
+    public function locking(int|string $name): string
+    {
+        $name = is_int($name) ? "'{$name}'" : $name;
+
+        return $this->server === 'mysql' ? "SELECT GET_LOCK({$name}, 0)" : "SELECT pg_try_advisory_lock({$name})";
+    }
+
+    public function unlocking(int $name): string
+    {
+        return $this->server === 'mysql' ? "SELECT RELEASE_LOCK('{$name}')" : "SELECT pg_advisory_unlock('{$name}')";
+    }
+
+    /** Whether any connection holds the lock. */
+    public function isLocked(int $name): bool
+    {
+        return (
+            $this->column(
+                $this->server === 'mysql'
+                    ? "SELECT 1 FROM DUAL WHERE IS_USED_LOCK('{$name}')"
+                    : "SELECT 1 FROM pg_locks WHERE objid = {$name} AND locktype = 'advisory'",
+            ) !== []
+        );
+    }
+
+    /** Sends a query and leaves its reply unread. The result must be kept. PDO's PostgreSQL driver cannot. */
+    public function send(string $sql): mixed
+    {
+        return match (true) {
+            $this->link instanceof mysqli => $this->link->query($sql, MYSQLI_ASYNC),
+            $this->link instanceof PDO => $this->link->query($this->server === 'mysql' ? "SELECT 1; {$sql}" : $sql),
+            default => pg_send_query($this->link, $sql),
+        };
     }
 
     /** A new table with the columns id and name. */

@@ -31,6 +31,14 @@ void *fs_mysqli_result_connection(zend_object *result)
 	return inner && inner->unbuf ? inner->conn : NULL;
 }
 
+/* Gives null after the last. */
+zval *fs_mysqli_parameter(zend_object *statement, unsigned index)
+{
+	MY_STMT *inner = mysqli_payload(statement);
+	MYSQLND_STMT_DATA *data = inner && inner->stmt ? inner->stmt->data : NULL;
+	return data && data->param_bind && index < data->param_count ? &data->param_bind[index].zv : NULL;
+}
+
 /* The persistent connections that no link has, one for each `index`, and then null. */
 void *fs_mysqli_spare_connection(size_t index)
 {
@@ -52,5 +60,6 @@ bool fs_knows_mysqli(void) { return false; }
 void *fs_mysqli_connection(zend_object *link) { return NULL; }
 void *fs_mysqli_statement_connection(zend_object *statement) { return NULL; }
 void *fs_mysqli_result_connection(zend_object *result) { return NULL; }
+zval *fs_mysqli_parameter(zend_object *statement, unsigned index) { return NULL; }
 void *fs_mysqli_spare_connection(size_t index) { return NULL; }
 #endif

@@ -41,3 +41,18 @@ pub fn spare_connections() -> impl Iterator<Item = Connection> {
     // SAFETY: the shim gives null or a connection that PHP's list holds.
     (0..).map_while(|index| unsafe { NonNull::new(fs_mysqli_spare_connection(index)).map(|it| Connection::new(it)) })
 }
+
+#[inline]
+pub fn owes_reply(value: &Value) -> bool {
+    // SAFETY: the object holds the connection.
+    pointer(value).is_some_and(|connection| unsafe { fs_mysqlnd_awaits_reply(connection.as_ptr()) })
+}
+
+/// The values that are bound to a statement, in order.
+pub fn parameters(value: &Value) -> Vec<Value> {
+    let Some(statement) = STATEMENT.object(value) else { return Vec::new() };
+    // SAFETY: the object is a statement, and the shim gives valid zvals until it gives null.
+    (0..)
+        .map_while(|index| unsafe { fs_mysqli_parameter(statement, index).as_ref().map(|it| Value::copied(it)) })
+        .collect()
+}

@@ -2,40 +2,45 @@
 
 mod ffi;
 
-use std::rc::Rc;
+use std::{marker::PhantomData, rc::Rc};
 
 use ffi::{LINK, RESULT, STATEMENT};
 
 use super::mysqlnd::{self, Connection};
 use crate::{
     hooks::{
-        active_call::Plan,
-        client::{self, Client, object_key},
+        client::{Client, object_key},
         gate::Gate,
         setup::{Gates, Libraries, is_listed},
-        sql,
+        sql::{
+            self, Dialect, Link, Parameters, SqlClient,
+            statements::{self, Prepare, Prepares},
+        },
     },
-    runtime::connections::{Held, Transaction},
-    sched::{Key, Kind, Step},
-    zend::{Call, Result, Value, foreign::KnownClass, intercept::Original},
+    runtime::connections::Transaction,
+    sched::{Key, Kind, Nanos, Step},
+    zend::{
+        Call, Result, Value,
+        foreign::{KnownClass, ObjectNumber},
+        intercept::{Function, Original},
+    },
 };
 
-/// For a statement's or result's method.
-fn step(name: &str) -> Step {
-    const REQUESTS: &str = "query real_query multi_query execute_query prepare execute begin_transaction autocommit \
-        change_user select_db set_charset ping kill refresh stat __construct";
-    match name {
-        "bind_param" | "send_long_data" => Step::Compose,
-        _ if is_listed(name, REQUESTS) => Step::Request,
-        _ => Step::Fetch,
-    }
-}
-
-fn link_step(name: &str) -> Option<Step> {
-    match name {
-        "close" | "connect" | "real_connect" | "__construct" => Some(Step::Close),
-        "poll" | "insert_id" => None,
-        _ => Some(step(name)),
+/// `name` is a method's, or what follows "mysqli_" or "mysqli_stmt_" in a function's.
+fn add_gate(gates: &mut Gates, function: Function, class: &str, name: &str) {
+    const REQUESTS: &str =
+        "begin_transaction autocommit change_user select_db set_charset ping kill refresh stat __construct";
+    match (class, name) {
+        ("mysqli", "close" | "connect" | "real_connect" | "__construct") => gates.step::<Mysqli>(function, Step::Close),
+        ("mysqli", "poll") => {}
+        ("mysqli", "insert_id") => gates.add(function, sql::insert_id::<Mysqli>),
+        (_, "query" | "real_query" | "multi_query" | "execute_query") => {
+            gates.add(function, statements::query::<Mysqli>)
+        }
+        (_, "prepare") | ("mysqli_stmt", "__construct") => gates.intercept(function, Prepare::<Mysqli>(PhantomData)),
+        (_, "execute") => gates.add(function, statements::execute::<Mysqli>),
+        (_, "bind_param" | "send_long_data") => gates.step::<Mysqli>(function, Step::Compose),
+        _ => gates.step::<Mysqli>(function, if is_listed(name, REQUESTS) { Step::Request } else { Step::Fetch }),
     }
 }
 
@@ -51,14 +56,16 @@ impl Client for Mysqli {
     }
 
     fn gate(gates: &mut Gates) {
-        gates.steps::<Self>(gates.methods_of("mysqli"), link_step);
-        gates.steps::<Self>(gates.methods_of("mysqli_stmt"), |name| Some(step(name)));
-        gates.steps::<Self>(gates.methods_of("mysqli_result"), |name| Some(step(name)));
-        gates.steps::<Self>(gates.functions_of("mysqli"), |name| {
-            let name = name.trim_start_matches("mysqli_");
-            name.strip_prefix("stmt_").map_or_else(|| link_step(name), |name| Some(step(name)))
-        });
-        gates.add_named("mysqli_insert_id", sql::insert_id::<Self>);
+        for class in ["mysqli", "mysqli_stmt", "mysqli_result"] {
+            gates.methods_of(class).into_iter().for_each(|method| add_gate(gates, method, class, &method.name()));
+        }
+        for function in gates.functions_of("mysqli") {
+            let name = function.name();
+            match name.strip_prefix("mysqli_stmt_") {
+                Some(name) => add_gate(gates, function, "mysqli_stmt", name),
+                None => add_gate(gates, function, "mysqli", name.trim_start_matches("mysqli_")),
+            }
+        }
         gates.iteration::<Self>(&RESULT);
     }
 
@@ -73,12 +80,19 @@ impl Client for Mysqli {
     }
 
     fn is_engaged(subject: &Value) -> bool {
-        ffi::connection(subject).is_some_and(|connection| connection.is_open())
+        ffi::connection(subject).is_some_and(|connection| connection.is_in_transaction() || connection.owes_reply())
     }
 
     /// A statement can begin one, and be gone before it ends.
     fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
-        Some(Rc::new(ffi::connection(subject)?))
+        sql::transaction::<Self>(subject)
+    }
+
+    /// Stopping a query would take a second connection.
+    const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> = Some(|_, _| true);
+
+    fn after_cancel(subject: &Value) {
+        sql::explain_cut::<Self>(subject);
     }
 
     fn save_outcome(subject: &Value) -> Option<Box<dyn FnOnce()>> {
@@ -107,9 +121,35 @@ impl Client for Mysqli {
                 Self::connection(&subject).inspect(|&key| connections.forget(key));
                 return gate.pass_plainly(original);
             } else {
-                return client::pass::<Self>(gate, &subject, turn, || original.call());
+                return sql::pass::<Self>(gate, &subject, turn, step, original);
             }
         }
+    }
+}
+
+impl SqlClient for Mysqli {
+    fn dialect(_: &Value) -> Option<Dialect> {
+        Some(Dialect::Mysql)
+    }
+
+    fn link(subject: &Value) -> Option<Rc<dyn Link>> {
+        Some(Rc::new(ffi::connection(subject)?))
+    }
+
+    #[inline]
+    fn owes_reply(subject: &Value) -> bool {
+        ffi::owes_reply(subject)
+    }
+
+    fn bound_parameters(statement: &Value) -> Parameters {
+        ffi::parameters(statement).into_iter().enumerate().map(|(position, value)| (position.into(), value)).collect()
+    }
+}
+
+impl Prepares for Mysqli {
+    fn statement(call: &Call, result: &Value) -> Option<Key> {
+        let candidates = [result.clone(), call.receiver().into(), call.value(0)];
+        ObjectNumber::of(candidates.iter().find(|it| STATEMENT.is_class_of(it))?).map(|it| Kind::Object.named(it))
     }
 }
 
@@ -132,17 +172,4 @@ fn take_spares_in_use(gate: &mut Gate) -> Result<bool> {
         }
     }
     Ok(true)
-}
-
-impl Transaction for Connection {
-    fn is_open(&self) -> bool {
-        self.is_in_transaction() || self.awaits_reply()
-    }
-
-    fn roll_back(&self, turn: &Held) -> Result<bool> {
-        if !self.is_in_transaction() {
-            return Ok(false);
-        }
-        Gate::enter()?.pass(Plan::default(), || self.send_rollback(turn)).0.map(|()| true)
-    }
 }

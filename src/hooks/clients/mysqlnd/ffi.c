@@ -37,10 +37,32 @@ static void init_guarded_eof_packet(MYSQLND_PACKET_EOF *packet)
 	packet->header.m = &eof_methods;
 }
 
+static func_mysqlnd_pfc__read_compressed_packet_from_stream_and_fill_read_buffer read_compressed;
+static func_mysqlnd_pfc__receive receive;
+ZEND_TLS MYSQLND_PFC *codec_with_unfilled_buffer;
+
+/* mysqlnd ignores this failure, and would parse the buffer that it could not fill. */
+static enum_func_status read_whole_compressed(
+	MYSQLND_PFC *codec, MYSQLND_VIO *const vio, size_t size, MYSQLND_STATS *stats, MYSQLND_ERROR_INFO *error)
+{
+	enum_func_status status = read_compressed(codec, vio, size, stats, error);
+	if (status == FAIL) {
+		codec_with_unfilled_buffer = codec;
+	}
+	return status;
+}
+
+static enum_func_status receive_unless_unfilled(MYSQLND_PFC *const codec, MYSQLND_VIO *const vio,
+	zend_uchar *const buffer, const size_t size, MYSQLND_STATS *const stats, MYSQLND_ERROR_INFO *const error)
+{
+	return codec == codec_with_unfilled_buffer && is_call_cut() ? FAIL : receive(codec, vio, buffer, size, stats, error);
+}
+
 bool fs_mysqlnd_install(void *plugin_methods, bool (*is_cut)(void))
 {
-	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_protocol_payload_decoder_factory) *protocol =
-		((struct st_mysqlnd_plugin_methods_xetters *) plugin_methods)->protocol.get();
+	struct st_mysqlnd_plugin_methods_xetters *methods = plugin_methods;
+	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_protocol_payload_decoder_factory) *protocol = methods->protocol.get();
+	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_protocol_packet_frame_codec) *codec = methods->pfc.get();
 	if (!is_call_cut) {
 		MYSQLND_PACKET_EOF sample;
 		is_call_cut = is_cut;
@@ -49,6 +71,10 @@ bool fs_mysqlnd_install(void *plugin_methods, bool (*is_cut)(void))
 		original_eof_methods = eof_methods = *sample.header.m;
 		eof_methods.read_from_net = read_eof_packet;
 		protocol->init_eof_packet = init_guarded_eof_packet;
+		read_compressed = codec->read_compressed_packet_from_stream_and_fill_read_buffer;
+		codec->read_compressed_packet_from_stream_and_fill_read_buffer = read_whole_compressed;
+		receive = codec->receive;
+		codec->receive = receive_unless_unfilled;
 	}
 	return true;
 }
@@ -69,11 +95,83 @@ bool fs_mysqlnd_in_transaction(void *connection)
 	return data->state.state == CONN_READY && (data->upsert_status->server_status & SERVER_STATUS_IN_TRANS);
 }
 
-void fs_mysqlnd_roll_back(void *connection)
+bool fs_mysqlnd_is_open(void *connection)
+{
+	enum mysqlnd_connection_state state = ((MYSQLND_CONN_DATA *) connection)->state.state;
+	return state != CONN_ALLOCED && state != CONN_QUIT_SENT;
+}
+
+/* It stops at a result that a statement or a result object is reading. */
+void fs_mysqlnd_skip_reply(void *connection)
 {
 	MYSQLND_CONN_DATA *data = connection;
-	data->m->tx_commit_or_rollback(data, false, TRANS_COR_NO_OPT, NULL);
+	for (;;) {
+		if (data->state.state == CONN_QUERY_SENT) {
+			data->m->reap_query(data);
+		} else if (data->state.state == CONN_NEXT_RESULT_PENDING) {
+			data->m->next_result(data);
+		} else if (data->state.state == CONN_FETCHING_DATA && data->current_result) {
+			MYSQLND_RES *result = data->m->use_result(data);
+			if (!result) {
+				return;
+			}
+			result->m.free_result(result, true);
+			continue;
+		} else {
+			return;
+		}
+		if (data->error_info->error_no) {
+			return;
+		}
+	}
 }
+
+bool fs_mysqlnd_run(void *connection, const char *sql, size_t length)
+{
+	MYSQLND_CONN_DATA *data = connection;
+	bool has_run = data->m->query(data, sql, length) == PASS;
+	fs_mysqlnd_skip_reply(data);
+	return has_run && data->state.state == CONN_READY && !data->error_info->error_no;
+}
+
+void fs_mysqlnd_close(void *connection) { ((MYSQLND_CONN_DATA *) connection)->m->send_close(connection); }
+
+typedef struct {
+	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_error_info) methods;
+	func_mysqlnd_error_info__set_client_error set_plain_error;
+	const char *explanation;
+} explaining_methods;
+
+static void set_explained_error(MYSQLND_ERROR_INFO *info, unsigned int number, const char *sqlstate, const char *text)
+{
+	const explaining_methods *own = (const explaining_methods *) info->m;
+	char explained[MYSQLND_ERRMSG_SIZE + 1];
+	if (number == CR_SERVER_GONE_ERROR && !strstr(text, own->explanation)) {
+		snprintf(explained, sizeof explained, "%s. %s", text, own->explanation);
+		text = explained;
+	}
+	own->set_plain_error(info, number, sqlstate, text);
+}
+
+/* Adds a static text to the connection's "gone away" errors. The first reason stays. */
+void fs_mysqlnd_explain(void *connection, const char *explanation)
+{
+	/* A persistent connection can outlive its thread, so these are never freed. */
+	ZEND_TLS explaining_methods *known[8];
+	MYSQLND_ERROR_INFO *info = ((MYSQLND_CONN_DATA *) connection)->error_info;
+	for (size_t i = 0; i < sizeof known / sizeof *known && info->m->set_client_error != set_explained_error; i++) {
+		if (!known[i]) {
+			known[i] = pemalloc(sizeof *known[i], true);
+			*known[i] = (explaining_methods) {*info->m, info->m->set_client_error, explanation};
+			known[i]->methods.set_client_error = set_explained_error;
+		}
+		if (known[i]->explanation == explanation) {
+			info->m = &known[i]->methods;
+		}
+	}
+}
+
+void *fs_mysqlnd_connection(void *handle) { return ((MYSQLND *) handle)->data; }
 
 void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out)
 {
@@ -108,5 +206,10 @@ void fs_mysqlnd_release(void *connection) {}
 unsigned fs_mysqlnd_references(void *connection) { return 0; }
 bool fs_mysqlnd_awaits_reply(void *connection) { return false; }
 bool fs_mysqlnd_in_transaction(void *connection) { return false; }
-void fs_mysqlnd_roll_back(void *connection) {}
+bool fs_mysqlnd_is_open(void *connection) { return false; }
+void fs_mysqlnd_skip_reply(void *connection) {}
+bool fs_mysqlnd_run(void *connection, const char *sql, size_t length) { return false; }
+void fs_mysqlnd_close(void *connection) {}
+void fs_mysqlnd_explain(void *connection, const char *explanation) {}
+void *fs_mysqlnd_connection(void *handle) { return NULL; }
 #endif

@@ -4,7 +4,12 @@
 use std::{ffi::c_void, ptr::NonNull};
 
 use crate::{
-    hooks::{active_call, imports::symbol, setup::Libraries},
+    hooks::{
+        active_call,
+        imports::symbol,
+        setup::Libraries,
+        sql::{Link, Loss},
+    },
     runtime::connections::Held,
     zend::{Result, sys::*, unwind},
 };
@@ -40,16 +45,6 @@ impl Connection {
         unsafe { fs_mysqlnd_references(self.0.as_ptr()) > 2 }
     }
 
-    pub fn is_in_transaction(&self) -> bool {
-        // SAFETY: we hold a reference.
-        unsafe { fs_mysqlnd_in_transaction(self.0.as_ptr()) }
-    }
-
-    pub fn awaits_reply(&self) -> bool {
-        // SAFETY: we hold a reference.
-        unsafe { fs_mysqlnd_awaits_reply(self.0.as_ptr()) }
-    }
-
     /// Gives what puts the outcome of the last statement back.
     pub fn save_outcome(self) -> impl FnOnce() {
         // SAFETY: the outcome is plain data, and the closure keeps our reference.
@@ -62,10 +57,47 @@ impl Connection {
             }
         }
     }
+}
 
-    pub fn send_rollback(&self, _: &Held) -> Result<()> {
+impl Link for Connection {
+    fn is_open(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_is_open(self.0.as_ptr()) }
+    }
+
+    fn is_in_transaction(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_in_transaction(self.0.as_ptr()) }
+    }
+
+    fn owes_reply(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_awaits_reply(self.0.as_ptr()) }
+    }
+
+    fn skip_reply(&self, _: &Held) -> Result<()> {
         // SAFETY: we hold a reference, and the turn keeps others from closing its stream.
-        unwind::protect(|| unsafe { fs_mysqlnd_roll_back(self.0.as_ptr()) })
+        unwind::protect(|| unsafe { fs_mysqlnd_skip_reply(self.0.as_ptr()) })
+    }
+
+    /// Code outside tasks may yet ask for the outcome of its own last statement.
+    fn run(&self, sql: &[u8], _: &Held) -> Result<bool> {
+        // SAFETY: we hold a reference, and the turn keeps others from closing its stream.
+        unsafe {
+            let restore = Self::new(self.0).save_outcome();
+            unwind::protect(|| fs_mysqlnd_run(self.0.as_ptr(), sql.as_ptr().cast(), sql.len())).inspect(|_| restore())
+        }
+    }
+
+    fn explain(&self, loss: Loss) {
+        // SAFETY: we hold a reference, and the text is static.
+        unsafe { fs_mysqlnd_explain(self.0.as_ptr(), loss.explanation().as_ptr()) };
+    }
+
+    fn close(&self, loss: Loss, _: &Held) -> Result<()> {
+        self.explain(loss);
+        // SAFETY: we hold a reference, and the turn means that no call is using the stream.
+        unwind::protect(|| unsafe { fs_mysqlnd_close(self.0.as_ptr()) })
     }
 }
 

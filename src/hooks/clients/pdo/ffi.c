@@ -54,13 +54,6 @@ void fs_pdo_forget_undescribed_columns(zend_object *statement)
 	}
 }
 
-/* Other drivers' calls never park, and some of them write to the variables that are bound. */
-bool fs_pdo_can_park(void *connection)
-{
-	const char *name = ((pdo_dbh_t *) connection)->driver->driver_name;
-	return strcmp(name, "mysql") == 0 || strcmp(name, "pgsql") == 0;
-}
-
 /* The PDO object of a stream that is one of PostgreSQL's large objects, whose data begins with that. */
 zval *fs_pdo_large_object_owner(php_stream *stream)
 {
@@ -116,4 +109,35 @@ void *fs_pdo_pgsql_connection(void *connection)
 	pdo_dbh_t *dbh = connection;
 	bool is_pgsql = dbh->driver && dbh->driver_data && strcmp(dbh->driver->driver_name, "pgsql") == 0;
 	return is_pgsql ? *(void **) dbh->driver_data : NULL;
+}
+
+/* pdo_mysql_db_handle begins with its MYSQL, which is mysqlnd's if the driver depends on that. */
+void *fs_pdo_mysql_handle(void *connection)
+{
+	pdo_dbh_t *dbh = connection;
+	return dbh->driver_data && strcmp(dbh->driver->driver_name, "mysql") == 0 ? *(void **) dbh->driver_data : NULL;
+}
+
+bool fs_pdo_mysql_uses_mysqlnd(void)
+{
+	zend_module_entry *driver = zend_hash_str_find_ptr(&module_registry, "pdo_mysql", strlen("pdo_mysql"));
+	for (const zend_module_dep *other = driver ? driver->deps : NULL; other && other->name; other++) {
+		if (strcmp(other->name, "mysqlnd") == 0) {
+			return true;
+		}
+	}
+	return false;
+}
+
+zend_string *fs_pdo_statement_sql(zend_object *statement) { return ((pdo_stmt_t *) OWNER(statement))->query_string; }
+
+/* Writes the name, or else the position, of the parameter whose slot this is. */
+void fs_pdo_parameter_key(zval *slot, zval *out)
+{
+	struct pdo_bound_param_data *bound = (void *) ((char *) slot - offsetof(struct pdo_bound_param_data, parameter));
+	if (bound->name) {
+		ZVAL_STR_COPY(out, bound->name);
+	} else {
+		ZVAL_LONG(out, bound->paramno);
+	}
 }

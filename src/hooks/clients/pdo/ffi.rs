@@ -4,16 +4,41 @@
 use std::{
     ffi::{c_int, c_void},
     ptr::NonNull,
+    rc::Rc,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use crate::{
-    hooks::clients::pgsql::ffi::{CancelRequest, Status},
+    hooks::{
+        clients::{
+            mysqlnd,
+            pgsql::{
+                self,
+                ffi::{CancelRequest, Status},
+            },
+        },
+        sql::{Dialect, Link},
+    },
     runtime::connections::Held,
     zend::{Result, Value, foreign::KnownClass, stream::Stream, sys::*, unwind},
 };
 
 pub static PDO: KnownClass = KnownClass::new("pdo");
 pub static STATEMENT: KnownClass = KnownClass::new("pdostatement");
+
+static HAS_MYSQLND: AtomicBool = AtomicBool::new(false);
+static HAS_PATCHED_PGSQL: AtomicBool = AtomicBool::new(false);
+
+pub fn mysql_uses_mysqlnd() -> bool {
+    // SAFETY: only reads the list of extensions.
+    unsafe { fs_pdo_mysql_uses_mysqlnd() }
+}
+
+/// Says which drivers have been patched. Only their connections are looked into.
+pub fn set_drivers(has_mysql: bool, has_pgsql: bool) {
+    HAS_MYSQLND.store(has_mysql && mysql_uses_mysqlnd(), Relaxed);
+    HAS_PATCHED_PGSQL.store(has_pgsql, Relaxed);
+}
 
 /// A statement's `PDO` object, or else the value itself.
 pub fn owner(value: &Value) -> Value {
@@ -40,6 +65,54 @@ fn postgres(value: &Value) -> Option<NonNull<c_void>> {
     NonNull::new(unsafe { fs_pdo_pgsql_connection(connection(value)?.as_ptr()) })
 }
 
+/// A `MYSQLND_CONN_DATA` or a `PGconn`.
+#[inline]
+fn driver_connection(value: &Value) -> Option<(Dialect, NonNull<c_void>)> {
+    let connection = connection(value)?.as_ptr();
+    // SAFETY: the connection was just found, and its handle is mysqlnd's.
+    unsafe {
+        match NonNull::new(fs_pdo_mysql_handle(connection)).filter(|_| HAS_MYSQLND.load(Relaxed)) {
+            Some(handle) => Some((Dialect::Mysql, NonNull::new(fs_mysqlnd_connection(handle.as_ptr()))?)),
+            None if HAS_PATCHED_PGSQL.load(Relaxed) => {
+                Some((Dialect::Postgres, NonNull::new(fs_pdo_pgsql_connection(connection))?))
+            }
+            None => None,
+        }
+    }
+}
+
+pub fn dialect(value: &Value) -> Option<Dialect> {
+    driver_connection(value).map(|(dialect, _)| dialect)
+}
+
+pub fn link(value: &Value) -> Option<Rc<dyn Link>> {
+    // SAFETY: the connection was just found, and its driver is patched.
+    unsafe {
+        match driver_connection(value)? {
+            (Dialect::Mysql, connection) => Some(Rc::new(mysqlnd::Connection::new(connection))),
+            (Dialect::Postgres, connection) => Some(pgsql::link::Connection::new(connection)?),
+        }
+    }
+}
+
+#[inline]
+pub fn owes_reply(value: &Value) -> bool {
+    // SAFETY: the connection was just found.
+    driver_connection(value).is_some_and(|(dialect, connection)| unsafe {
+        match dialect {
+            Dialect::Mysql => fs_mysqlnd_awaits_reply(connection.as_ptr()),
+            Dialect::Postgres => Status::of(connection) == Status::AwaitsReply,
+        }
+    })
+}
+
+/// A statement's text.
+#[inline]
+pub fn sql(value: &Value) -> Option<Value> {
+    // SAFETY: the object is a statement, which holds its text.
+    unsafe { fs_pdo_statement_sql(STATEMENT.object(value)?).as_mut().map(|sql| Value::from_string(sql)) }
+}
+
 #[inline]
 pub fn address(value: &Value) -> Option<u64> {
     connection(value).map(|connection| connection.addr().get() as u64)
@@ -53,11 +126,6 @@ pub fn is_postgres(value: &Value) -> bool {
 pub fn forget_undescribed_columns(value: &Value) {
     // SAFETY: the object is a statement.
     STATEMENT.object(value).inspect(|&statement| unsafe { fs_pdo_forget_undescribed_columns(statement) });
-}
-
-pub fn can_park(value: &Value) -> bool {
-    // SAFETY: the connection was just found.
-    connection(value).is_some_and(|connection| unsafe { fs_pdo_can_park(connection.as_ptr()) })
 }
 
 /// The `PDO` object whose connection a stream uses, if it is one of PostgreSQL's large objects.

@@ -15,10 +15,10 @@ use crate::{
         gate::Gate,
         setup::{Gates, Libraries, is_listed},
         sides::{self, Access},
-        sql,
+        sql::{self, Dialect, Link, Parameters, SqlClient, statements},
     },
     runtime::connections::{Held, Transaction},
-    sched::{Key, Kind, Step},
+    sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
         foreign::KnownClass,
@@ -36,9 +36,11 @@ impl Client for Pdo {
 
     fn patch(libraries: &mut Libraries) -> bool {
         let (has_mysqlnd, has_libpq) = (mysqlnd::patch(libraries), pgsql::patch_libpq(libraries));
-        let mysql = libraries.extension("pdo_mysql").map(|_| has_mysqlnd);
-        let postgres = libraries.extension_with("pdo_pgsql", pgsql::ffi::extension_hooks).map(|_| has_libpq);
-        libraries.report("pdo_mysql", mysql) | libraries.report("pdo_pgsql", postgres)
+        let mysql = libraries.extension("pdo_mysql").map(|_| has_mysqlnd && ffi::mysql_uses_mysqlnd());
+        let postgres = libraries.extension_with("pdo_pgsql", &pgsql::ffi::extension_hooks()).map(|it| it && has_libpq);
+        let (has_mysql, has_pgsql) = (libraries.report("pdo_mysql", mysql), libraries.report("pdo_pgsql", postgres));
+        ffi::set_drivers(has_mysql, has_pgsql);
+        has_mysql || has_pgsql
     }
 
     fn gate(gates: &mut Gates) {
@@ -48,6 +50,7 @@ impl Client for Pdo {
             match &*method.name() {
                 "__construct" | "connect" => gates.intercept(method, Connect),
                 "execute" => gates.add(method, execute),
+                "query" | "exec" => gates.add(method, statements::query::<Self>),
                 "lastinsertid" => gates.add(method, sql::insert_id::<Self>),
                 "setattribute" => gates.step::<Self>(method, Step::Configure),
                 "bindvalue" | "bindparam" => gates.step::<Self>(method, Step::Compose),
@@ -86,7 +89,11 @@ impl Client for Pdo {
         ffi::cancel_request(subject).into_iter().for_each(pgsql::cancel::send);
     }
 
+    const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> =
+        Some(|subject, patience| ffi::link(subject).is_none_or(|link| link.stop_query(patience)));
+
     fn after_cancel(subject: &Value) {
+        sql::explain_cut::<Self>(subject);
         ffi::forget_undescribed_columns(subject);
     }
 
@@ -94,7 +101,7 @@ impl Client for Pdo {
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
         let subject = Self::subject(call);
         let turn = sql::take::<Self>(gate, &subject, step)?;
-        client::pass::<Self>(gate, &subject, turn, || original.call())
+        sql::pass::<Self>(gate, &subject, turn, step, original)
     }
 
     fn end_request() {
@@ -102,27 +109,54 @@ impl Client for Pdo {
     }
 }
 
-/// The drivers read streams, and point into variables, across their waits. So both are this call's until it returns.
-fn execute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
-    client::watch_frees::<Pdo>();
-    let statement = Pdo::subject(call);
-    // An array replaces all that was bound, with strings that nobody else can change.
-    let uses_bound = call.peek(0, Value::is_null);
-    let variables = uses_bound.then(|| Variables::of(&statement)).flatten();
-    let turn = sql::take::<Pdo>(gate, &statement, Step::Request)?;
-    if !uses_bound || !parameters::has_shared(&statement) || !ffi::can_park(&statement) {
-        return client::pass::<Pdo>(gate, &statement, turn, || original.call());
+impl SqlClient for Pdo {
+    fn dialect(subject: &Value) -> Option<Dialect> {
+        ffi::dialect(subject)
     }
-    variables.unwrap_or_default().lend(&statement, || {
-        let streams = parameters::streams(&statement);
-        for stream in &streams {
-            if let Some(key) = connection_of_stream(stream) {
-                gate.take(key, Step::Fetch)?;
-            }
-            sides::take(gate, Endpoint::Stream(stream.clone()).turn_address(), Access::Read)?;
+
+    fn link(subject: &Value) -> Option<Rc<dyn Link>> {
+        ffi::link(subject)
+    }
+
+    #[inline]
+    fn owes_reply(subject: &Value) -> bool {
+        ffi::owes_reply(subject)
+    }
+
+    fn bound_parameters(statement: &Value) -> Parameters {
+        parameters::all(statement)
+    }
+}
+
+fn execute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let statement = Pdo::subject(call);
+    let sql = ffi::sql(&statement).unwrap_or_default();
+    statements::run::<Pdo>(gate, call, original, sql.as_bytes().unwrap_or_default(), |gate| {
+        // An array replaces all that was bound, with strings that nobody else can change.
+        let uses_bound = call.peek(0, Value::is_null);
+        let variables = uses_bound.then(|| Variables::of(&statement)).flatten();
+        let turn = sql::take::<Pdo>(gate, &statement, Step::Request)?;
+        // Other drivers never park, and some of them write to the variables.
+        if uses_bound && parameters::has_shared(&statement) && ffi::dialect(&statement).is_some() {
+            return variables.unwrap_or_default().lend(&statement, || {
+                take_streams(gate, &parameters::streams(&statement), |gate| {
+                    sql::pass::<Pdo>(gate, &statement, turn, Step::Request, original)
+                })
+            });
         }
-        client::pass::<Pdo>(gate, &statement, turn, || original.call())
+        sql::pass::<Pdo>(gate, &statement, turn, Step::Request, original)
     })
+}
+
+/// The drivers wait while they read a stream, so it is this call's until that returns.
+fn take_streams(gate: &mut Gate, streams: &[Stream], call: impl FnOnce(&mut Gate) -> Result<()>) -> Result<()> {
+    for stream in streams {
+        if let Some(key) = connection_of_stream(stream) {
+            gate.take(key, Step::Fetch)?;
+        }
+        sides::take(gate, Endpoint::Stream(stream.clone()).turn_address(), Access::Read)?;
+    }
+    call(gate)
 }
 
 /// The connection that a stream's calls use, if it is one of PostgreSQL's large objects.

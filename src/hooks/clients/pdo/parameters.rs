@@ -44,6 +44,18 @@ pub fn streams(statement: &Value) -> Vec<Stream> {
     streams
 }
 
+/// Each value, with its name or position.
+pub fn all(statement: &Value) -> Vec<(Value, Value)> {
+    let mut all = Vec::new();
+    // SAFETY: each slot is a parameter's, and the shim writes a value that is ours.
+    unsafe {
+        for_each_slot(statement, |slot| {
+            all.push((Value::filled(|key| fs_pdo_parameter_key(slot, key)), Value::copied(slot)))
+        });
+    }
+    all
+}
+
 /// A counted PHP reference.
 struct Variable(zval);
 
@@ -112,7 +124,7 @@ impl Variables {
         variables
     }
 
-    /// Runs `execute` with private copies bound in their place.
+    /// Runs `execute` with private copies bound in their place, because the drivers point into them across their waits.
     pub fn lend(mut self, statement: &Value, execute: impl FnOnce() -> Result<()>) -> Result<()> {
         // Another task may have bound more while this one waited for its turn.
         for (reference, bound) in Self::of(statement).unwrap_or_default().0 {

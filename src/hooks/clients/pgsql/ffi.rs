@@ -5,12 +5,14 @@ use std::{
     cell::Cell,
     ffi::{CStr, c_char, c_int, c_void},
     ptr::{self, NonNull},
+    rc::Rc,
     sync::OnceLock,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 
+use super::link::{self, Connection};
 use crate::{
     hooks::{
         active_call, descriptors,
@@ -18,8 +20,8 @@ use crate::{
         waits::{self, hooks},
     },
     reactor::descriptor,
-    runtime::{Runtime, connections::Held},
-    zend::{Result, Value, foreign::KnownClass, persistent, sys::*, unwind},
+    runtime::Runtime,
+    zend::{Value, foreign::KnownClass, persistent, sys::*},
 };
 
 pub static LINK: KnownClass = KnownClass::new("pgsql\\connection");
@@ -27,20 +29,27 @@ static RESULT: KnownClass = KnownClass::new("pgsql\\result");
 static LARGE_OBJECT: KnownClass = KnownClass::new("pgsql\\lob");
 static CLASSES: [&KnownClass; 3] = [&LINK, &RESULT, &LARGE_OBJECT];
 
-struct Libpq {
+type NoticeReceiver = Option<unsafe extern "C" fn(*mut c_void, *const c_void)>;
+
+pub(super) struct Libpq {
     start: unsafe extern "C" fn(*const c_char) -> *mut c_void,
+    pub status: unsafe extern "C" fn(*mut c_void) -> c_int,
     transaction_status: unsafe extern "C" fn(*mut c_void) -> c_int,
-    exec: unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void,
-    clear: unsafe extern "C" fn(*mut c_void),
+    pub exec: unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void,
+    pub get_result: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
+    pub consume_input: unsafe extern "C" fn(*mut c_void) -> c_int,
+    pub result_status: unsafe extern "C" fn(*mut c_void) -> c_int,
+    pub clear: unsafe extern "C" fn(*mut c_void),
+    pub set_notice_receiver: unsafe extern "C" fn(*mut c_void, NoticeReceiver, *mut c_void) -> NoticeReceiver,
     host: unsafe extern "C" fn(*mut c_void) -> *const c_char,
     port: unsafe extern "C" fn(*mut c_void) -> *const c_char,
-    socket: unsafe extern "C" fn(*mut c_void) -> c_int,
+    pub socket: unsafe extern "C" fn(*mut c_void) -> c_int,
     get_cancel: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
     cancel: unsafe extern "C" fn(*mut c_void, *mut c_char, c_int) -> c_int,
     free_cancel: unsafe extern "C" fn(*mut c_void),
 }
 
-fn libpq() -> Option<&'static Libpq> {
+pub(super) fn libpq() -> Option<&'static Libpq> {
     /// # Safety
     /// `F` must be the function's type.
     unsafe fn function<F>(name: &CStr) -> Option<F> {
@@ -55,6 +64,11 @@ fn libpq() -> Option<&'static Libpq> {
             start: function(c"PQconnectStart")?,
             transaction_status: function(c"PQtransactionStatus")?,
             exec: function(c"PQexec")?,
+            status: function(c"PQstatus")?,
+            get_result: function(c"PQgetResult")?,
+            consume_input: function(c"PQconsumeInput")?,
+            result_status: function(c"PQresultStatus")?,
+            set_notice_receiver: function(c"PQsetNoticeReceiver")?,
             clear: function(c"PQclear")?,
             host: function(c"PQhost")?,
             port: function(c"PQport")?,
@@ -102,7 +116,7 @@ pub fn libpq_hooks() -> Vec<Hook> {
 
 /// For the extensions that call libpq.
 pub fn extension_hooks() -> Vec<Hook> {
-    let mut hooks = waits::for_php();
+    let mut hooks = link::all_hooks();
     hooks.push(lo_close::hook());
     hooks
 }
@@ -170,13 +184,15 @@ impl CancelRequest {
         &self.server
     }
 
-    /// Blocks until the server has taken it, or has been silent for that long.
-    pub fn send(&self, patience: Duration) {
-        let mut error = [0; 256];
+    /// Blocks until the server has taken it, or has been silent for that long. Returns whether it has taken it.
+    pub fn send(&self, patience: Duration) -> bool {
+        let (mut error, start) = ([0; 256], Instant::now());
         SOCKET_TIMEOUT.set(Some(patience));
         // SAFETY: the request is ours, and the buffer has the size that we give.
-        unsafe { (self.libpq.cancel)(self.request.as_ptr(), error.as_mut_ptr(), error.len() as c_int) };
+        let is_sent = unsafe { (self.libpq.cancel)(self.request.as_ptr(), error.as_mut_ptr(), error.len() as c_int) };
         SOCKET_TIMEOUT.set(None);
+        // libpq does not report a confirmation that never came.
+        is_sent == 1 && start.elapsed() < patience
     }
 }
 
@@ -208,24 +224,14 @@ pub fn status(link: &Value) -> Status {
     connection(link).map_or(Status::Idle, |connection| unsafe { Status::of(connection) })
 }
 
-pub fn cancel_request(link: &Value) -> Option<CancelRequest> {
-    // SAFETY: the connection was just found.
-    unsafe { CancelRequest::new(connection(link)?) }
-}
-
-/// Returns whether there was a transaction.
-pub fn roll_back(link: &Value, _: &Held) -> Result<bool> {
-    let Some((libpq, connection)) = libpq().zip(connection(link)).filter(|_| status(link) == Status::InTransaction)
-    else {
-        return Ok(false);
-    };
-    // SAFETY: the turn keeps others from closing the connection, and the result is ours to free.
-    unwind::protect(|| unsafe { (libpq.clear)((libpq.exec)(connection.as_ptr(), c"ROLLBACK".as_ptr())) }).map(|()| true)
+pub fn link(link: &Value) -> Option<Rc<Connection>> {
+    // SAFETY: the connection was just found, and ext-pgsql has gates only if it is patched.
+    unsafe { Connection::new(connection(link)?) }
 }
 
 /// Closes the persistent connection at this address, or one that ext-pgsql has freed already, and gives every object
-/// that points to it a dead one instead.
-pub fn discard_persistent(address: u64) {
+/// that points to it a dead one instead, which it returns.
+pub fn discard_persistent(address: u64) -> Option<Rc<Connection>> {
     thread_local! {
         // SAFETY: settings that cannot be parsed give a failed connection at once. It is never freed.
         static DEAD: *mut c_void = libpq().map_or(ptr::null_mut(), |it| unsafe { (it.start)(c"=".as_ptr()) });
@@ -236,5 +242,6 @@ pub fn discard_persistent(address: u64) {
         for class in CLASSES.into_iter().filter_map(KnownClass::entry) {
             DEAD.with(|&dead| fs_pgsql_replace(class.as_ptr(), address as usize, dead));
         }
+        Connection::new(NonNull::new(DEAD.with(|&dead| dead))?)
     }
 }

@@ -4,21 +4,25 @@
 
 pub mod cancel;
 pub mod ffi;
+pub mod link;
 
-use std::cell::Cell;
+use std::{cell::Cell, marker::PhantomData, rc::Rc};
 
 use ffi::{LINK, Status};
 
 use crate::{
     hooks::{
         active_call::Plan,
-        client::{self, Client},
+        client::Client,
         gate::Gate,
         setup::{Gates, Libraries, is_listed},
-        sql,
+        sql::{
+            self, Dialect, Link, SqlClient,
+            statements::{self, Prepare, Prepares},
+        },
     },
-    runtime::connections::Held,
-    sched::{Key, Kind, Step},
+    runtime::connections::Transaction,
+    sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
         foreign::{KnownClass, ObjectNumber},
@@ -47,14 +51,13 @@ impl Client for Pgsql {
     fn patch(libraries: &mut Libraries) -> bool {
         let has_libpq = patch_libpq(libraries);
         let is_patched =
-            libraries.extension_with("pgsql", ffi::extension_hooks).map(|is_patched| is_patched && has_libpq);
+            libraries.extension_with("pgsql", &ffi::extension_hooks()).map(|is_patched| is_patched && has_libpq);
         libraries.report("pgsql", is_patched)
     }
 
     fn gate(gates: &mut Gates) {
-        const REQUESTS: &str = "pg_query pg_exec pg_query_params pg_prepare pg_execute pg_send_query \
-            pg_send_query_params pg_send_prepare pg_send_execute pg_insert pg_update pg_delete pg_select pg_copy_from \
-            pg_copy_to pg_ping";
+        const QUERIES: &str = "pg_query pg_exec pg_query_params pg_send_query pg_send_query_params";
+        const REQUESTS: &str = "pg_insert pg_update pg_delete pg_select pg_copy_from pg_copy_to pg_ping";
         let is_local = |name: &str| {
             let asks_the_server = is_listed(name, "pg_field_type pg_fieldtype pg_field_table");
             !asks_the_server && ["fetch", "field", "num", "result", "free"].iter().any(|it| name[3..].starts_with(it))
@@ -64,6 +67,9 @@ impl Client for Pgsql {
                 "pg_connect" => gates.intercept(function, Connect { is_persistent: false }),
                 "pg_pconnect" => gates.intercept(function, Connect { is_persistent: true }),
                 "pg_close" | "pg_connection_reset" => gates.step::<Self>(function, Step::Close),
+                "pg_prepare" | "pg_send_prepare" => gates.intercept(function, Prepare::<Self>(PhantomData)),
+                "pg_execute" | "pg_send_execute" => gates.add(function, statements::execute::<Self>),
+                name if is_listed(name, QUERIES) => gates.add(function, statements::query::<Self>),
                 name if is_listed(name, REQUESTS) => gates.step::<Self>(function, Step::Request),
                 name if is_local(name) => {}
                 // pg_cancel_query() too. It exists to be called while a query runs, but it takes that query's reply.
@@ -85,17 +91,22 @@ impl Client for Pgsql {
         ffi::status(subject) != Status::Idle
     }
 
-    fn roll_back(subject: &Value, turn: &Held) -> Result<bool> {
-        ffi::roll_back(subject, turn)
+    /// A persistent connection outlives its links.
+    fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
+        sql::transaction::<Self>(subject)
     }
 
     fn stop_request(subject: &Value) {
-        ffi::cancel_request(subject).into_iter().for_each(cancel::send);
+        ffi::link(subject).and_then(|link| link.cancel_request()).into_iter().for_each(cancel::send);
     }
 
-    /// At the end of the request, ext-pgsql would free a broken persistent connection before its links.
+    const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> =
+        Some(|subject, patience| ffi::link(subject).is_none_or(|link| link.stop_query(patience)));
+
     fn after_cancel(subject: &Value) {
-        ffi::address(subject).into_iter().filter(|&it| persistent::contains(it)).for_each(ffi::discard_persistent);
+        sql::explain_cut::<Self>(subject);
+        // A result or a large object gives no link.
+        ffi::address(subject).filter(|&address| persistent::contains(address)).and_then(ffi::discard_persistent);
     }
 
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
@@ -104,7 +115,7 @@ impl Client for Pgsql {
             let turn = sql::take::<Self>(gate, &subject, step)?;
             // Another task's connect may have changed the default link meanwhile.
             if subject.as_object() == Self::subject(call).as_object() {
-                return client::pass::<Self>(gate, &subject, turn, || original.call());
+                return sql::pass::<Self>(gate, &subject, turn, step, original);
             }
             gate.release_all();
         }
@@ -112,6 +123,28 @@ impl Client for Pgsql {
 
     fn end_request() {
         cancel::await_unsent();
+    }
+}
+
+impl SqlClient for Pgsql {
+    fn dialect(_: &Value) -> Option<Dialect> {
+        Some(Dialect::Postgres)
+    }
+
+    fn link(subject: &Value) -> Option<Rc<dyn Link>> {
+        Some(ffi::link(subject)?)
+    }
+
+    #[inline]
+    fn owes_reply(subject: &Value) -> bool {
+        ffi::status(subject) == Status::AwaitsReply
+    }
+}
+
+impl Prepares for Pgsql {
+    fn statement(call: &Call, _: &Value) -> Option<Key> {
+        let name = statements::texts(call).next()?;
+        Some(Kind::Connection.named((ffi::address(&Self::subject(call))?, name.as_bytes())))
     }
 }
 
@@ -131,9 +164,7 @@ impl Connect {
         let before = sql::take_persistent(&mut gate, &id)?.map(|turn| turn.key.address());
         let (result, report) = gate.pass(Plan::default(), || original.call());
         // ext-pgsql frees a connection that it cannot reset, and leaves the earlier links pointing to it.
-        before
-            .filter(|_| persistent::address(&id) != before || report.was_aborted)
-            .inspect(|&it| ffi::discard_persistent(it));
+        before.filter(|_| persistent::address(&id) != before || report.was_aborted).and_then(ffi::discard_persistent);
         result
     }
 }

@@ -7,14 +7,16 @@
 use std::{
     cell::Cell,
     ffi::{c_char, c_int, c_void},
+    mem::ManuallyDrop,
+    os::fd::RawFd,
 };
 
-use super::REDIS;
+use super::{REDIS, queue};
 use crate::{
     hooks::{
         active_call::is_cut,
         imports::{Hook, symbol},
-        waits::{self, hooks},
+        waits::hooks,
     },
     zend::{Result, Value, sys::*, unwind},
 };
@@ -27,9 +29,7 @@ thread_local! {
 }
 
 pub fn all_hooks() -> Vec<Hook> {
-    let mut hooks = waits::for_php();
-    hooks.extend([read_line::hook(), read_byte::hook(), read_bulk::hook(), has_ended::hook()]);
-    hooks
+    vec![read_line::hook(), read_byte::hook(), read_bulk::hook(), has_ended::hook(), free_object::hook()]
 }
 
 hooks! {
@@ -67,17 +67,36 @@ hooks! {
         let is_bulk_cut = IS_BULK_CUT.take();
         if (has_ended || is_bulk_cut) && is_cut() { is_bulk_cut } else { has_ended }
     }
+
+    /// The first step of freeing a client. Its table of handlers is no place for a hook, since each new object resets it.
+    fn free_object as zend_object_std_dtor(object: *mut zend_object) -> () {
+        queue::before_free(&ManuallyDrop::new(Value::adopt_object(object)));
+        next(object)
+    }
+}
+
+/// The object's `RedisSock`, which is null before its first connect.
+fn socket(client: &Value) -> Option<*mut c_void> {
+    let object = REDIS.object(client)?;
+    // SAFETY: the object's struct begins with that pointer.
+    Some(unsafe { object.byte_sub((*(*object).handlers).offset as usize).cast::<*mut c_void>().read() })
+}
+
+pub fn descriptor(client: &Value) -> Option<RawFd> {
+    // SAFETY: a `RedisSock` begins with its socket stream, or null.
+    unsafe {
+        let stream = socket(client)?.cast::<*mut php_stream>().as_ref()?.as_ref()?;
+        Some((*stream.abstract_.cast::<php_netstream_data_t>()).socket)
+    }
 }
 
 /// Closes a `Redis` object's connection, and leaves the object to connect again at its next command.
-/// Some builds hide the function for this. They find the connection hung up at that command.
-pub fn disconnect(client: &Value) -> Result<()> {
+/// Returns false in a build that hides the function for this.
+pub fn disconnect(client: &Value) -> Result<bool> {
     /// phpredis 5 has no third parameter, and always resets its mode.
     type Disconnect = unsafe extern "C" fn(socket: *mut c_void, force: c_int, reset_mode: c_int) -> c_int;
-    let Some((object, function)) = REDIS.object(client).zip(symbol(c"redis_sock_disconnect")) else { return Ok(()) };
-    // SAFETY: the object's struct begins with its `RedisSock`, which the function accepts also when it is null.
-    unwind::protect(|| unsafe {
-        let socket = object.byte_sub((*(*object).handlers).offset as usize).cast::<*mut c_void>().read();
-        std::mem::transmute::<*mut c_void, Disconnect>(function.as_ptr())(socket, 1, 1);
-    })
+    let Some((socket, function)) = socket(client).zip(symbol(c"redis_sock_disconnect")) else { return Ok(false) };
+    // SAFETY: the function has this type, and accepts null.
+    unwind::protect(|| unsafe { std::mem::transmute::<*mut c_void, Disconnect>(function.as_ptr())(socket, 1, 1) })
+        .map(|_| true)
 }

@@ -3,29 +3,25 @@
 //! `RedisCluster` stays blocking: cancelling a command would leave replies on the other nodes' connections.
 
 mod ffi;
+mod queue;
 
-use std::{
-    rc::Rc,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::{
     hooks::{
         active_call::Plan,
         client::{Client, object_key},
         gate::Gate,
+        leftovers,
         setup::{Gates, Libraries},
     },
-    runtime::{
-        Runtime,
-        connections::{Held, Transaction},
-    },
+    runtime::Runtime,
     sched::{Key, Kind, Step},
     zend::{
         Call, Result, Value, error,
-        foreign::{KnownClass, ObjectNumber},
+        foreign::KnownClass,
         intercept::{Interceptor, Original},
-        request, unwind,
+        parking, request,
     },
 };
 
@@ -39,7 +35,7 @@ pub struct Phpredis;
 
 impl Client for Phpredis {
     fn patch(libraries: &mut Libraries) -> bool {
-        let is_patched = libraries.extension_with("redis", ffi::all_hooks);
+        let is_patched = libraries.extension_with("redis", &ffi::all_hooks());
         libraries.report("redis", is_patched)
     }
 
@@ -97,7 +93,9 @@ impl Interceptor for Method {
         let was_cut = |runtime: &Runtime| {
             call.receiver().as_ref().and_then(object_key).is_some_and(|key| runtime.connections().was_cut(key))
         };
-        Runtime::existing().is_some_and(|runtime| runtime.has_tasks() || was_cut(runtime))
+        Runtime::existing().is_some_and(|runtime| {
+            runtime.has_tasks() || was_cut(runtime) || (self.role == Role::End && leftovers::has_any())
+        })
     }
 
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
@@ -110,7 +108,7 @@ impl Interceptor for Method {
         if (self.step.begins_request() || self.step == Step::Close) && connections.was_cut(own) {
             connections.forget(own);
             if self.step != Step::Close {
-                restore(&client).inspect_err(|_| connections.mark_cut(own))?;
+                parking::before_own_code(|| restore(&client)).inspect_err(|_| connections.mark_cut(own))?;
             }
         }
         let (result, report) = gate.pass(Plan::default(), || match self.role {
@@ -124,17 +122,12 @@ impl Interceptor for Method {
                 ffi::disconnect(&client)?;
             }
         }
-        let Some(turn) = turn else { return result };
         match self.role {
             // In a transaction or pipeline every method gives the object, also an exec() that only ends the inner one.
-            Role::Begin if result.is_ok() && original.result().is_truthy() => {
-                let queued = ObjectNumber::of(&client).map(|number| Rc::new(Queued(number, own)) as _);
-                gate.set_transaction(turn.id, queued);
-            }
-            Role::End if original.result().as_object().is_none() => gate.set_transaction(turn.id, None),
-            _ if report.was_aborted || (result.is_err() && report.has_closed_descriptor) => {
-                gate.set_transaction(turn.id, None)
-            }
+            Role::Begin if result.is_ok() && original.result().is_truthy() => queue::begin(&gate, turn, &client),
+            Role::End if original.result().as_object().is_none() => queue::end(&gate, turn, own),
+            _ if (self.step == Step::Close && key == own) || report.was_aborted => queue::end(&gate, turn, own),
+            _ if result.is_err() && report.has_closed_descriptor => queue::end(&gate, turn, own),
             _ => {}
         }
         result
@@ -154,25 +147,4 @@ fn restore(client: &Value) -> Result<()> {
         return Err(error::raise(failure, "Redis server went away when a call on this connection was cancelled"));
     }
     client.call_method("pipeline", &[]).and_then(|_| client.call_method("discard", &[])).map(drop)
-}
-
-struct Queued(ObjectNumber, Key);
-
-impl Queued {
-    fn client(&self) -> Option<Value> {
-        self.0.object().filter(|client| object_key(client) == Some(self.1) && REDIS.is_class_of(client))
-    }
-}
-
-impl Transaction for Queued {
-    fn is_open(&self) -> bool {
-        self.client().is_some()
-    }
-
-    fn roll_back(&self, _: &Held) -> Result<bool> {
-        let Some(client) = self.client() else { return Ok(false) };
-        // A connection that is lost has nothing to undo, so its errors are no news.
-        let has_discarded = unwind::attempt(client.call_method("discard", &[]))?.is_ok_and(|it| it.is_truthy());
-        unwind::attempt(client.call_method("unwatch", &[])).map(|_| has_discarded)
-    }
 }

@@ -1,17 +1,82 @@
-//! What the SQL clients have in common: insert ids that the next request replaces, and persistent connections.
+//! What the SQL clients have in common: insert ids, persistent connections, and what a stopped task leaves behind.
 #![forbid(unsafe_code)]
 
+mod link;
+mod locks;
+pub mod statements;
+mod tokens;
+
+use std::rc::Rc;
+
+pub use link::{Link, Loss};
+pub use locks::Parameters;
 use rustc_hash::FxHashSet;
+pub use tokens::Dialect;
 
 use super::{
     client::{self, Client},
     gate::{Gate, Turn},
+    leftovers::{self, Leftover},
 };
 use crate::{
-    runtime::errors,
+    runtime::{connections::Transaction, errors},
     sched::{Key, Kind, Step, TaskId},
-    zend::{Call, Result, Value, intercept::Original, persistent},
+    zend::{Call, Result, Value, intercept::Original, persistent, unwind},
 };
+
+pub trait SqlClient: Client {
+    /// `None` for a server whose locks are not followed.
+    fn dialect(subject: &Value) -> Option<Dialect>;
+    fn link(subject: &Value) -> Option<Rc<dyn Link>>;
+    /// As [`Link::owes_reply`], but cheap enough for every call.
+    fn owes_reply(subject: &Value) -> bool;
+
+    fn bound_parameters(_statement: &Value) -> Parameters {
+        Parameters::new()
+    }
+}
+
+/// For [`Client::transaction`].
+pub fn transaction<C: SqlClient>(subject: &Value) -> Option<Rc<dyn Transaction>> {
+    Some(Rc::new(link::Engagement(C::link(subject)?, C::connection(subject)?)))
+}
+
+/// For [`Client::after_cancel`].
+pub fn explain_cut<C: SqlClient>(subject: &Value) {
+    C::link(subject).inspect(|link| link.explain(Loss::of_cut_call()));
+}
+
+/// [`client::pass`], which also notes a reply that the call leaves unread.
+#[inline]
+pub fn pass<C: SqlClient>(
+    gate: &mut Gate,
+    subject: &Value,
+    turn: Option<Turn>,
+    step: Step,
+    original: &Original,
+) -> Result<()> {
+    let result = client::pass::<C>(gate, subject, turn, || original.call());
+    if leftovers::has_any() || (step == Step::Request && C::owes_reply(subject)) {
+        follow_reply::<C>(gate, subject, step);
+    }
+    result
+}
+
+#[inline(never)]
+fn follow_reply<C: SqlClient>(gate: &Gate, subject: &Value, step: Step) {
+    let (Some(key), is_owed) = (C::connection(subject), C::owes_reply(subject)) else { return };
+    if step == Step::Request || !is_owed {
+        leftovers::remove_all(key, |leftover| *leftover == Leftover::Reply);
+    }
+    // After a fatal error inside the client, nothing is known of its state.
+    if step == Step::Request && is_owed && !unwind::is_bailing() {
+        let Some(link) = C::link(subject) else { return };
+        let connections = gate.runtime.connections();
+        let is_in_others_transaction = !connections.own(key).is_some_and(|id| connections.has_transaction(id));
+        let undo = move |turn: &_| link::skip_reply(&*link, is_in_others_transaction, turn);
+        leftovers::add(gate.runtime, key, Leftover::Reply, undo);
+    }
+}
 
 /// The task that made a connection's last request, and those whose last request on it came earlier.
 #[derive(Default)]

@@ -1,0 +1,78 @@
+//! Splitting SQL just well enough to find a call and its arguments.
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Dialect {
+    Mysql,
+    Postgres,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Token<'a> {
+    Word(&'a [u8]),
+    /// A number, or something in quotes, with them.
+    Literal(&'a [u8]),
+    /// `?` or `$1`, counted from 0.
+    Positional(usize),
+    /// `:name`, without the colon.
+    Named(&'a [u8]),
+    Symbol(u8),
+}
+
+impl Token<'_> {
+    pub fn is_word(self, word: &str) -> bool {
+        matches!(self, Self::Word(own) if own.eq_ignore_ascii_case(word.as_bytes()))
+    }
+}
+
+fn word_length(text: &[u8]) -> usize {
+    text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80).count()
+}
+
+fn length_through(text: &[u8], end: &[u8]) -> usize {
+    memchr::memmem::find(text, end).map_or(text.len(), |start| start + end.len())
+}
+
+fn quoted_length(text: &[u8], dialect: Dialect) -> usize {
+    let (quote, mut length) = (text[0], 1);
+    while let Some(&byte) = text.get(length) {
+        let is_escape = (byte == b'\\' && dialect == Dialect::Mysql) || text[length..].starts_with(&[quote, quote]);
+        length += if is_escape { 2 } else { 1 };
+        if byte == quote && !is_escape {
+            break;
+        }
+    }
+    length.min(text.len())
+}
+
+/// Leaves out white space and comments.
+pub fn split(mut sql: &[u8], dialect: Dialect) -> Vec<Token<'_>> {
+    let (mut tokens, mut positions) = (Vec::new(), 0..);
+    while let [first, rest @ ..] = sql {
+        let (length, token) = match (first, rest.first()) {
+            (b'-', Some(b'-')) => (length_through(sql, b"\n"), None),
+            (b'#', _) if dialect == Dialect::Mysql => (length_through(sql, b"\n"), None),
+            (b'/', Some(b'*')) => (2 + length_through(&sql[2..], b"*/"), None),
+            (b'\'' | b'"' | b'`', _) => {
+                let length = quoted_length(sql, dialect);
+                (length, Some(Token::Literal(&sql[..length])))
+            }
+            (b'?', _) => (1, positions.next().map(Token::Positional)),
+            (b'$', Some(b'1'..=b'9')) => {
+                let length = word_length(rest);
+                let number = str::from_utf8(&rest[..length]).ok().and_then(|digits| digits.parse::<usize>().ok());
+                (1 + length, Some(number.map_or(Token::Symbol(b'$'), |number| Token::Positional(number - 1))))
+            }
+            (b':', _) if word_length(rest) > 0 && tokens.last() != Some(&Token::Symbol(b':')) => {
+                (1 + word_length(rest), Some(Token::Named(&rest[..word_length(rest)])))
+            }
+            _ => match word_length(sql) {
+                0 => (1, (!first.is_ascii_whitespace()).then_some(Token::Symbol(*first))),
+                length if first.is_ascii_digit() => (length, Some(Token::Literal(&sql[..length]))),
+                length => (length, Some(Token::Word(&sql[..length]))),
+            },
+        };
+        tokens.extend(token);
+        sql = &sql[length..];
+    }
+    tokens
+}
