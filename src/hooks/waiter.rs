@@ -4,7 +4,7 @@
 use std::{cell::Cell, os::fd::RawFd};
 
 use libc::pollfd;
-use rustix::io::Errno;
+use rustix::{io::Errno, net::AddressFamily};
 use smallvec::SmallVec;
 
 use super::{
@@ -32,6 +32,7 @@ pub type Result<T> = std::result::Result<T, Errno>;
 
 /// A library that ignores this many errors gets a real end of file.
 const MOST_IGNORED_FAILURES: u32 = 1000;
+const BULK_BYTES: isize = 4096;
 /// About thirty years.
 const LONGEST_BLOCK: Nanos = 1_000_000_000 * clock::SECOND;
 
@@ -216,12 +217,21 @@ impl Waiter<'_> {
         self.give_way(Some(fd), if events == READABLE { Turns::Release } else { Turns::Keep })
     }
 
-    /// The same inside OpenSSL, where no other task may run. Failing with `EAGAIN` sends the caller to `poll()`.
+    /// Call after a read. The next one gives way if this has used up the budget.
+    #[inline]
+    pub fn spend_on_bytes(&self, &count: &isize) {
+        if count >= BULK_BYTES {
+            budget::spend(self.runtime, Cost::Bulk);
+        }
+    }
+
+    /// Like [`Waiter::spend`] inside OpenSSL, where no other task may run. Failing with `EAGAIN` sends the caller to `poll()`.
     #[inline]
     pub fn spend_encrypted(&self) -> Result<()> {
         self.call.encrypted_transfers.update(|count| count.wrapping_add(1));
-        let has_progressed = self.call.encrypted_transfers.get().is_multiple_of(16);
-        if budget::spend(self.runtime, Cost::Call) && has_progressed { Err(Errno::AGAIN) } else { Ok(()) }
+        // A user's stream may not be blocking, and then must get somewhere first. A client's always is.
+        let may_refuse = self.call.encrypted_transfers.get() % 16 == u32::from(self.call.plan.subject.is_some());
+        if budget::spend(self.runtime, Cost::Call) && may_refuse { Err(Errno::AGAIN) } else { Ok(()) }
     }
 
     #[cold]
@@ -261,6 +271,7 @@ impl Waiter<'_> {
 
     #[inline]
     fn poll_as(&self, requests: &mut [pollfd], span: Option<Nanos>, identify: fn(RawFd) -> Identity) -> Result<usize> {
+        let span = if span == Some(0) && self.is_busy_transfer_due(requests) { Some(1) } else { span };
         if span != Some(0) && !self.is_aborted() {
             if let Some(postpone) = self.call.plan.postpone_poll {
                 let count = look(requests)?;
@@ -276,6 +287,18 @@ impl Waiter<'_> {
             self.admit(requests.first().map_or(-1, |request| request.fd))?;
         }
         look(requests)
+    }
+
+    /// `curl_exec()` polls with no timeout while there is more to read. That poll is the one where it otherwise
+    /// parks, and is told from libcurl's looks at its connections by the descriptor for wake-ups at its end.
+    fn is_busy_transfer_due(&self, requests: &[pollfd]) -> bool {
+        let ([others @ .., last], plan) = (requests, &self.call.plan) else { return false };
+        let is_wake_up = || {
+            let domain = rustix::net::sockopt::socket_domain(descriptor::borrow(last.fd));
+            others.iter().all(|other| other.fd != last.fd) && domain.ok().is_none_or(|it| it == AddressFamily::UNIX)
+        };
+        let is_exec = plan.on_cancel == OnCancel::Leave && plan.postpone_poll.is_none() && plan.wakers.is_none();
+        is_exec && !others.is_empty() && budget::spend(self.runtime, Cost::Bulk) && is_wake_up()
     }
 
     /// Keeps libcurl in a forked child from ending the parent's TLS sessions.

@@ -16,6 +16,8 @@ pub enum Cost {
     /// A read that may be served from PHP's buffer.
     Call = 16,
     SystemCall = 64,
+    /// A read that brought thousands of bytes, which may take long to work through.
+    Bulk = 256,
 }
 
 /// Changes whenever any task waits.

@@ -1,6 +1,7 @@
 --TEST--
 A task whose source or sink is always ready lets timers fire, and obeys its deadline
 --EXTENSIONS--
+curl
 openssl
 sockets
 --FILE--
@@ -52,8 +53,29 @@ foreach ($steps as $name => [$open, $step]) {
     show($name, ['timer' => $isOnTime, 'deadline' => outcome(fn () => $scheduler->timeout(0.002, $loop)), 'early' => $count < 200]);
 }
 
-section('one call that never ends');
+section('one long call');
 attempt('copy', fn () => $scheduler->timeout(0.02, fn () => stream_copy_to_stream(popen('exec yes 2>/dev/null', 'r'), fopen('/dev/null', 'w'))));
+
+$server = new LoopbackServer();
+$pieces = 0;
+$write = function ($handle, string $piece) use ($work, &$pieces) {
+    $pieces++;
+    array_map($work, range(1, 10));
+
+    return strlen($piece);
+};
+$handle = curlHandle($server->url('/bytes/20000000'), [CURLOPT_WRITEFUNCTION => $write]);
+show('curl_exec', $scheduler->all([
+    fn () => curl_exec($handle),
+    function () use (&$pieces) {
+        for ($longest = 0; $pieces < 400; $longest = max($longest, $pieces - $before)) {
+            $before = $pieces;
+            usleep(100);
+        }
+
+        return $longest < 900;
+    },
+], PATIENCE)[1]);
 
 section('a deadline between two writes leaves a log open');
 [$log, $peer] = tcpPair();
@@ -83,8 +105,9 @@ socket_read: {timer: true, deadline: "throws TimeoutException", early: true}
 fwrite on a socket: {timer: true, deadline: "throws TimeoutException", early: true}
 fwrite over TLS: {timer: true, deadline: "throws TimeoutException", early: true}
 fwrite on a pipe: {timer: true, deadline: "throws TimeoutException", early: true}
--- one call that never ends
+-- one long call
 copy: throws TimeoutException
+curl_exec: true
 -- a deadline between two writes leaves a log open
 writes: throws TimeoutException
 next: 4

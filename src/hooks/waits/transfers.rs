@@ -99,6 +99,7 @@ fn receive(
     let wants_all =
         flags & (MSG_WAITALL | MSG_PEEK) == MSG_WAITALL && sockopt::socket_type(borrow(fd)) == Ok(SocketType::STREAM);
     transfer(waiter, (fd, flags, READABLE), if wants_all { size } else { 0 }, attempt)
+        .inspect(|count| waiter.spend_on_bytes(count))
 }
 
 /// `None` for what is always ready.
@@ -227,7 +228,10 @@ hooks! {
 
     fn encrypted_read as read(fd: c_int, buffer: *mut c_void, size: usize) -> isize {
         descriptors::before_read(fd, false);
-        either(|| next(fd, buffer, size), |waiter| waiter.admit(fd).and_then(|()| waiter.spend_encrypted()).and_then(|()| checked(next(fd, buffer, size))))
+        either(|| next(fd, buffer, size), |waiter| {
+            waiter.admit(fd).and_then(|()| waiter.spend_encrypted())?;
+            checked(next(fd, buffer, size)).inspect(|count| waiter.spend_on_bytes(count))
+        })
     }
 
     fn encrypted_write as write(fd: c_int, bytes: *const c_void, size: usize) -> isize {
