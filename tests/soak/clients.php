@@ -108,16 +108,19 @@ function redisClient(bool $persistent): Closure
 {
     $redis = new Redis();
     $redis->{$persistent ? 'pconnect' : 'connect'}('127.0.0.1', databasePort('redis'));
+    // phpredis 5 gives only the last reply if it has to reconnect for a pipeline, as after a Reset.
+    $last = static fn(mixed $replies) => is_array($replies) ? end($replies) : $replies;
 
     return static fn(string $token, Treatment $treatment) => match ($treatment) {
         Treatment::Answer => $redis->echo($token),
         Treatment::Pause => [$redis->watch(watchedKey()), pause(), $redis->multi(), pause()][2]->echo($token)->exec()[0]
             ?? false,
-        Treatment::Lock => [$redis->pipeline()->echo($token), pause()][0]->exec()[0] ?? false,
+        Treatment::Lock => $last([$redis->pipeline()->echo($token), pause()][0]->exec()),
         Treatment::Inspect => [$redis->incr(watchedKey()), $redis->multi()->echo($token)->exec()][1][0] ?? false,
         Treatment::Transaction => $redis->multi()->setex('soak', 60, $token)->get('soak')->exec()[1] ?? false,
-        Treatment::Stall => $redis->pipeline()->rawCommand('BLPOP', 'nothing', STALL_SECONDS)->echo($token)->exec()[1]
-            ?? false,
+        Treatment::Stall => $last(
+            $redis->pipeline()->rawCommand('BLPOP', 'nothing', STALL_SECONDS)->echo($token)->exec(),
+        ),
         Treatment::Reset => $redis->rawCommand('CLIENT', 'KILL', 'ID', $redis->client('id'), 'SKIPME', 'no')
             ? $redis->echo($token)
             : false,
