@@ -9,15 +9,18 @@ use std::{
     ffi::{c_char, c_int, c_void},
     mem::ManuallyDrop,
     os::fd::RawFd,
+    sync::atomic::Ordering::Relaxed,
 };
 
 use super::{REDIS, queue};
 use crate::{
     hooks::{
         active_call::is_cut,
+        client::object_key,
         imports::{Hook, symbol},
         waits::hooks,
     },
+    runtime::Runtime,
     zend::{Result, Value, sys::*, unwind},
 };
 
@@ -90,9 +93,34 @@ pub fn descriptor(client: &Value) -> Option<RawFd> {
     }
 }
 
+/// Takes the client's stream from every other object that has it too, and gives those.
+fn detach_twins(client: &Value) -> Vec<Value> {
+    let stream_of =
+        |client: &Value| socket(client).filter(|it| !it.is_null()).map(<*mut c_void>::cast::<*mut php_stream>);
+    // SAFETY: a `RedisSock` begins with its stream, or null. The shim gives null or a live object.
+    unsafe {
+        let Some(stream) = stream_of(client).map(|own| *own).filter(|stream| !stream.is_null()) else {
+            return Vec::new();
+        };
+        let objects = (1..(*eg()).objects_store.top).filter_map(|number| fs_object_by_number(number).as_mut());
+        let objects = objects.map(|object| ManuallyDrop::new(Value::adopt_object(object)));
+        let twins = objects.filter(|it| !it.is_same_object(client) && stream_of(it).is_some_and(|own| *own == stream));
+        twins
+            .inspect(|twin| _ = stream_of(twin).map(|own| own.write(std::ptr::null_mut())))
+            .map(|it| Value::clone(&it))
+            .collect()
+    }
+}
+
 /// Closes a `Redis` object's connection, and leaves the object to connect again at its next command.
 /// Returns false in a build that hides the function for this.
 pub fn disconnect(client: &Value) -> Result<bool> {
+    if super::HAS_SHARED_CONNECTIONS.load(Relaxed) && symbol(c"redis_sock_disconnect").is_some() {
+        for twin in detach_twins(client) {
+            disconnect(&twin)?;
+            Runtime::existing().zip(object_key(&twin)).inspect(|(runtime, key)| runtime.connections().mark_cut(*key));
+        }
+    }
     /// phpredis 5 has no third parameter, and always resets its mode.
     type Disconnect = unsafe extern "C" fn(socket: *mut c_void, force: c_int, reset_mode: c_int) -> c_int;
     let Some((socket, function)) = socket(client).zip(symbol(c"redis_sock_disconnect")) else { return Ok(false) };
