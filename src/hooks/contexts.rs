@@ -63,7 +63,9 @@ pub fn isolate(runtime: &Runtime, context: Option<Context>, call: impl FnOnce() 
 pub fn around_wait<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
     let views = (VIEW_COUNT.get() > 0).then(|| set_aside(runtime.current_id()));
     let output = wait();
-    views.iter().flatten().for_each(|view| view.swap());
+    if let Some(views) = views {
+        views.iter().for_each(|view| view.swap());
+    }
     output
 }
 

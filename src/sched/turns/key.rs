@@ -12,6 +12,13 @@ impl Key {
         self.0 << 8 >> 8
     }
 
+    /// Whether it names a socket's side by its descriptor. Those are few, and taken for every call.
+    #[inline]
+    pub(super) fn is_socket_side(self) -> bool {
+        (self.is(Kind::Reading) || self.is(Kind::Writing)) && self.address() < 1 << 16
+    }
+
+    #[inline]
     pub fn is(self, kind: Kind) -> bool {
         self == kind.at(self.address())
     }

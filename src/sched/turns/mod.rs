@@ -54,7 +54,8 @@ struct Queues {
     closers: ListId,
 }
 
-/// It exists while somebody holds the turn or it has details. Only a held turn has queues or a transaction.
+/// It exists while somebody holds the turn or it has details, and for good for a socket's side, which has no state.
+/// Only a held turn has queues or a transaction.
 struct Record<X, D> {
     key: Key,
     holder: Option<TaskId>,
@@ -124,8 +125,13 @@ impl<X, D> Turns<X, D> {
         self.ids.get(&key).copied()
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_or_add(&mut self, key: Key) -> ConnectionId {
+        self.find(key).unwrap_or_else(|| self.add(key))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, key: Key) -> ConnectionId {
         *self.ids.entry(key).or_insert_with(|| {
             self.records.insert(Record {
                 key,
@@ -208,7 +214,7 @@ impl<X, D> Turns<X, D> {
         Ok(id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn give<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId, to: TaskId) {
         (record.holder, record.calls, record.keep, record.was_configured) = (Some(to), 1, Keep::Nothing, false);
         (record.is_parked, record.is_preempted, record.is_just_granted) = (false, false, false);
@@ -323,7 +329,7 @@ impl<X, D> Turns<X, D> {
             self.contended.remove(&id);
         }
         (record.calls, record.keep) = (0, Keep::Nothing);
-        if record.details.is_none() {
+        if record.details.is_none() && !record.key.is_socket_side() {
             self.ids.remove(&record.key);
             self.records.remove(id);
         }
