@@ -4,9 +4,16 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::{Interest, Runtime, errors, supervisors, time};
+use super::{
+    Interest, Runtime, errors,
+    patience::{self, Patience},
+    supervisors, time,
+};
 use crate::{
-    reactor::{clock, descriptor},
+    reactor::{
+        clock::{self, SECOND},
+        descriptor,
+    },
     sched::{Nanos, Wake},
     zend::{
         Result,
@@ -36,7 +43,9 @@ pub fn unasked<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
     match wait_mode(runtime) {
         WaitMode::Block(obstacle) => {
             record(runtime, obstacle);
-            runtime.pinned(wait)
+            let output = runtime.pinned(wait);
+            runtime.state().blocks.patience.end();
+            output
         }
         WaitMode::Park | WaitMode::PassThrough => wait(),
     }
@@ -51,21 +60,25 @@ struct Blocks {
 
 /// The waits that blocked because of what lay beneath them, for reports.
 #[derive(Default)]
-pub(super) struct Log(FxHashMap<String, Blocks>);
+pub(super) struct Log {
+    by_obstacle: FxHashMap<String, Blocks>,
+    patience: Patience,
+}
 
 #[cold]
 fn record(runtime: &Runtime, obstacle: Obstacle) {
     let site = Site::here().to_string();
     let state = &mut *runtime.state();
     let task = state.describe_task(runtime.current_id());
-    let count = state.blocks.0.get(&obstacle.to_string()).map_or(0, |blocks| blocks.count) + 1;
-    state.blocks.0.insert(obstacle.to_string(), Blocks { count, task, site });
+    let count = state.blocks.by_obstacle.get(&obstacle.to_string()).map_or(0, |blocks| blocks.count) + 1;
+    state.blocks.by_obstacle.insert(obstacle.to_string(), Blocks { count, task, site });
+    state.blocks.patience.begin(state.counts.switches);
     state.watchdog.iter_mut().for_each(|watchdog| watchdog.blame(obstacle.clone()));
 }
 
 impl Log {
     pub fn describe(&self, text: &mut String) {
-        let mut all: Vec<_> = self.0.iter().collect();
+        let mut all: Vec<_> = self.by_obstacle.iter().collect();
         all.sort_by_key(|&(obstacle, _)| obstacle);
         for (obstacle, Blocks { count, task, site }) in all {
             let waits = if *count == 1 { "1 wait".into() } else { format!("{count} waits") };
@@ -96,6 +109,27 @@ pub(super) fn catch_up(runtime: &Runtime, span: Nanos) {
     runtime.state().fire_timers();
 }
 
+/// How much longer a call beneath an obstacle may keep other tasks from running. Throws once that is over.
+fn patience_left(runtime: &Runtime, interests: &[Interest]) -> Result<Option<Nanos>> {
+    let has_others = runtime.with_core(|core| core.task_count()) > 1 + usize::from(runtime.is_in_task());
+    let applies = has_others && !runtime.is_lent() && !time::is_simulated(runtime);
+    let Some(spent) = runtime.state().blocks.patience.spent(interests.is_empty()).filter(|_| applies) else {
+        return Ok(None);
+    };
+    let is_query = !interests.is_empty() && runtime.connections().is_in_query();
+    let limit = patience::limit(is_query && runtime.connections().has_transaction_beside(runtime.current_id()));
+    if spent < limit {
+        return Ok(Some(limit - spent));
+    }
+    let (task, obstacle) = (runtime.state().describe_task(runtime.current_id()), parking::obstacle());
+    Err(errors::misuse(&format!(
+        "Cannot wait any longer: {task} has blocked every task for {} s beneath {}, and may be waiting for a lock that \
+         one of them holds. Make the call before, or raise default_socket_timeout",
+        limit / SECOND,
+        obstacle.map(|obstacle| obstacle.to_string()).unwrap_or_default()
+    )))
+}
+
 /// Waits for one of the descriptors or the deadline, with no switch. [`Wake::Retry`] means: look again.
 #[cold]
 pub(super) fn block(runtime: &Runtime, interests: &[Interest], deadline: Option<Nanos>) -> Result<Wake> {
@@ -105,7 +139,7 @@ pub(super) fn block(runtime: &Runtime, interests: &[Interest], deadline: Option<
     };
     let alarm = obey_deadlines(runtime)?;
     let spans = deadline.into_iter().chain(alarm).map(|until| until.saturating_sub(runtime.now()));
-    let span = spans.chain(loan_span).min();
+    let span = spans.chain(loan_span).chain(patience_left(runtime, interests)?).min();
     let (start, is_simulated) = (clock::now(), time::is_simulated(runtime));
     let mut requests: Vec<_> = interests.iter().map(|it| descriptor::request(it.fd, it.events)).collect();
     // A select may repeat descriptors, and so have more entries than one call takes.
@@ -116,6 +150,10 @@ pub(super) fn block(runtime: &Runtime, interests: &[Interest], deadline: Option<
     if is_simulated {
         let passed = if is_instant { Nanos::MAX } else { clock::now() - start };
         runtime.state().virtual_clock.advance(span.map_or(0, |span| span.min(passed)));
+    }
+    match interests {
+        [] => runtime.state().blocks.patience.count_sleep(clock::now() - start),
+        _ => runtime.state().blocks.patience.count_wait(clock::now() - start, is_ready),
     }
     if is_ready {
         return Ok(Wake::Events(requests.iter().fold(0, |events, request| events | request.revents as u32)));

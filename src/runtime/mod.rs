@@ -26,6 +26,7 @@ mod inheritance;
 pub mod io;
 pub mod map;
 pub mod origin;
+mod patience;
 pub mod pipe;
 pub mod report;
 pub mod scheduler;

@@ -95,6 +95,15 @@ show('shared', $scheduler->all(array_map(fn ($name) => $asUser($name, fn () => $
 inTask($asUser('ended', fn () => Create::promiseFor(1)->then(fn () => show('left behind by', $user->get()))));
 Utils::queue()->run();
 
+section('a callback runs while its task waits for something else');
+foreach (['run' => fn () => Utils::queue()->run(), 'wait' => fn () => $get('/echo/x')->wait()] as $name => $drive) {
+    [$promise, $bridge] = [new Promise(), new Deferred()];
+    show($name, $scheduler->all([
+        $asUser('owner', fn () => [$signed($promise)->then($bridge->resolve(...)), $bridge->await()][1]),
+        $asUser('driver', fn () => [$promise->resolve('value'), $drive()]),
+    ], PATIENCE)[0]);
+}
+
 section("a waiter's deadline does not cut another's callback");
 $promise = Create::promiseFor(1)->then(fn () => usleep(30_000) ?? 'whole');
 inTask(fn () => outcome(fn () => $scheduler->timeout(0.001, $promise->wait(...))));
@@ -128,6 +137,9 @@ to children: [["a for parent", "child"], ["b for parent", "child"], ["c for pare
 from an ended task: "x for maker"
 shared: ["one for a", "one for b", "one for c"]
 left behind by: "ended"
+-- a callback runs while its task waits for something else
+run: "value for owner"
+wait: "value for owner"
 -- a waiter's deadline does not cut another's callback
 result: "whole"
 -- a promise that nothing can settle

@@ -46,6 +46,17 @@ $scheduler->spawn($forever);
 attempt('run', fn () => $scheduler->run(0.02));
 show('virtual time', Scheduler::simulate(fn () => [outcome(fn () => Scheduler::current()->all([$forever], 60)), since(0.0)]));
 
+section('a wait for a task that cannot run meanwhile');
+ini_set('default_socket_timeout', '1');
+[$near, $far] = blockingPair();
+stream_set_timeout($near, 600);
+$isFree = false;
+foreach (['silence' => fn () => fread($near, 1), 'retries' => function () use (&$isFree) { while (!$isFree) usleep(50_000); }] as $name => $wait) {
+    $tasks = $scheduler->settle([fn () => beneathUnsafeFrame($wait), fn () => 'would release it'], PATIENCE);
+    showMentions($name, $tasks[0]->error()->getMessage(), 'has blocked every task for 1 s beneath array_multisort()');
+}
+ini_restore('default_socket_timeout');
+
 section('a shield hides them');
 $shielded = fn () => $scheduler->shield(fn () => print beneathUnsafeFrame(fn () => usleep(300_000) ?? "slept\n"));
 attempt('all', fn () => $scheduler->all([fn () => [$shielded(), sleep(600)]], 0.2));
@@ -74,6 +85,9 @@ scope: throws TimeoutException
 map: throws TimeoutException
 run: throws TimeoutException
 virtual time: ["throws TimeoutException", 60]
+-- a wait for a task that cannot run meanwhile
+silence: complete
+retries: complete
 -- a shield hides them
 slept
 all: throws TimeoutException

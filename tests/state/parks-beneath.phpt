@@ -103,6 +103,8 @@ $safe = [
     'serialize' => fn () => serialize([$object]),
     'unserialize' => fn () => unserialize('O:6:"Napper":0:{}'),
     'trigger_error' => fn () => withHandler(fn () => trigger_error('notice')),
+    'handler of a missing key' => fn () => withHandler(function () { $list = []; return $list['missing']; }),
+    'handler of a missing property' => fn () => withHandler(fn () => (new stdClass())->missing),
     'wrapper' => fn () => file_get_contents('nap://file'),
     'wrapper of include' => fn () => include 'nap://file',
     'wrapper of file_exists' => fn () => file_exists('nap://file'),

@@ -6,18 +6,16 @@
 use super::Connections;
 use crate::{
     reactor::{
-        clock::{self, MILLISECOND, SECOND},
+        clock::{self, MILLISECOND},
         peer,
     },
-    runtime::{Interest, State, blocking, claims, ending, errors, wait::LENT},
+    runtime::{Interest, State, blocking, claims, ending, errors, patience, wait::LENT},
     sched::{self, Activity, ConnectionId, Kind, Nanos, Step, TaskId, Wake},
-    zend::{Result, Thrown, fiber, parking, request, unwind},
+    zend::{Result, Thrown, fiber, parking, unwind},
 };
 
 /// After this much silence, it is worth asking whether the server is one of our own tasks.
 const PEER_CHECK: Nanos = 20 * MILLISECOND;
-/// While another task is in a transaction, a silent holder is probably waiting for that one's locks.
-const PATIENCE_BESIDE_TRANSACTION: Nanos = 5 * SECOND;
 
 #[derive(Clone, Copy)]
 pub(in crate::runtime) struct Loan {
@@ -38,7 +36,7 @@ impl Connections<'_> {
     #[cold]
     pub(super) fn lend_to_holder(self, id: ConnectionId, step: Step) -> Result<()> {
         let Some(holder) = self.0.state().connections.turns.holder(id) else { return Ok(()) };
-        let give_up_at = clock::now() + self.patience(holder);
+        let give_up_at = clock::now() + patience::limit(self.has_transaction_beside(holder));
         while self.0.state().connections.turns.holder(id) == Some(holder) {
             match self.why_it_cannot_finish(id, holder, step) {
                 Some(why) => return Err(self.refuse(holder, why)),
@@ -70,13 +68,6 @@ impl Connections<'_> {
             }
         }
         Ok(())
-    }
-
-    fn patience(self, holder: TaskId) -> Nanos {
-        let seconds = u64::try_from(request::int_setting(c"default_socket_timeout")).ok().filter(|&it| it > 0);
-        let longest = seconds.unwrap_or(60).min(1 << 20) * SECOND;
-        let is_beside_transaction = self.0.state().connections.turns.transaction_holders().any(|it| it != holder);
-        if is_beside_transaction { longest.min(PATIENCE_BESIDE_TRANSACTION) } else { longest }
     }
 
     fn why_it_cannot_finish(self, id: ConnectionId, holder: TaskId, step: Step) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::{any::Any, rc::Rc};
 use super::Connections;
 use crate::{
     runtime::State,
-    sched::{ConnectionId, Key},
+    sched::{ConnectionId, Key, Kind, TaskId},
     zend::Result,
 };
 
@@ -42,6 +42,17 @@ impl Connections<'_> {
     #[inline]
     pub fn has_transaction(self, id: ConnectionId) -> bool {
         self.0.state().connections.turns.transaction(id).is_some()
+    }
+
+    /// Whether any other task than this one is in a transaction.
+    pub(in crate::runtime) fn has_transaction_beside(self, task: TaskId) -> bool {
+        self.0.state().connections.turns.transaction_holders().any(|holder| holder != task)
+    }
+
+    /// Whether the running task is inside a call of a database's client.
+    pub(in crate::runtime) fn is_in_query(self) -> bool {
+        let is_connection = |id| self.key(id).is_some_and(|key| key.is(Kind::Connection));
+        self.held().into_iter().any(|id| is_connection(id) && self.0.state().connections.turns.calls(id) > 0)
     }
 
     pub fn is_transaction_open(self, id: ConnectionId) -> bool {

@@ -23,6 +23,9 @@ pub fn is_safe(link: Link) -> bool {
     if is(|class| class.destructor) {
         return frees_last(opcode);
     }
+    if handles_failed_read(link, opcode) {
+        return true;
+    }
     match opcode {
         // A profiler that replaces the executor makes every call from C.
         ZEND_DO_FCALL | ZEND_DO_UCALL | ZEND_DO_FCALL_BY_NAME | ZEND_CALL_TRAMPOLINE => is_executor_replaced(),
@@ -130,6 +133,21 @@ pub fn is_safe(link: Link) -> bool {
         ZEND_FRAMELESS_ICALL_1 | ZEND_FRAMELESS_ICALL_2 => is_autoloader(callee),
         _ => false,
     }
+}
+
+/// An error handler, for an instruction that only reads. Those give null after the warning, and the engine counts a
+/// reference to an array that it still needs.
+fn handles_failed_read(Link { caller, callee }: Link, opcode: u32) -> bool {
+    let is_plain = |operand: Operand| match operand {
+        Operand::Absent => true,
+        // SAFETY: these instructions free their operands last, and none of them takes an indirect one.
+        Operand::Named(value) | Operand::Temporary(value) => unsafe {
+            Value::borrowed(value).as_object().is_none_or(|object| is_known_class((*object).ce))
+        },
+    };
+    let only_reads =
+        matches!(opcode, ZEND_FETCH_DIM_R | ZEND_FETCH_LIST_R | ZEND_FETCH_OBJ_R | ZEND_SEND_VAR | ZEND_QM_ASSIGN);
+    only_reads && callee.argument_count() == 4 && is_plain(caller.operands()[0])
 }
 
 /// Whether the instruction has finished its change by the time that it releases a value.

@@ -17,6 +17,8 @@ final class Queue
     private static array $byOwner = [];
     /** @var array<int, self> */
     private static array $withJobs = [];
+    /** @var array<int, self> Those that another task gave a job while their owner was waiting for no promise. */
+    private static array $unattended = [];
     /** How many queues may have jobs before the next look for those of ended tasks. */
     private static int $sweepAt = 16;
 
@@ -24,6 +26,8 @@ final class Queue
     private array $jobs = [];
     /** @var array<int, Origin> Those who are in the middle of one of its jobs. */
     private array $runners = [];
+    /** How many waits for a promise its owner is in. */
+    public int $waits = 0;
     /** The owner, while it has nothing to do but wait. */
     public readonly Waiters $idleOwner;
     /** Woken when a job comes or ends. */
@@ -96,8 +100,20 @@ final class Queue
         $own = self::of(Job::origin());
         do {
             $own->drain();
+            self::runUnattended($own);
             self::sweep();
         } while ($own->hasJobs());
+    }
+
+    /** Their owners may be waiting for what the callbacks do. A task's wait for a promise is not held up by them. */
+    private static function runUnattended(self $own): void
+    {
+        $scheduler = $own->waits > 0 ? Scheduler::current() : null;
+        while (($queue = array_pop(self::$unattended)) !== null) {
+            if ($queue->waits === 0 && $queue->hasJobs() && !$queue->isRunByAnother()) {
+                $scheduler === null ? $queue->drain() : $scheduler->spawn($queue->drain(...));
+            }
+        }
     }
 
     /** Sees to the callbacks that ended tasks have left. A task is not held up by them. */
@@ -127,6 +143,8 @@ final class Queue
         self::$withJobs[$this->origin->owner()] = $this;
         if ($this->origin->hasEnded()) {
             self::$sweepAt = 0;
+        } elseif ($this->waits === 0 && $this->origin->owner() !== Job::origin()->owner()) {
+            self::$unattended[$this->origin->owner()] = $this;
         }
         $this->idleOwner->wakeAll();
         $this->watchers->wakeAll();

@@ -27,10 +27,15 @@ final class Wait
         $own = Queue::of(Job::origin());
         $registrants = Queue::of($ticket->origin);
         $couldWait = false;
-        do {
-            $couldWait = self::advance($promise, $ticket) || $couldWait;
-            Utils::queue()->run();
-        } while (self::awaitCallbacks($promise, $ticket, $own, $registrants));
+        $own->waits++;
+        try {
+            do {
+                $couldWait = self::advance($promise, $ticket) || $couldWait;
+                Utils::queue()->run();
+            } while (self::awaitCallbacks($promise, $ticket, $own, $registrants));
+        } finally {
+            $own->waits--;
+        }
         if (!Promises::isPending($promise)) {
             return;
         }
