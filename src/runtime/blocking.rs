@@ -117,7 +117,7 @@ fn patience_left(runtime: &Runtime, interests: &[Interest]) -> Result<Option<Nan
         return Ok(None);
     };
     let is_query = !interests.is_empty() && runtime.connections().is_in_query();
-    let limit = patience::limit(is_query && runtime.connections().has_transaction_beside(runtime.current_id()));
+    let limit = patience::limit(is_query && runtime.connections().is_another_in_transaction());
     if spent < limit {
         return Ok(Some(limit - spent));
     }

@@ -2,13 +2,13 @@
 
 use crate::{reactor::clock::SECOND, sched::Nanos, zend::request};
 
-/// While another task is in a transaction, a silent query is probably waiting for that one's locks.
-const BESIDE_TRANSACTION: Nanos = 5 * SECOND;
+/// For a wait that is likely to be for a lock of this process.
+const SHORT: Nanos = 5 * SECOND;
 
-pub(super) fn limit(is_beside_transaction: bool) -> Nanos {
+pub(super) fn limit(is_lock_likely: bool) -> Nanos {
     let seconds = u64::try_from(request::int_setting(c"default_socket_timeout")).ok().filter(|&it| it > 0);
     let longest = seconds.unwrap_or(60).min(1 << 20) * SECOND;
-    if is_beside_transaction { longest.min(BESIDE_TRANSACTION) } else { longest }
+    if is_lock_likely { longest.min(SHORT) } else { longest }
 }
 
 /// What has been spent blocking since the last switch. Sleeps add up, since that is how a lock is retried.

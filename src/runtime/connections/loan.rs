@@ -36,7 +36,8 @@ impl Connections<'_> {
     #[cold]
     pub(super) fn lend_to_holder(self, id: ConnectionId, step: Step) -> Result<()> {
         let Some(holder) = self.0.state().connections.turns.holder(id) else { return Ok(()) };
-        let give_up_at = clock::now() + patience::limit(self.has_transaction_beside(holder));
+        // The server does not say whose lock or push the holder is waiting for.
+        let give_up_at = clock::now() + patience::limit(true);
         while self.0.state().connections.turns.holder(id) == Some(holder) {
             match self.why_it_cannot_finish(id, holder, step) {
                 Some(why) => return Err(self.refuse(holder, why)),

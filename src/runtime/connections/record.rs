@@ -5,7 +5,7 @@ use std::{any::Any, rc::Rc};
 use super::Connections;
 use crate::{
     runtime::State,
-    sched::{ConnectionId, Key, Kind, TaskId},
+    sched::{ConnectionId, Key, Kind},
     zend::Result,
 };
 
@@ -44,9 +44,8 @@ impl Connections<'_> {
         self.0.state().connections.turns.transaction(id).is_some()
     }
 
-    /// Whether any other task than this one is in a transaction.
-    pub(in crate::runtime) fn has_transaction_beside(self, task: TaskId) -> bool {
-        self.0.state().connections.turns.transaction_holders().any(|holder| holder != task)
+    pub(in crate::runtime) fn is_another_in_transaction(self) -> bool {
+        self.0.state().connections.turns.transaction_holders().any(|holder| holder != self.0.current_id())
     }
 
     /// Whether the running task is inside a call of a database's client.
