@@ -92,6 +92,7 @@ $safe = [
     '__set' => fn () => $object->missing = 1,
     '__isset' => fn () => isset($object->missing),
     '__call' => fn () => $object->missing(),
+    'a closure of __call' => fn () => array_map($object->missing(...), [1]),
     '__clone' => fn () => clone $object,
     '__toString' => fn () => "<{$object}>",
     '__toString of an argument' => fn () => takesString($object),

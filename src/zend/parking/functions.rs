@@ -180,7 +180,18 @@ pub fn conduct(frame: Frame) -> Option<Conduct> {
         return None;
     }
     // SAFETY: the frame keeps its function alive.
-    TABLE.get()?.get(&Some(unsafe { key(frame.function()) }).filter(|key| key.1 != 0)?).copied()
+    let listed = Some(unsafe { key(frame.function()) }).filter(|key| key.1 != 0).and_then(|key| TABLE.get()?.get(&key));
+    listed.copied().or_else(|| is_closure_of_magic_method(frame).then_some(Conduct::Calls))
+}
+
+/// `$object->missing(...)` is an internal function in the user's class, which only calls `__call()`.
+#[cold]
+fn is_closure_of_magic_method(frame: Frame) -> bool {
+    // SAFETY: the frame keeps its function alive, and that keeps its class.
+    let function = unsafe { &(*frame.function()).common };
+    // SAFETY: as above.
+    let is_users = unsafe { function.scope.as_ref() }.is_some_and(|class| class.type_ as u32 == ZEND_USER_CLASS);
+    is_users && function.fn_flags & ZEND_ACC_CLOSURE != 0
 }
 
 /// Whether the class is built on none of another extension's.
