@@ -124,9 +124,16 @@ $scheduler->yield();
 show('the main script was next in line', [$slow(), $tasks[0]->await(PATIENCE)]);
 
 pcntl_async_signals(true);
-pcntl_signal(SIGUSR1, fn () => show('handler', $pdo->query('SELECT 4')->fetchColumn()));
+$handled = null;
+pcntl_signal(SIGUSR1, function () use ($pdo, &$handled) { $handled = $pdo->query('SELECT 4')->fetchColumn(); });
+$untilHandled = function () use ($slow, &$handled) {
+    while ($handled === null) $slow();
+
+    return $slow();
+};
 $signaller = proc_open(['sh', '-c', 'sleep 0.1; kill -USR1 ' . getmypid()], [], $pipes);
-show('beside a signal handler', array_sum($scheduler->all(array_fill(0, 12, $slow), PATIENCE)));
+show('beside a signal handler', array_sum($scheduler->all(array_fill(0, 3, $untilHandled), PATIENCE)));
+show('handler', $handled);
 proc_close($signaller);
 pcntl_async_signals(false);
 
@@ -196,8 +203,8 @@ an error that is yet to be read: ["is between the calls of one request", "[false
 an option that is yet to be changed back: ["is between the calls of one request", "[true, \"x\", true]"]
 -- turns go on afterwards
 the main script was next in line: [1, [1, null, 1, [2, 3]]]
+beside a signal handler: 3
 handler: 4
-beside a signal handler: 12
 -- a holder that cannot finish
 transaction: ["is in a transaction, or has a result that it has not fetched", "true"]
 callback: ["is in a callback of its own call", "[\"fetched\"]"]
