@@ -89,13 +89,13 @@ final class Connection
         $this->write(substr($reply->body, $half) . $tail);
     }
 
-    private function readLine(): string
+    public function readLine(): string
     {
         while (!str_contains($this->received, "\n")) {
             $this->receive();
         }
 
-        return rtrim($this->read(strpos($this->received, "\n") + 1));
+        return rtrim($this->read(strpos($this->received, "\n") + 1), "\r\n");
     }
 
     private function read(int $length): string
@@ -119,7 +119,7 @@ final class Connection
         $this->received .= $bytes;
     }
 
-    private function write(string $bytes): void
+    public function write(string $bytes): void
     {
         for ($offset = 0; $offset < strlen($bytes); $offset += $written) {
             $this->loop->awaitWritable($this->stream);
