@@ -4,7 +4,7 @@
 
 declare(strict_types=1);
 
-/** @param 'redis'|'mysql'|'pgsql' $server */
+/** @param 'redis'|'mysql'|'pgsql'|'pgsql_tls'|'pgbouncer' $server */
 function databasePort(string $server): int
 {
     $port = getenv('TEST_' . strtoupper($server) . '_PORT');
@@ -37,9 +37,42 @@ function connectMysqli(string $host = '127.0.0.1'): mysqli
     return new mysqli($host, 'test', 'test', 'test', databasePort('mysql'));
 }
 
-function pgsqlSettings(): string
+/** The file that verifies the servers' certificate. */
+function databaseCa(): string
 {
-    return 'host=127.0.0.1 port=' . databasePort('pgsql') . ' dbname=test user=test password=test';
+    return (string) getenv('TEST_DATABASE_CA');
+}
+
+/**
+ * With TLS and a verified certificate, where the server would refuse a login without.
+ *
+ * @param 'mysql'|'pgsql_tls' $server
+ */
+function connectSecurePdo(string $server, array $options = []): PDO
+{
+    if ($server === 'pgsql_tls') {
+        return new PDO('pgsql:' . pgsqlSettings($server), options: $options);
+    }
+    $options[PHP_VERSION_ID < 80_400 ? PDO::MYSQL_ATTR_SSL_CA : Pdo\Mysql::ATTR_SSL_CA] = databaseCa();
+
+    return new PDO('mysql:host=127.0.0.1;port=' . databasePort('mysql') . ';dbname=test', 'tls', 'test', $options);
+}
+
+function connectSecureMysqli(): mysqli
+{
+    $link = new mysqli();
+    $link->ssl_set(null, null, databaseCa(), null, null);
+    $link->real_connect('127.0.0.1', 'tls', 'test', 'test', databasePort('mysql'), flags: MYSQLI_CLIENT_SSL);
+
+    return $link;
+}
+
+/** @param 'pgsql'|'pgsql_tls'|'pgbouncer' $server */
+function pgsqlSettings(string $server = 'pgsql'): string
+{
+    $tls = $server === 'pgsql_tls' ? ' sslmode=verify-full sslrootcert=' . databaseCa() : '';
+
+    return 'host=127.0.0.1 port=' . databasePort($server) . " dbname=test user=test password=test{$tls}";
 }
 
 function connectPgsql(): PgSql\Connection
