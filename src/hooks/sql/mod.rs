@@ -1,6 +1,8 @@
 //! What the SQL clients have in common: insert ids, persistent connections, and what a stopped task leaves behind.
 #![forbid(unsafe_code)]
 
+#[allow(dead_code, reason = "its users are to come")]
+pub mod effects;
 mod link;
 mod locks;
 pub mod statements;
