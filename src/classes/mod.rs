@@ -3,6 +3,7 @@
 mod channel;
 mod deferred;
 mod exceptions;
+mod isolation;
 mod pool;
 mod results;
 mod scheduler;
@@ -23,6 +24,7 @@ pub fn register() -> Registered {
     deferred::register()?;
     semaphore::register()?;
     pool::register()?;
+    isolation::register()?;
     task_local::register()
 }
 

@@ -8,7 +8,7 @@ use crate::{
         signals,
     },
     runtime::{
-        Job, Options, Runtime,
+        Job, Options, Runtime, around,
         fan_out::{self, FanOut},
         handle::Handle,
         io,
@@ -92,14 +92,14 @@ fn current(_: &Call) -> Result<Option<Obj<Scheduler>>> {
 }
 
 fn spawn(call: &Call) -> Result<Option<Obj<Handle>>> {
-    if call.count() == 1 && call.is_result_unused() {
-        let job = Job::Call(call.callable(0)?);
-        return spawn::spawn_unseen(Runtime::enter()?, call.this(), job).map(|()| None);
+    let runtime = Runtime::enter()?;
+    if call.count() == 1 && call.is_result_unused() && !around::is_in_use(runtime) {
+        return spawn::spawn_unseen(runtime, call.this(), Job::Call(call.callable(0)?)).map(|()| None);
     }
     let (job, on_error, name) =
         (Job::Call(call.callable(0)?), call.optional(1, Call::callable)?, call.optional(2, Call::string)?);
     let options = Options { on_error, name: name.into(), needs_handle: !call.is_result_unused(), ..Options::default() };
-    spawn::spawn(Runtime::enter()?, call.this(), job, options)
+    spawn::spawn(runtime, call.this(), around::wrap(runtime, job)?, options)
 }
 
 fn run(call: &Call) -> Result<()> {

@@ -1,7 +1,12 @@
 use super::seconds;
 use crate::{
     handler,
-    runtime::{Runtime, handle::Handle, task},
+    runtime::{
+        Runtime,
+        around::{self, Work},
+        handle::Handle,
+        task,
+    },
     zend::{
         Call, ClassSlot, Obj, Result, Value,
         class::{Method, Registered, Type, register_class, register_enum},
@@ -17,6 +22,7 @@ pub fn register() -> Registered {
     let methods = vec![
         Method::private_constructor(),
         Method::new("current", handler!(current)).on_class().may_return(TASK),
+        Method::new("around", handler!(add_wrapper)).on_class().takes("wrap", Type::Callable).returns(Type::Void),
         Method::new("await", handler!(join)).may_take("timeout", Type::Double, "null").returns(Type::Mixed),
         Method::new("cancel", handler!(cancel)).returns(Type::Void),
         Method::new("isDone", handler!(|call| up_to_date(call).map(Handle::is_done))).returns(Type::Bool),
@@ -24,7 +30,9 @@ pub fn register() -> Registered {
         Method::new("error", handler!(error)).may_return(Type::object("Throwable")),
         Method::new("name", handler!(|call: &Call| Ok(call.this::<Handle>().name()))).returns(Type::String),
     ];
-    register_class::<Handle>("Scheduler\\Task", methods)
+    register_class::<Handle>("Scheduler\\Task", methods)?;
+    let invoke = Method::new("__invoke", handler!(|call: &Call| call.this::<Work>().run())).returns(Type::Mixed);
+    register_class::<Work>("Scheduler\\Internal\\Work", vec![Method::private_constructor(), invoke])
 }
 
 fn up_to_date(call: &Call) -> Result<&Handle> {
@@ -33,6 +41,10 @@ fn up_to_date(call: &Call) -> Result<&Handle> {
 
 fn current(_: &Call) -> Result<Option<Obj<Handle>>> {
     Ok(Runtime::existing().and_then(task::current))
+}
+
+fn add_wrapper(call: &Call) -> Result<()> {
+    call.callable(0).map(|wrap| around::add(Runtime::get(), wrap))
 }
 
 fn join(call: &Call) -> Result<Value> {

@@ -58,7 +58,7 @@ impl Waiter<'_> {
         let runtime = Runtime::on_this_thread()?;
         active_call::with_innermost(runtime, |call| {
             let applies = call.abort.get().is_some()
-                || runtime.can_park()
+                || runtime.handles_waits()
                 || call.grace.get().is_some()
                 || runtime.is_lent()
                 || is_callback_cut_short();

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Interest, Runtime, errors,
+    Interest, Runtime, atomic, errors,
     patience::{self, Patience},
     supervisors, time,
 };
@@ -34,7 +34,17 @@ pub enum WaitMode {
 /// It walks the stack, so ask only when a call is about to wait.
 #[inline]
 pub fn wait_mode(runtime: &Runtime) -> WaitMode {
-    if runtime.can_park() { parking::obstacle().map_or(WaitMode::Park, WaitMode::Block) } else { WaitMode::PassThrough }
+    if runtime.handles_waits() {
+        obstacle(runtime).map_or(WaitMode::Park, WaitMode::Block)
+    } else {
+        WaitMode::PassThrough
+    }
+}
+
+/// What keeps the running call from parking, among the calls beneath it.
+#[inline]
+pub(super) fn obstacle(runtime: &Runtime) -> Option<Obstacle> {
+    atomic::region(runtime).or_else(parking::obstacle)
 }
 
 /// Runs a wait that PHP code did not ask for. It parks only if all that lies beneath is safe across a switch.
@@ -121,7 +131,7 @@ fn patience_left(runtime: &Runtime, interests: &[Interest]) -> Result<Option<Nan
     if spent < limit {
         return Ok(Some(limit - spent));
     }
-    let (task, obstacle) = (runtime.state().describe_task(runtime.current_id()), parking::obstacle());
+    let (task, obstacle) = (runtime.state().describe_task(runtime.current_id()), obstacle(runtime));
     Err(errors::misuse(&format!(
         "Cannot wait any longer: {task} has blocked every task for {} s beneath {}, and may be waiting for a lock that \
          one of them holds. Make the call before, or raise default_socket_timeout",

@@ -6,7 +6,7 @@ use super::{
     ending::{self, Cause},
     errors, failure,
     handle::{self, Outcome},
-    spawn,
+    isolation, spawn,
     stops::{self, Moment},
 };
 use crate::{
@@ -82,6 +82,7 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
     let holds_more = task.handle.is_some() || !task.inherited.locals.is_empty() || !state.core.turns_of(id).is_empty();
     let leaves_more = result.is_counted() || worker.is_fiber_known() || runtime.baseline.has_leftovers();
     if holds_more
+        || runtime.isolation.is_in_use()
         || leaves_more
         || state.core.was_cancellation_thrown(id)
         || !state.connections.frees.is_empty()
@@ -119,6 +120,10 @@ pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: 
         }
     };
     absorb(runtime, id, published)?;
+    // Before the scheduler goes, whose handler hears what a destructor throws.
+    while isolation::revert(runtime, id) {
+        absorb(runtime, id, Ok(()))?;
+    }
 
     let (scheduler, handle) =
         runtime.with_core(|core| (core.payload_mut(id).scheduler.take(), core.payload_mut(id).handle.take()));
@@ -127,7 +132,7 @@ pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: 
     let published = handle.map_or(Ok(()), |handle| handle::publish(runtime, handle, Outcome::Succeeded(Value::NULL)));
     drop(scheduler);
     absorb(runtime, id, published)?;
-    while tidy(runtime, id, worker, None)? || drop_locals(runtime, id)? {}
+    while tidy(runtime, id, worker, None)? || drop_locals(runtime, id)? || drop_isolated(runtime, id)? {}
 
     let mut state = runtime.state();
     let record = state.core.remove(id);
@@ -184,5 +189,13 @@ fn drop_locals(runtime: &Runtime, id: TaskId) -> Result<bool> {
         return Ok(false);
     }
     drop(locals);
+    absorb(runtime, id, Ok(())).map(|()| true)
+}
+
+#[inline(always)]
+fn drop_isolated(runtime: &Runtime, id: TaskId) -> Result<bool> {
+    if !isolation::end(runtime, id) {
+        return Ok(false);
+    }
     absorb(runtime, id, Ok(())).map(|()| true)
 }

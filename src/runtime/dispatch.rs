@@ -2,7 +2,7 @@
 
 use std::cell::RefMut;
 
-use super::{Runtime, State, claims, ending, errors, report, workers};
+use super::{Runtime, State, claims, ending, errors, isolation, report, workers};
 use crate::{
     reactor::Until,
     sched::{self, Nanos, Reason, TaskId, Wake},
@@ -134,6 +134,7 @@ impl Runtime {
             );
         }
         self.gate.set(gate);
+        isolation::arrive(self);
     }
 
     #[inline(never)]

@@ -3,7 +3,7 @@
 use std::{cell::Cell, ops::Range, sync::atomic::Ordering::Relaxed};
 
 use super::{
-    RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, conclusion, errors, failure, handle::Outcome,
+    RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, atomic, conclusion, errors, failure, handle::Outcome,
     stall::Watchdog,
 };
 use crate::{
@@ -107,6 +107,7 @@ pub fn free() {
     state.core.freeze(&[]);
     state.core.ids().collect::<Vec<_>>().into_iter().for_each(|id| std::mem::forget(state.core.remove(id)));
     state.connections.leak_values();
+    std::mem::forget((std::mem::take(&mut state.around), runtime.isolation.take()));
     SPARE.set(Some(runtime));
 }
 
@@ -262,5 +263,8 @@ fn unwind_task(runtime: &Runtime, id: TaskId) -> Result<()> {
 fn conclude_driver(runtime: &Runtime) -> Result<()> {
     let driver = runtime.driver.get();
     drop(runtime.with_core(|core| std::mem::take(&mut core.payload_mut(driver).inherited)));
+    let wrappers = std::mem::take(&mut runtime.state().around);
+    drop((wrappers, runtime.isolation.take()));
+    atomic::report_undeclared(runtime);
     runtime.connections().abandon(driver)
 }

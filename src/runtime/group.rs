@@ -1,7 +1,7 @@
 //! Children that end before their parent goes on. Users see one as a `Scope`. The rules are in [`sched::Group`].
 
 use super::{
-    Job, List, Options, Runtime,
+    Job, List, Options, Runtime, around,
     buffers::Mark,
     errors, failure,
     handle::{Handle, Outcome},
@@ -204,6 +204,7 @@ pub fn spawn_child(
     job: Job,
     options: Options,
 ) -> Result<Obj<Handle>> {
+    let job = if options.kinship == Kinship::StandIn { job } else { around::wrap(runtime, job)? };
     let Some(scheduler) = group.scheduler.as_ref().filter(|_| !group.children.is_closed()) else {
         return Err(errors::misuse("The scope has ended. Spawn inside the function that was given to scope()"));
     };

@@ -6,6 +6,8 @@
 //! Borrow the state, decide, release, then call PHP.
 #![deny(unsafe_code)]
 
+pub mod around;
+pub mod atomic;
 mod autoload;
 pub mod blocking;
 pub mod budget;
@@ -24,6 +26,7 @@ pub mod group;
 pub mod handle;
 mod inheritance;
 pub mod io;
+pub mod isolation;
 pub mod map;
 pub mod origin;
 mod patience;
@@ -88,8 +91,9 @@ pub struct Runtime {
     driver: Cell<TaskId>,
     current: Cell<TaskId>,
     baseline: Baseline,
+    isolation: isolation::Isolation,
     is_driving: Cell<bool>,
-    /// While above zero, nothing parks. The top bit says that the thread is on loan.
+    /// While above zero, nothing parks. The top bits are flags: see `wait.rs`.
     pins: Cell<u32>,
     /// Operations that could have waited, and did not.
     streak: Cell<u32>,
@@ -109,6 +113,8 @@ struct State {
     connections: connections::Table,
     autoload: autoload::Lock,
     claims: claims::Claims,
+    atomic: atomic::Regions,
+    around: around::Wrappers,
     trace: Option<trace::Recorder>,
     watchdog: Option<stall::Watchdog>,
     blocks: blocking::Log,
@@ -165,6 +171,7 @@ impl Runtime {
                 driver: Cell::default(),
                 current: Cell::default(),
                 baseline: Baseline::default(),
+                isolation: isolation::Isolation::default(),
                 is_driving: Cell::default(),
                 pins: Cell::default(),
                 streak: Cell::default(),

@@ -38,8 +38,9 @@ pub fn in_task(
     // What the body's last calls have left, such as `json_last_error()`, is the caller's.
     let last_results = Rc::new(Cell::new(None));
     let handed_back = last_results.clone();
+    let mut body = Some(body);
     let body = move || {
-        let result = body();
+        let result = body.take().expect("a stand-in is not wrapped, so it runs once")();
         handed_back.set(Some(Runtime::get().baseline.take_last_results()));
         result
     };

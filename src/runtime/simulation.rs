@@ -1,6 +1,6 @@
 //! `simulate()`, and the virtual clock that its tasks live by.
 
-use super::{Job, Options, Runtime, errors, scheduler::Scheduler, spawn};
+use super::{Job, Options, Runtime, around, errors, scheduler::Scheduler, spawn};
 use crate::{
     reactor::clock::MILLISECOND,
     sched::{Clock, Nanos},
@@ -41,7 +41,8 @@ pub fn simulate(runtime: &Runtime, body: Callable, seed: Option<u64>) -> Result<
     }
     let scheduler = Obj::new(Scheduler::default());
     let options = Options { is_simulated: true, needs_handle: true, ..Options::default() };
-    let task = spawn::spawn(runtime, &scheduler, Job::Call(body), options)?.expect("a handle was asked for");
+    let task = spawn::spawn(runtime, &scheduler, around::wrap(runtime, Job::Call(body))?, options)?
+        .expect("a handle was asked for");
     {
         let mut state = runtime.state();
         let now = if state.core.next_deadline(Clock::Virtual).is_some() { state.virtual_clock.now } else { 0 };

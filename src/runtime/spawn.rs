@@ -72,6 +72,9 @@ fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, 
         is_parents: false,
     });
     state.core.enrol(id, scheduler.members.id());
+    if runtime.isolation.is_in_use() && kinship != Kinship::StandIn {
+        runtime.isolation.pass_on(id, scheduler.is_background.get());
+    }
     Ok(id)
 }
 

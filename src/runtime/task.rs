@@ -19,13 +19,13 @@ use crate::{
 
 pub enum Job {
     Call(Callable),
-    Native(Box<dyn FnOnce() -> Result<Value>>),
+    Native(Box<dyn FnMut() -> Result<Value>>),
 }
 
 /// An `Option<Job>` in two words, where that takes three.
 pub(super) enum JobSlot {
     Call(Option<Callable>),
-    Native(Box<dyn FnOnce() -> Result<Value>>),
+    Native(Box<dyn FnMut() -> Result<Value>>),
 }
 
 impl Default for JobSlot {

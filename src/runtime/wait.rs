@@ -3,7 +3,7 @@
 use rustix::io::Errno;
 
 use super::{
-    Runtime, State,
+    Runtime, State, atomic,
     budget::{self, Cost},
     ending, errors,
     stops::{self, Moment},
@@ -47,11 +47,21 @@ impl List {
 
 /// The pin of a task that has the thread on loan.
 pub(super) const LENT: u32 = 1 << 31;
+/// No pin by itself: the frames say whether the running code is atomic.
+pub(super) const MAY_BE_ATOMIC: u32 = 1 << 30;
 
 impl Runtime {
     #[inline(always)]
     pub fn can_park(&self) -> bool {
-        !fiber::is_switch_forbidden() && self.pins.get() == 0 && (self.is_in_task() || !self.is_driving.get())
+        let is_free = || self.pins.get() == 0 || (self.pins.get() == MAY_BE_ATOMIC && atomic::region(self).is_none());
+        !fiber::is_switch_forbidden() && is_free() && (self.is_in_task() || !self.is_driving.get())
+    }
+
+    /// Whether a hooked call's waits are ours to carry out, by parking or by blocking.
+    #[inline(always)]
+    pub fn handles_waits(&self) -> bool {
+        let is_free = self.pins.get() & !MAY_BE_ATOMIC == 0;
+        !fiber::is_switch_forbidden() && is_free && (self.is_in_task() || !self.is_driving.get())
     }
 
     /// Whether a wait for time or I/O has to hold up the whole process.
@@ -84,6 +94,11 @@ impl Runtime {
     fn refuse_to_park(&self) -> Thrown {
         if ending::is_unwinding_task(self) {
             return unwind::throw_exit(!request::has_failed());
+        }
+        if let Some(region) = atomic::region(self) {
+            return errors::misuse(&format!(
+                "Cannot wait for another task inside {region}, which is atomic. Wait before that call, or after it"
+            ));
         }
         errors::misuse(
             "Cannot wait for another task here, because PHP cannot switch Fibers inside a destructor, a signal handler, \

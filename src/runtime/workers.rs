@@ -4,6 +4,7 @@ use super::{
     Runtime, conclusion,
     ending::{self, Cause},
     handle::Outcome,
+    isolation,
 };
 use crate::{
     reactor::memory,
@@ -147,7 +148,7 @@ impl super::Job {
     fn run(self, worker: &Worker) -> Result<Value> {
         match self {
             Self::Call(callable) => worker.call(callable),
-            Self::Native(body) => body(),
+            Self::Native(mut body) => body(),
         }
     }
 }
@@ -196,6 +197,7 @@ fn run_task(runtime: &Runtime, worker: &Worker) -> Result<()> {
     }
     let job = job.expect("a task starts once");
     runtime.baseline.start_task();
+    isolation::arrive(runtime);
     let result = if is_cancelled {
         runtime.begin_grace(id);
         drop(job);

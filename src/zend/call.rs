@@ -281,6 +281,12 @@ impl Callable {
     }
 }
 
+impl From<Callable> for Value {
+    fn from(callable: Callable) -> Self {
+        callable.0.into()
+    }
+}
+
 /// Calls a global function. Gives `None` if its extension is not loaded or it is disabled.
 pub fn call_function(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
     // SAFETY: the table holds functions that live as long as the request.

@@ -207,6 +207,12 @@ pub fn register_enum(slot: &ClassSlot, name: &str, cases: &[&str]) {
     }
 }
 
+/// Makes the first parameter of a method, which is named in lower case, take a string as well.
+pub fn accept_string<T: Class>(method: &std::ffi::CStr) {
+    // SAFETY: called during start-up, for a method that the class has.
+    unsafe { fs_accept_string(T::slot().entry().0, method.as_ptr()) };
+}
+
 pub fn implement<T: Class>(interface: Entry) {
     // SAFETY: called during start-up, on a class that has the interface's methods.
     unsafe { zend_class_implements(T::slot().entry().0, 1, interface.0) };

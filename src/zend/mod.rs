@@ -22,6 +22,7 @@ pub mod iterator;
 mod object;
 pub mod output;
 pub mod parking;
+pub mod patterns;
 pub mod persistent;
 pub mod request;
 mod slots;
@@ -31,6 +32,7 @@ pub mod stream;
 pub mod sys;
 pub mod unwind;
 mod value;
+pub mod variables;
 
 pub use array::Array;
 pub use call::{Call, Callable, call_function};

@@ -19,6 +19,13 @@ final class Task
     public static function current(): ?Task {}
 
     /**
+     * Calls $wrap in the spawner at every spawn. What it returns runs as the task. The first registered is outermost.
+     *
+     * @param callable(callable(): mixed): (callable(): mixed) $wrap
+     */
+    public static function around(callable $wrap): void {}
+
+    /**
      * Returns the task's result, or rethrows what ended it.
      *
      * @return T

@@ -9,9 +9,12 @@ use crate::{
         clock::{self, MILLISECOND},
         peer,
     },
-    runtime::{Interest, State, blocking, claims, ending, errors, patience, wait::LENT},
+    runtime::{
+        Interest, State, blocking, claims, ending, errors, patience,
+        wait::{LENT, MAY_BE_ATOMIC},
+    },
     sched::{self, Activity, ConnectionId, Kind, Nanos, Step, TaskId, Wake},
-    zend::{Result, Thrown, fiber, parking, unwind},
+    zend::{Result, Thrown, fiber, unwind},
 };
 
 /// After this much silence, it is worth asking whether the server is one of our own tasks.
@@ -116,7 +119,8 @@ impl Connections<'_> {
 
     fn refuse(self, holder: TaskId, why: &str) -> Thrown {
         let [caller, holder] = [self.0.current_id(), holder].map(|task| self.0.state().describe_task(task));
-        let place = parking::obstacle().map_or("where PHP forbids a switch".into(), |it| format!("beneath {it}"));
+        let place =
+            blocking::obstacle(self.0).map_or("where PHP forbids a switch".into(), |it| format!("beneath {it}"));
         errors::misuse(&format!(
             "Cannot wait for the connection: {caller} cannot park {place}, and {holder} is using it and {why}. \
              Spawn a task for the call, make it before, or give it a connection of its own"
@@ -143,10 +147,11 @@ impl Connections<'_> {
 
     /// The loan, unless the holder has since entered something that must not see a switch.
     fn returnable_loan(self) -> Option<Loan> {
+        const FLAGS: u32 = LENT | MAY_BE_ATOMIC;
         let is_as_lent = |loan: &Loan| {
-            self.0.pins.get() | LENT == loan.pins | LENT && fiber::is_switch_forbidden() == loan.was_switch_forbidden
+            self.0.pins.get() | FLAGS == loan.pins | FLAGS && fiber::is_switch_forbidden() == loan.was_switch_forbidden
         };
-        self.loan().filter(|loan| is_as_lent(loan) && !unwind::is_bailing() && parking::obstacle().is_none())
+        self.loan().filter(|loan| is_as_lent(loan) && !unwind::is_bailing() && blocking::obstacle(self.0).is_none())
     }
 
     /// Returns the thread, if it is on loan, and goes on when the loop comes to this task.

@@ -66,6 +66,7 @@ impl Family {
 const LIST: &[(Conduct, &str)] = &[
     // Nothing but the call, whose callable and arguments the frame holds.
     (Conduct::Calls, "call_user_func call_user_func_array forward_static_call forward_static_call_array closure::*"),
+    (Conduct::Calls, "scheduler\\internal\\work::__invoke"),
     // The arrays are held by value, and the position and result are locals.
     (Conduct::Calls, "array_map array_filter array_reduce array_find array_find_key array_any array_all"),
     // It keeps its place in an iterator that the engine updates, and fetches the array again after each call.

@@ -21,7 +21,7 @@ use super::{
 
 /// The innermost call beneath the running one that is not known to be safe across a switch.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Obstacle(Box<str>);
+pub struct Obstacle(pub(super) Box<str>);
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -19,6 +19,7 @@
 #include "zend_fibers.h"
 #include "zend_generators.h"
 #include "zend_interfaces.h"
+#include "zend_weakrefs.h"
 
 /* The extension's own struct, which ends with this zend_object. */
 #define OWNER(object) ((void *) ((char *) (object) - (object)->handlers->offset))
@@ -74,6 +75,26 @@ void fs_resource(zval *out, zend_resource *resource);
 char *fs_text_copy(const char *text);
 timelib_error_container *fs_date_errors_copy(const timelib_error_container *errors);
 void fs_date_errors_free(timelib_error_container *errors);
+
+/* None of these six runs PHP code or bails out. */
+zend_reference *fs_reference_new(void);
+void fs_reference_constrain(zend_reference *reference, zend_property_info *property);
+void fs_reference_unconstrain(zend_reference *reference, zend_property_info *property);
+zval *fs_table_add_null(HashTable *table, zend_string *key);
+void fs_table_note_undefined(HashTable *table);
+HashTable *fs_own_properties(zend_object *object);
+
+zval *fs_static_property(zend_property_info *property, zend_string *name);
+/* Null if the function has none. */
+HashTable *fs_static_variables(zend_function *function);
+bool fs_is_property_typed(const zend_property_info *property);
+bool fs_is_property_virtual(const zend_property_info *property, const zend_object *object);
+/* The object that holds the properties, or null if a lazy object's initializer throws. */
+zend_object *fs_initialized(zend_object *object);
+/* Writes a WeakReference to `out`, and gives where that keeps its object. */
+zend_object *const *fs_weak_reference(zval *out, zend_object *object);
+/* Adds string to the type of the method's first parameter. */
+void fs_accept_string(zend_class_entry *class, const char *method);
 
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size);
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);

@@ -152,7 +152,7 @@ fn keep_turns(gate: &mut Gate, members: &[Member]) -> Result<Vec<RawFd>> {
 }
 
 fn select(gate: &mut Gate, call: &Call, original: &Original, has_right_type: fn(&Value) -> bool) -> Result<()> {
-    if !gate.has_hooks || !gate.runtime.can_park() || !(4..=5).contains(&call.count()) {
+    if !gate.has_hooks || !gate.runtime.handles_waits() || !(4..=5).contains(&call.count()) {
         return original.call();
     }
     let Some(span) = timeout(call)? else { return original.call() };

@@ -1,0 +1,112 @@
+#include "shim.h"
+
+/* For the few bytes that a switch may need, where a bailout could not be passed on. PHP's next request for memory
+ * meets the limit. After a fatal error, clean-up may be running with the limit lifted already. */
+#define PAST_MEMORY_LIMIT(statement) \
+	do { \
+		zend_set_memory_limit(SIZE_MAX); \
+		statement; \
+		if (!fs_has_bailed_out()) { \
+			zend_set_memory_limit(MAX((size_t) PG(memory_limit), zend_memory_usage(true))); \
+		} \
+	} while (0)
+
+zend_reference *fs_reference_new(void)
+{
+	zval made;
+	PAST_MEMORY_LIMIT(ZVAL_NEW_EMPTY_REF(&made));
+	ZVAL_NULL(Z_REFVAL(made));
+	return Z_REF(made);
+}
+
+void fs_reference_constrain(zend_reference *reference, zend_property_info *property)
+{
+	if (ZEND_REF_HAS_TYPE_SOURCES(reference)) {
+		PAST_MEMORY_LIMIT(ZEND_REF_ADD_TYPE_SOURCE(reference, property));
+	} else {
+		ZEND_REF_ADD_TYPE_SOURCE(reference, property);
+	}
+}
+
+void fs_reference_unconstrain(zend_reference *reference, zend_property_info *property)
+{
+	PAST_MEMORY_LIMIT(ZEND_REF_DEL_TYPE_SOURCE(reference, property));
+}
+
+zval *fs_table_add_null(HashTable *table, zend_string *key)
+{
+	zval *added;
+	PAST_MEMORY_LIMIT(added = zend_hash_lookup(table, key));
+	return added;
+}
+
+void fs_table_note_undefined(HashTable *table) { HT_FLAGS(table) |= HASH_FLAG_HAS_EMPTY_IND; }
+
+HashTable *fs_own_properties(zend_object *object)
+{
+	if (!object->properties) {
+		PAST_MEMORY_LIMIT(zend_std_get_properties(object));
+	} else if (GC_REFCOUNT(object->properties) > 1) {
+		GC_TRY_DELREF(object->properties);
+		PAST_MEMORY_LIMIT(object->properties = zend_array_dup(object->properties));
+	}
+	return object->properties;
+}
+
+zval *fs_static_property(zend_property_info *property, zend_string *name)
+{
+	zend_class_entry *scope = (zend_class_entry *) EG(fake_scope);
+	EG(fake_scope) = property->ce;
+	zval *slot = zend_std_get_static_property(property->ce, name, BP_VAR_W);
+	EG(fake_scope) = scope;
+	return slot;
+}
+
+HashTable *fs_static_variables(zend_function *function)
+{
+	if (function->type != ZEND_USER_FUNCTION || !function->op_array.static_variables) {
+		return NULL;
+	}
+	if (!ZEND_MAP_PTR_GET(function->op_array.static_variables_ptr)) {
+		HashTable *own = zend_array_dup(function->op_array.static_variables);
+		ZEND_MAP_PTR_SET(function->op_array.static_variables_ptr, own);
+	}
+	return ZEND_MAP_PTR_GET(function->op_array.static_variables_ptr);
+}
+
+bool fs_is_property_typed(const zend_property_info *property) { return ZEND_TYPE_IS_SET(property->type); }
+
+bool fs_is_property_virtual(const zend_property_info *property, const zend_object *object)
+{
+#ifdef ZEND_ACC_VIRTUAL
+	if (property->flags & ZEND_ACC_VIRTUAL) {
+		return true;
+	}
+#endif
+	return object && property->ce->type == ZEND_INTERNAL_CLASS && object->handlers->read_property != zend_std_read_property;
+}
+
+zend_object *fs_initialized(zend_object *object)
+{
+#if PHP_VERSION_ID >= 80400
+	while (object && zend_object_is_lazy(object)) {
+		object = zend_lazy_object_init(object);
+	}
+#endif
+	return object;
+}
+
+zend_object *const *fs_weak_reference(zval *out, zend_object *object)
+{
+	zval referent;
+	ZVAL_OBJ(&referent, object);
+	zend_call_method_with_1_params(NULL, zend_ce_weakref, NULL, "create", out, &referent);
+	/* zend_weakref is private, and has begun with this pointer since it exists. */
+	return Z_TYPE_P(out) == IS_OBJECT ? OWNER(Z_OBJ_P(out)) : NULL;
+}
+
+void fs_accept_string(zend_class_entry *class, const char *method)
+{
+	zend_function *function = zend_hash_str_find_ptr(&class->function_table, method, strlen(method));
+	ZEND_TYPE_FULL_MASK(function->common.arg_info[0].type) |= MAY_BE_STRING;
+}
