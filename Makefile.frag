@@ -1,6 +1,6 @@
 # Under build/, so that `phpize --clean` removes it.
 CARGO_OUTPUT = $(builddir)/build/cargo
-RUST_INPUTS := $(shell find $(srcdir)/src -type f) $(srcdir)/Cargo.toml $(srcdir)/Cargo.lock $(srcdir)/build.rs
+RUST_INPUTS := $(shell find $(srcdir)/src $(srcdir)/php/rules -type f) $(srcdir)/Cargo.toml $(srcdir)/Cargo.lock $(srcdir)/build.rs
 
 all build-modules: modules/fiber_scheduler.so
 

@@ -6,6 +6,7 @@ mod classes;
 mod hooks;
 mod native;
 mod reactor;
+mod rules;
 mod runtime;
 mod sched;
 mod zend;
@@ -21,8 +22,9 @@ use crate::zend::{intercept, request, unwind};
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = -1;
 
-static SETTINGS: IniEntryDefs<3> = IniEntryDefs::new([
+static SETTINGS: IniEntryDefs<4> = IniEntryDefs::new([
     IniEntryDef::new(hooks::SETTING, c"1", IniEntryPermission::System),
+    IniEntryDef::new(rules::SETTING, c"1", IniEntryPermission::System),
     IniEntryDef::new(runtime::STALL_SETTING, c"0", IniEntryPermission::All),
     IniEntryDef::end(),
 ]);
@@ -41,7 +43,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         return FAILURE;
     }
     IniEntryDef::register(SETTINGS.as_slice(), module_number);
-    if let Err(cause) = classes::register().and_then(|()| hooks::start()) {
+    if let Err(cause) = classes::register().and_then(|()| hooks::start()).and_then(|()| rules::start()) {
         zend::error::log(&format!("cannot declare its classes: {cause}"));
         return FAILURE;
     }
@@ -51,6 +53,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
     intercept::after_startup(|table| {
         hooks::install(table);
         runtime::builtins::install(table);
+        rules::install();
         zend::parking::install();
         intercept::on_interrupt(runtime::report_stall);
     });
@@ -66,6 +69,7 @@ extern "C" fn free_request() -> i32 {
     unwind::contain_panic(|| {
         if runtime::Runtime::existing().is_some() {
             hooks::free();
+            rules::free();
         }
         runtime::free();
         request::forget_errors();
@@ -76,7 +80,7 @@ extern "C" fn free_request() -> i32 {
 
 extern "C" fn print_info(module: *mut ModuleEntry) {
     let about = [("fiber_scheduler support", "enabled".into()), ("Version", env!("CARGO_PKG_VERSION").into())];
-    let rows: Vec<_> = about.into_iter().chain(hooks::describe()).collect();
+    let rows: Vec<_> = about.into_iter().chain(hooks::describe()).chain(rules::describe()).collect();
     // SAFETY: PHP passes our module.
     unsafe { request::print_info(module, &rows) };
 }

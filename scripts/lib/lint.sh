@@ -33,5 +33,6 @@ for_each_linter() {
     "$1" 'mago fmt' project_mago fmt --check
     "$1" 'mago lint' project_mago lint
     "$1" 'mago analyze' project_mago analyze
+    "$1" 'index of rules' "${PHP:-php}" -n "$ROOT/scripts/index-rules" --check
     "$1" shellcheck check_shell_scripts
 }

@@ -103,7 +103,8 @@ build_extension() {
         FIBER_SCHEDULER_SO=$(target_folder)/${profile/dev/debug}/libfiber_scheduler.so
     fi
     FIBER_SCHEDULER_SO=$(realpath --canonicalize-missing "$FIBER_SCHEDULER_SO")
-    export FIBER_SCHEDULER_SO
+    # A dev build reads the rules from here, so that a change to them needs no new build.
+    export FIBER_SCHEDULER_SO FIBER_SCHEDULER_RULES=$ROOT/php/rules
 
     isolate_php_settings
     # PHP only warns about an extension that it cannot load.

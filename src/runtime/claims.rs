@@ -137,6 +137,7 @@ fn waits_for(state: &State, mut task: TaskId, me: TaskId, mine: &[Claim]) -> boo
             }
             Some((Reason::Children(_) | Reason::Run(_), _)) => return lineage(state, me).any(|id| id == task),
             Some((Reason::Task(other), _)) => Some(other),
+            Some((Reason::Lock(object), _)) => state.core.lock_holder(object),
             Some((Reason::Autoload, _)) => state.autoload.holder,
             Some((Reason::Turn(connection), _)) => state.connections.turns.holder(connection),
             _ => None,

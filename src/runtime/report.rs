@@ -38,6 +38,7 @@ pub(super) fn kind_of_wait(reason: Reason) -> &'static str {
         Reason::Pool(_) => "Pool",
         Reason::Turn(_) => "its turn on a connection",
         Reason::Autoload => "another task's autoloader",
+        Reason::Lock(_) => "a service that another task is using",
         Reason::Claim(_) => "an include, an initializer or a call to end",
         Reason::Readable(_) => "readable",
         Reason::Writable(_) => "writable",
@@ -75,6 +76,9 @@ impl State {
             Reason::Readable(fd) | Reason::Writable(fd) => format!("{kind} {}", descriptor::describe(fd)),
             Reason::Turn(connection) if let Some(holder) = self.connections.turns.holder(connection) => {
                 format!("{kind} held by {}", name(holder))
+            }
+            Reason::Lock(object) if let Some(holder) = self.core.lock_holder(object) => {
+                format!("object #{object}, which task {} is using", name(holder))
             }
             Reason::Sleep if deadline.is_none() => "sleep without end".into(),
             _ => kind.into(),

@@ -1,5 +1,7 @@
 //! Making tasks, and their handles.
 
+use std::sync::OnceLock;
+
 use super::{
     Job, Runtime, ending,
     group::Group,
@@ -47,7 +49,7 @@ pub fn spawn_unseen(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job) -> 
 #[inline(always)]
 fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, kinship: Kinship) -> Result<TaskId> {
     if !runtime.state().ending.is_prepared() {
-        ending::prepare(runtime)?;
+        prepare(runtime)?;
     }
     let last_results = runtime.baseline.copy_last_results();
     let state = &mut *runtime.state();
@@ -76,6 +78,21 @@ fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, 
         runtime.isolation.pass_on(id, scheduler.is_background.get());
     }
     Ok(id)
+}
+
+type Listener = fn(&Runtime) -> Result<()>;
+
+static BEFORE_FIRST_SPAWN: OnceLock<Listener> = OnceLock::new();
+
+/// Call once, at start-up. `listener` runs before the first task of each request is made.
+pub fn before_first_spawn(listener: Listener) {
+    BEFORE_FIRST_SPAWN.get_or_init(|| listener);
+}
+
+#[cold]
+fn prepare(runtime: &Runtime) -> Result<()> {
+    ending::prepare(runtime)?;
+    BEFORE_FIRST_SPAWN.get().map_or(Ok(()), |listener| listener(runtime))
 }
 
 fn create_handle(runtime: &Runtime, id: TaskId, options: Options) -> Obj<Handle> {

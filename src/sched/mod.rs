@@ -11,6 +11,7 @@ mod cancel;
 mod channel;
 mod group;
 mod lists;
+mod locks;
 mod semaphore;
 mod tasks;
 mod timers;

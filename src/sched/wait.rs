@@ -18,6 +18,8 @@ pub enum Reason {
     Semaphore(u32),
     Pool(u32),
     Turn(ConnectionId),
+    /// The lock of this object.
+    Lock(u32),
     Autoload,
     /// Work that this task has left half done.
     Claim(TaskId),

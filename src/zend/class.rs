@@ -94,6 +94,13 @@ impl Entry {
         unsafe { zend_declare_property_null(self.0, name.as_ptr().cast(), name.len(), ZEND_ACC_PRIVATE as i32) };
     }
 
+    /// Gives the class a public static property that holds null at the start of each request.
+    pub fn declare_static(self, name: &str) {
+        let flags = (ZEND_ACC_PUBLIC | ZEND_ACC_STATIC) as i32;
+        // SAFETY: called during start-up, before any subclass exists.
+        unsafe { zend_declare_property_null(self.0, name.as_ptr().cast(), name.len(), flags) };
+    }
+
     pub fn read_private(self, object: &Value, name: &str) -> Value {
         let (object, scratch) = (object.as_object().expect("an instance"), &mut Value::default());
         // SAFETY: the result points into the live object or at the scratch value.

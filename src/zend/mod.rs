@@ -25,6 +25,7 @@ pub mod parking;
 pub mod patterns;
 pub mod persistent;
 pub mod request;
+pub mod seams;
 mod slots;
 pub mod source;
 mod stack;

@@ -49,6 +49,41 @@ pub fn has_class(name: &str) -> bool {
     unsafe { !zend_hash_str_find((*eg()).class_table, name.as_ptr().cast(), name.len()).is_null() }
 }
 
+/// `name` is in lower case.
+pub fn has_function(name: &str) -> bool {
+    // SAFETY: reads the request's table.
+    unsafe { !zend_hash_str_find((*eg()).function_table, name.as_ptr().cast(), name.len()).is_null() }
+}
+
+/// Puts `supply` in front of the autoloaders, for the classes whose lower-case name starts with `prefix`.
+/// It gets the rest of the name, as written. Call once, at start-up.
+pub fn supply_classes(prefix: &'static str, supply: fn(&[u8]) -> Result<()>) {
+    type Loader = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
+    type Supply = fn(&[u8]) -> Result<()>;
+    static CHAIN: OnceLock<(&str, Supply, Loader)> = OnceLock::new();
+
+    unsafe extern "C" fn autoload(name: *mut zend_string, key: *mut zend_string) -> *mut zend_class_entry {
+        let Some(&(prefix, supply, next)) = CHAIN.get() else { return ptr::null_mut() };
+        // SAFETY: the caller holds both strings during this call, and the table holds classes.
+        unsafe {
+            if !bytes(key).starts_with(prefix.as_bytes()) {
+                return next(name, key);
+            }
+            unwind::boundary(|| supply(&bytes(name)[prefix.len()..]));
+            zend_hash_find((*eg()).class_table, key).as_ref().map_or(ptr::null_mut(), |found| found.value.ce)
+        }
+    }
+
+    // SAFETY: called during start-up.
+    unsafe {
+        if let Some(next) = zend_autoload
+            && CHAIN.set((prefix, supply, next)).is_ok()
+        {
+            zend_autoload = Some(autoload);
+        }
+    }
+}
+
 /// Runs the text of a PHP file. `name` is what traces show.
 pub fn run(name: &str, text: &str) -> Result<()> {
     let (name, code) = (error::c_string(name), text.trim_start_matches("<?php"));

@@ -160,6 +160,12 @@ impl Value {
         (self.kind() == IS_OBJECT).then_some(unsafe { self.0.value.obj })
     }
 
+    /// What `spl_object_id()` gives.
+    pub fn object_number(&self) -> Option<u32> {
+        // SAFETY: the object is alive.
+        self.as_object().map(|object| unsafe { (*object).handle })
+    }
+
     #[inline]
     pub fn as_resource(&self) -> Option<*mut zend_resource> {
         // SAFETY: the type says which member is live.

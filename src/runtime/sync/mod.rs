@@ -2,6 +2,7 @@
 
 mod channel;
 mod deferred;
+pub mod lock;
 mod pool;
 mod semaphore;
 

@@ -7,12 +7,13 @@ use crate::sched::{Core, Reason, TaskId, Wake};
 
 impl<X, D> Turns<X, D> {
     /// The tasks that must go on before `task` can, however indirectly.
-    pub(super) fn awaited_by<P, V>(&self, core: &Core<P, V>, task: TaskId) -> FxHashSet<TaskId> {
+    pub fn awaited_by<P, V>(&self, core: &Core<P, V>, task: TaskId) -> FxHashSet<TaskId> {
         let (mut found, mut unvisited, mut next) = (FxHashSet::default(), Vec::new(), Some(task));
         while let Some(task) = next {
             let mut add = |other| unvisited.extend(found.insert(other).then_some(other));
             match core.waiting_for(task) {
                 Some((Reason::Turn(id), _)) => self.holder(id).into_iter().for_each(add),
+                Some((Reason::Lock(object), _)) => core.lock_holder(object).into_iter().for_each(add),
                 Some((Reason::Task(other), None)) => add(other),
                 Some((Reason::Children(members) | Reason::Run(members), _)) => {
                     core.members(members).for_each(|(child, _)| add(child));
@@ -27,8 +28,13 @@ impl<X, D> Turns<X, D> {
     /// Call when a task has parked. If it waits for other tasks, that may have closed a cycle.
     #[inline(always)]
     pub fn notice_wait<P, V>(&self, core: &mut Core<P, V>, reason: Reason) {
-        if matches!(reason, Reason::Task(_) | Reason::Children(_) | Reason::Run(_)) && !self.contended.is_empty() {
-            self.wake_deadlocked(core);
+        if matches!(reason, Reason::Task(_) | Reason::Children(_) | Reason::Run(_)) {
+            if core.has_locks() {
+                core.review_locks(|core, holder| self.awaited_by(core, holder));
+            }
+            if !self.contended.is_empty() {
+                self.wake_deadlocked(core);
+            }
         }
     }
 

@@ -119,6 +119,15 @@ void fs_source_replace(zend_file_handle *file, const char *text, size_t length);
 /* Keeps opcache's files apart from those of a PHP that does not rewrite them. */
 void fs_source_mark_cache(const char *version);
 
+typedef bool (*fs_seam_filter)(const char *key, size_t length);
+/* `identity` keeps opcache's files apart from those that were compiled with other seams. */
+void fs_seams_install(fs_seam_filter filter, const char *identity, size_t length);
+/* These two look at the function that called the running internal one. */
+bool fs_seam_is_outermost(void);
+void fs_seam_call(zval *out);
+bool fs_seam_exists(const char *key, size_t length);
+void fs_find_instances(zval *wanted, zval *out);
+
 /* Searches with a resolver state of its own, so that it can run on any thread. */
 int fs_dns_search(void *function, const char *name, int class, int type, unsigned char *answer, int size, int *error);
 void fs_dns_set_error(void *state, int error);

@@ -1,0 +1,18 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Scheduler\Rules;
+
+/** What makes one library right in tasks. Each is the class `Scheduler\Rules\Name\Name`. */
+interface Framework
+{
+    /** For `php --ri`, such as "10 to 13". */
+    public function versions(): string;
+
+    /** @return list<string> Patterns for `Isolation::atomicIn()`. Calls beneath these block once a rule does not fit. */
+    public function code(): array;
+
+    /** Also runs without the library and the extension, to make the index. So it uses them only inside closures. */
+    public function define(Rules $rules): void;
+}

@@ -1,0 +1,55 @@
+//! The class through which the seams and the rules reach the extension.
+#![expect(unsafe_code, reason = "`handler!` declares PHP's entry points")]
+
+use super::on_declared;
+use crate::{
+    handler,
+    runtime::{Runtime, sync::lock},
+    zend::{
+        Call, Class, ClassSlot, Gc, Result, Value,
+        class::{Method, Registered, Type, register_class},
+        error, seams,
+    },
+};
+
+#[derive(Default)]
+struct Seam;
+
+impl Class for Seam {
+    fn slot() -> &'static ClassSlot {
+        static SLOT: ClassSlot = ClassSlot::new();
+        &SLOT
+    }
+
+    fn trace(&self, _: &mut Gc) {}
+}
+
+pub fn register() -> Registered {
+    let function = |name, handler, result| Method::new(name, handler).on_class().returns(result);
+    let methods = vec![
+        Method::private_constructor(),
+        function("declared", handler!(|call| on_declared(&text(call)?)), Type::Void).takes("key", Type::String),
+        function("isOutermost", handler!(|call| Ok(seams::is_outermost(call))), Type::Bool),
+        function("call", handler!(|call| Ok(seams::calling_function(call))), Type::Mixed),
+        function("exists", handler!(|call| Ok(seams::exists(text(call)?.as_bytes()))), Type::Bool)
+            .takes("key", Type::String),
+        function("instancesOf", handler!(|call| Ok(seams::instances_of(&call.value(0)))), Type::Array)
+            .takes("classes", Type::Array),
+        function("locked", handler!(locked), Type::Mixed).takes("owner", Type::Mixed).takes("fn", Type::Callable),
+        function("log", handler!(|call| text(call).map(|it| error::log(&it))), Type::Void)
+            .takes("message", Type::String),
+    ];
+    register_class::<Seam>("Scheduler\\Internal\\Seam", methods)?;
+    Seam::slot().entry().declare_static("advice");
+    Ok(())
+}
+
+fn text(call: &Call) -> Result<String> {
+    Ok(call.string(0)?.as_text().unwrap_or_default().into_owned())
+}
+
+fn locked(call: &Call) -> Result<Value> {
+    let (owner, body) = (call.value(0), call.callable(1)?);
+    owner.object_number().ok_or_else(|| call.wrong_type(0, "object"))?;
+    lock::with(Runtime::enter()?, &owner, || body.call(&[]))
+}
