@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-foreach (['FastCgiRequest', 'databases', 'libraries', 'tls'] as $helper) {
+foreach (['FastCgiRequest', 'LoopbackServer', 'SmtpServer', 'databases', 'libraries', 'page/Page', 'tls'] as $helper) {
     require_once __DIR__ . "/../tests/support/{$helper}.php";
 }
 

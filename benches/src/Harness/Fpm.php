@@ -23,7 +23,7 @@ final class Fpm
         $this->socket = "{$base}.sock";
         file_put_contents(
             $base,
-            "error_log={$base}.log\n[www]\nlisten={$this->socket}\npm=static\npm.max_children=1\n",
+            "error_log={$base}.log\n[www]\nlisten={$this->socket}\npm=static\npm.max_children=1\nclear_env=no\n",
         );
         $this->process = Sampler::onSharedCore([
             ...$wrapper,
@@ -32,6 +32,7 @@ final class Fpm
             '-y',
             $base,
             ...$setup->phpOptions(),
+            '-dopcache.file_update_protection=0',
         ]);
         for ($tries = 6000; !@stream_socket_client("unix://{$this->socket}"); $tries--) {
             $tries > 0 ? usleep(10_000) : throw new RuntimeException('php-fpm did not start');
@@ -66,7 +67,7 @@ final class Fpm
     }
 
     /** A worker ends its request after it has answered. */
-    private static function settledCpu(int $worker): float
+    public static function settledCpu(int $worker): float
     {
         while (!str_contains(file_get_contents("/proc/{$worker}/stat"), ') S ')) {
             usleep(100);
@@ -78,6 +79,12 @@ final class Fpm
     public function request(int $roundTrips): int
     {
         $script = dirname(__DIR__, 2) . '/programs/fpm_request.php';
-        return (int) (new FastCgiRequest("unix://{$this->socket}", $script, ['round_trips' => $roundTrips]))->body();
+        return (int) $this->get($script, ['round_trips' => $roundTrips]);
+    }
+
+    /** @param array<string, scalar> $query */
+    public function get(string $script, array $query): string
+    {
+        return (new FastCgiRequest("unix://{$this->socket}", $script, $query))->body();
     }
 }

@@ -10,6 +10,7 @@ final class Report
     private const COLUMNS = [Setup::OURS, Setup::OURS_BLOCKING, ...Setup::PEERS, Setup::FLOOR];
     private const UNITS = [
         'cpu' => 'µs',
+        'package' => 'µs',
         'wall' => 'ms',
         'early' => '%',
         'nanoseconds' => 'ns',

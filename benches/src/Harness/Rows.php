@@ -29,7 +29,14 @@ final class Rows
     /** @return array<string, Row> */
     public function all(): array
     {
-        return [...$this->core(), ...$this->servers(), ...$this->clients(), ...$this->growth(), ...$this->others()];
+        return [
+            ...$this->core(),
+            ...$this->servers(),
+            ...$this->clients(),
+            ...$this->growth(),
+            ...$this->others(),
+            ...$this->pages(),
+        ];
     }
 
     /** @return array<string, Row> */
@@ -256,6 +263,22 @@ final class Rows
                 ? [...$rows, 'unused-io' => $unused(1, 5000), 'unused-request' => $unused(100, 0)]
                 : $rows
         );
+    }
+
+    /** @return array<string, Row> Two for each framework that is installed. */
+    private function pages(): array
+    {
+        $rows = [];
+        foreach (getenv('BENCH_FPM') ? Pages::present($this->sampler->folder) : [] as $name => $page) {
+            $rows["page-{$name}"] = new Row(['php-fpm' => $page->overlap(...)], [
+                new Target(1.25, ['php-fpm'], 'php-fpm', 'wall', ['metric' => 'slowest part']),
+            ]);
+            $rows["unused-{$name}"] = new Row(['php-fpm' => $page->unused(...)], [
+                new Target(1.01, ['php-fpm'], 'php-fpm', 'package', ['metric' => 'cpu']),
+                new Target(1.0, ['php-fpm'], 'php-fpm', 'cpu', ['metric' => 'plain']),
+            ]);
+        }
+        return $rows;
     }
 
     /**
