@@ -59,7 +59,7 @@ function staysConsistent(bool $locked): bool
 function passes(bool $locked, ?int $seed): bool
 {
     ob_start();
-    $consistent = Scheduler::simulate(static fn(): bool => staysConsistent($locked), $seed);
+    $consistent = Scheduler::simulate(static fn(): bool => staysConsistent($locked), $seed, strict: true);
     ob_end_clean();
 
     return $consistent;
@@ -77,7 +77,7 @@ $seeds = failingSeeds(locked: false);
 printf("%d of %d seeds leave a stale price\n", count($seeds), SEEDS);
 foreach (array_slice($seeds, 0, 1) as $seed) {
     echo "Replaying seed {$seed}:\n";
-    Scheduler::simulate(static fn(): bool => staysConsistent(locked: false), $seed);
+    Scheduler::simulate(static fn(): bool => staysConsistent(locked: false), $seed, strict: true);
 }
 
 printf("With a lock, %d do\n", count(failingSeeds(locked: true)));

@@ -205,7 +205,30 @@ final class Scheduler
      * @template T
      * @param callable(): T $fn
      * @param ?int $seed Shuffles the order of ready tasks, the same way each time.
+     * @param bool $strict Throws a failure that nobody observed, and a LogicException if a task is left unfinished.
+     * @param bool $wallClock Makes time(), microtime(), hrtime(), date() and DateTime follow the virtual clock.
      * @return T
      */
-    public static function simulate(callable $fn, ?int $seed = null): mixed {}
+    public static function simulate(
+        callable $fn,
+        ?int $seed = null,
+        bool $strict = false,
+        bool $wallClock = false,
+    ): mixed {}
+
+    /**
+     * Stops the unfinished tasks of every scheduler and reports unobserved failures, as the end of a request does.
+     * It is for servers that run many requests in one script.
+     *
+     * @throws Error Inside a task, and where PHP cannot switch.
+     */
+    public static function reset(): void {}
+
+    /**
+     * Sets the handler for unobserved failures that neither their task nor its scheduler has one for.
+     * Without it they are logged. It lasts for the script.
+     *
+     * @param null|callable(Throwable, Task<mixed>): void $handler
+     */
+    public static function onError(?callable $handler = null): void {}
 }

@@ -3,19 +3,22 @@ use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 use super::{at_least, seconds, task::TASK};
 use crate::{
     handler,
+    hooks::clocks,
     reactor::{
         descriptor::{READABLE, WRITABLE},
         signals,
     },
     runtime::{
-        Job, Options, Runtime, around,
+        self, Job, Options, Runtime, around, failure,
         fan_out::{self, FanOut},
         handle::Handle,
         io,
         map::Results,
         pipe, report,
         scheduler::{DEFAULT_GRACE, Scheduler},
-        scope, signal, simulation, span, spawn, task, time, trace,
+        scope, signal,
+        simulation::{self, Simulation},
+        span, spawn, task, time, trace,
     },
     zend::{
         Array, Call, Obj, Result, Value,
@@ -71,7 +74,15 @@ pub fn register() -> Registered {
         Method::new("stats", handler!(stats)).returns(Type::Array),
         Method::new("dump", handler!(dump)).on_class().returns(Type::String),
         with_body(Method::new("trace", handler!(trace)).on_class().takes("path", Type::String)),
-        with_body(Method::new("simulate", handler!(simulate)).on_class()).may_take("seed", Type::Long, "null"),
+        with_body(Method::new("simulate", handler!(simulate)).on_class())
+            .may_take("seed", Type::Long, "null")
+            .may_take("strict", Type::Bool, "false")
+            .may_take("wallClock", Type::Bool, "false"),
+        Method::new("reset", handler!(reset)).on_class().returns(Type::Void),
+        Method::new("onError", handler!(on_error))
+            .on_class()
+            .may_take("handler", Type::Callable, "null")
+            .returns(Type::Void),
     ];
     register_class::<Scheduler>("Scheduler", methods)
 }
@@ -195,5 +206,18 @@ fn trace(call: &Call) -> Result<Value> {
 }
 
 fn simulate(call: &Call) -> Result<Value> {
-    simulation::simulate(Runtime::enter()?, call.callable(0)?, call.optional(1, Call::int)?.map(i64::cast_unsigned))
+    let (runtime, body, seed) = (Runtime::enter()?, call.callable(0)?, call.optional(1, Call::int)?);
+    let (is_strict, has_wall_clock) = (call.or(2, Call::bool, false)?, call.or(3, Call::bool, false)?);
+    if has_wall_clock {
+        clocks::install()?;
+    }
+    simulation::simulate(runtime, body, Simulation { seed: seed.map(i64::cast_unsigned), is_strict, has_wall_clock })
+}
+
+fn reset(_: &Call) -> Result<()> {
+    if Runtime::existing().is_some() { runtime::reset(Runtime::enter()?) } else { Ok(()) }
+}
+
+fn on_error(call: &Call) -> Result<()> {
+    call.optional(0, Call::callable).map(|handler| failure::set_last_resort(Runtime::get(), handler))
 }

@@ -4,7 +4,10 @@ use std::{
     ffi::{CStr, c_int, c_void},
     ops::Range,
     ptr,
-    sync::atomic::{AtomicPtr, Ordering::Relaxed},
+    sync::atomic::{
+        AtomicPtr,
+        Ordering::{Relaxed, Release},
+    },
 };
 
 use crate::zend::intercept::Table;
@@ -66,6 +69,15 @@ pub fn patch(_startup: &Table, address: usize, hooks: &[Hook]) -> Option<(Librar
     // SAFETY: it was loaded a moment ago, and during start-up no other thread unloads or patches it.
     let has_worked = unsafe { library.patch(hooks) };
     Some((library, has_worked))
+}
+
+/// Like [`patch`], while requests run. Other threads call either the old function or the hook.
+///
+/// # Safety
+/// The library must stay loaded, and no other thread may be patching it.
+pub unsafe fn patch_late(address: usize, hooks: &[Hook]) -> bool {
+    // SAFETY: the caller's promise.
+    Library::containing(address).is_some_and(|library| unsafe { library.patch(hooks) })
 }
 
 /// Where a library was loaded. Outside this file, it only compares addresses.
@@ -160,7 +172,7 @@ impl Library {
                 let next = if is_bound { ptr::NonNull::new((*slot).cast_mut()) } else { symbol(name) };
                 if let Some(next) = next {
                     let _ = hook.next.compare_exchange(ptr::null_mut(), next.as_ptr(), Relaxed, Relaxed);
-                    *slot = hook.replacement;
+                    AtomicPtr::from_ptr(slot.cast()).store(hook.replacement.cast_mut(), Release);
                 }
             }
         }

@@ -9,6 +9,7 @@
 mod active_call;
 mod client;
 mod clients;
+pub mod clocks;
 mod contexts;
 mod descriptors;
 mod gate;

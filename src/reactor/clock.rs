@@ -13,6 +13,12 @@ pub fn now() -> Nanos {
     ORIGIN + time.tv_sec as Nanos * SECOND + time.tv_nsec as Nanos
 }
 
+/// The calendar time, which can jump.
+pub fn since_epoch() -> Nanos {
+    let time = clock_gettime(ClockId::Realtime);
+    time.tv_sec as Nanos * SECOND + time.tv_nsec as Nanos
+}
+
 pub fn timespec(span: Nanos) -> Timespec {
     Timespec { tv_sec: (span / SECOND) as i64, tv_nsec: (span % SECOND) as i64 }
 }

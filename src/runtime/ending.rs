@@ -74,14 +74,27 @@ fn on_shutdown() -> Result<()> {
     request::with_room_to_clean_up(|| unwind_tasks(runtime, |_| true))
 }
 
+/// Ends the tasks of one request of a script that serves many.
+pub fn reset(runtime: &Runtime) -> Result<()> {
+    if runtime.is_in_task() {
+        return Err(errors::misuse("Scheduler::reset() would stop the task that called it. Call it outside tasks"));
+    }
+    runtime.ensure_can_park()?;
+    unwind_tasks(runtime, |_| true)?;
+    failure::report_all_unobserved(runtime)?;
+    // An error handler may have spawned more.
+    unwind_tasks(runtime, |_| true)
+}
+
 /// Runs at RSHUTDOWN, for what the shutdown function missed.
 pub fn end_request() {
     let Some(runtime) = Runtime::existing() else { return IS_OVER.set(true) };
-    let steps: [fn(&Runtime) -> Result<()>; 4] = [
+    let steps: [fn(&Runtime) -> Result<()>; 5] = [
         |runtime| unwind_tasks(runtime, |_| true),
         conclude_driver,
         failure::report_all_unobserved,
         |runtime| unwind_tasks(runtime, |_| true),
+        failure::release_handlers,
     ];
     for step in steps {
         let run = || step(runtime).map_err(|_| drop(unwind::take_exception()));
@@ -108,6 +121,7 @@ pub fn free() {
     state.core.ids().collect::<Vec<_>>().into_iter().for_each(|id| std::mem::forget(state.core.remove(id)));
     state.connections.leak_values();
     std::mem::forget((std::mem::take(&mut state.around), runtime.isolation.take()));
+    std::mem::forget(std::mem::take(&mut state.failures));
     SPARE.set(Some(runtime));
 }
 

@@ -42,6 +42,7 @@ pub struct Handle {
     outcome: RefCell<Option<Outcome>>,
     /// Whether its failure has reached anyone.
     pub(super) is_observed: Cell<bool>,
+    is_simulated: bool,
     waiters: OnceCell<List>,
 }
 
@@ -94,6 +95,7 @@ impl Handle {
             parent: RefCell::new(options.parent),
             outcome: RefCell::default(),
             is_observed: Cell::default(),
+            is_simulated: task.inherited.is_simulated,
             waiters: OnceCell::new(),
         }
     }
@@ -104,6 +106,11 @@ impl Handle {
 
     pub(super) fn name_text(&self) -> String {
         self.name.as_text().map_or_else(|| default_name(self.serial), Into::into)
+    }
+
+    /// Whether it belongs to the simulation that began when this many tasks had been spawned.
+    pub(super) fn is_simulated_after(&self, spawned: u64) -> bool {
+        self.is_simulated && self.serial > spawned
     }
 
     pub fn is_done(&self) -> bool {
@@ -182,6 +189,14 @@ impl Handle {
                 return Err(error::throw(errors::timeout(timeout.unwrap_or_default(), None)));
             }
         }
+    }
+
+    /// Waits without observing the outcome.
+    pub(super) fn wait_until_done(&self, runtime: &Runtime) -> Result<()> {
+        while !self.notice_stop(runtime).is_done() {
+            runtime.wait_in(Reason::Task(self.id), None, self.waiters.get_or_init(List::default).id())?;
+        }
+        Ok(())
     }
 
     /// The members of its group, and those who wait for them all to end.

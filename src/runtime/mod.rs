@@ -20,7 +20,7 @@ pub mod connections;
 mod dispatch;
 mod ending;
 pub mod errors;
-mod failure;
+pub mod failure;
 pub mod fan_out;
 pub mod group;
 pub mod handle;
@@ -54,7 +54,7 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-pub use ending::{end_request, free, unwinding_period};
+pub use ending::{end_request, free, reset, unwinding_period};
 pub use io::{Interest, inspect, socket_is_closing};
 pub use spawn::Options;
 pub use stall::{STALL_SETTING, report_stall};
@@ -108,6 +108,7 @@ struct State {
     workers: workers::Workers,
     pass: dispatch::Pass,
     ending: ending::Ending,
+    failures: failure::Failures,
     virtual_clock: simulation::VirtualClock,
     streams: io::WatchedStreams,
     connections: connections::Table,

@@ -192,3 +192,14 @@ impl Innermost {
         }
     }
 }
+
+/// Whether the innermost call is to a function or method of this extension.
+pub fn is_innermost_of_extension(name: &std::ffi::CStr) -> bool {
+    super::stack::inspect(|mut frames| {
+        // SAFETY: an internal function has no module, or one that outlives it.
+        frames.next().filter(|frame| !frame.is_user()).is_some_and(|frame| unsafe {
+            let module = (*frame.function()).internal_function.module.as_ref();
+            module.is_some_and(|module| std::ffi::CStr::from_ptr(module.name) == name)
+        })
+    })
+}
