@@ -22,10 +22,12 @@ use crate::zend::{intercept, request, unwind};
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = -1;
 
-static SETTINGS: IniEntryDefs<4> = IniEntryDefs::new([
+static SETTINGS: IniEntryDefs<6> = IniEntryDefs::new([
     IniEntryDef::new(hooks::SETTING, c"1", IniEntryPermission::System),
     IniEntryDef::new(rules::SETTING, c"1", IniEntryPermission::System),
     IniEntryDef::new(runtime::STALL_SETTING, c"0", IniEntryPermission::All),
+    IniEntryDef::new(runtime::races::SETTING, c"0", IniEntryPermission::System),
+    IniEntryDef::new(runtime::races::IGNORE_SETTING, c"", IniEntryPermission::All),
     IniEntryDef::end(),
 ]);
 
@@ -48,6 +50,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         return FAILURE;
     }
     request::watch_errors();
+    runtime::races::start();
     zend::engine_state::start();
     reactor::fork::install(runtime::in_forked_child);
     intercept::after_startup(|table| {
@@ -55,6 +58,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         runtime::builtins::install(table);
         rules::install();
         zend::parking::install();
+        runtime::races::install(table);
         intercept::on_interrupt(runtime::report_stall);
     });
     SUCCESS
@@ -62,6 +66,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
 
 extern "C" fn end_request(_: i32, _: i32) -> i32 {
     unwind::contain_panic(runtime::end_request);
+    unwind::contain_panic(runtime::races::end_request);
     SUCCESS
 }
 
@@ -72,6 +77,7 @@ extern "C" fn free_request() -> i32 {
             rules::free();
         }
         runtime::free();
+        runtime::races::free();
         request::forget_errors();
         zend::engine_state::free();
     });

@@ -1,6 +1,6 @@
 use crate::{
     handler,
-    runtime::{Runtime, atomic, isolation},
+    runtime::{Runtime, atomic, isolation, races},
     zend::{
         Call, Class, ClassSlot, Gc, Result, Value,
         class::{Method, Registered, Type, accept_string, register_class},
@@ -31,6 +31,8 @@ pub fn register() -> Registered {
         naming(Method::new("statics", handler!(statics)).takes("function", Type::String), "names"),
         Method::new("atomic", handler!(run_atomically)).on_class().takes("fn", Type::Callable).returns(Type::Mixed),
         naming(Method::new("atomicIn", handler!(atomic_in)), "functions"),
+        Method::new("races", handler!(|_| races::fetch())).on_class().returns(Type::Array),
+        naming(Method::new("ignoreRaces", handler!(ignore_races)), "names"),
     ];
     register_class::<Isolation>("Scheduler\\Isolation", methods)?;
     accept_string::<Isolation>(c"properties");
@@ -75,4 +77,9 @@ fn atomic_in(call: &Call) -> Result<()> {
         Pattern::parse(&name)?.map_err(|why| call.value_error(index, &format!("names {name}, which {why}")))
     };
     (0..call.count()).map(parse).collect::<Result<_>>().map(|patterns| atomic::add(Runtime::get(), patterns))
+}
+
+fn ignore_races(call: &Call) -> Result<()> {
+    (0..call.count())
+        .try_for_each(|index| call.string(index).map(|name| races::ignore(&name.as_text().unwrap_or_default())))
 }

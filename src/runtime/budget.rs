@@ -1,6 +1,6 @@
 //! A task whose operations all complete at once never parks, so it is made to give way after a millisecond.
 
-use super::{Runtime, blocking, time};
+use super::{Runtime, blocking, races, time};
 use crate::{
     reactor::clock::{self, MILLISECOND},
     zend::Result,
@@ -31,7 +31,8 @@ pub fn wait_count(runtime: &Runtime) -> u64 {
 #[inline]
 pub fn spend(runtime: &Runtime, cost: Cost) -> bool {
     runtime.streak.update(|streak| streak + cost as u32);
-    runtime.streak.get() >= BETWEEN_LOOKS && is_used_up(runtime)
+    // The race finder sees only what does interleave, so it has every call wait that could.
+    runtime.streak.get() >= BETWEEN_LOOKS && is_used_up(runtime) || !matches!(cost, Cost::Operation) && races::is_on()
 }
 
 #[cold]

@@ -2,7 +2,7 @@
 
 use std::cell::RefMut;
 
-use super::{Runtime, State, claims, ending, errors, isolation, report, workers};
+use super::{Runtime, State, claims, ending, errors, isolation, races, report, workers};
 use crate::{
     reactor::Until,
     sched::{self, Nanos, Reason, TaskId, Wake},
@@ -86,7 +86,7 @@ impl Runtime {
     #[inline(always)]
     pub(super) fn make_current(&self, state: &mut State, next: TaskId) {
         state.counts.switches += 1;
-        if state.trace.is_some() | state.watchdog.is_some() {
+        if state.trace.is_some() | state.watchdog.is_some() | races::is_on() {
             observe_switch(self, state, next);
         }
         self.current.set(next);
@@ -233,7 +233,10 @@ impl Runtime {
 #[inline(never)]
 fn observe_switch(runtime: &Runtime, state: &mut State, next: TaskId) {
     state.watchdog.as_ref().inspect(|watchdog| watchdog.beat(next != runtime.driver.get()));
-    state.record_switch(runtime.current.get(), next);
+    if state.trace.is_some() {
+        state.record_switch(runtime.current.get(), next);
+    }
+    races::switch(state, runtime.current.get(), next);
 }
 
 /// Workers that sleep until SIGTERM are not deadlocked. Those stuck on a lock or a task are, handler or not.

@@ -4,7 +4,7 @@ use std::{cell::Cell, ops::Range, sync::atomic::Ordering::Relaxed};
 
 use super::{
     RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, atomic, conclusion, errors, failure, handle::Outcome,
-    stall::Watchdog,
+    races, stall::Watchdog,
 };
 use crate::{
     reactor::clock,
@@ -137,6 +137,7 @@ pub(super) fn prepare(runtime: &Runtime) -> Result<()> {
     if state.watchdog.is_none() {
         state.watchdog = Watchdog::start();
     }
+    races::begin_watching(&state, runtime.driver.get());
     Ok(())
 }
 

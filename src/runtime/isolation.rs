@@ -7,7 +7,10 @@ use std::cell::{Cell, RefCell};
 use super::Runtime;
 use crate::{
     sched::TaskId,
-    zend::variables::{Garbage, Place, Store},
+    zend::{
+        access::Variable,
+        variables::{Garbage, Place, Store},
+    },
 };
 
 /// Until a variable is registered, a switch pays for one test of `is_in_use`.
@@ -38,6 +41,10 @@ impl Isolation {
     fn release(&self, take: impl FnOnce(&mut Store<TaskId>) -> Garbage) -> bool {
         let garbage = take(&mut self.store.borrow_mut());
         !garbage.is_empty()
+    }
+
+    pub fn has(&self, variable: Variable) -> bool {
+        self.store.borrow().contains(variable)
     }
 
     /// Forgets all, and leaves the running code's values in the variables.

@@ -31,6 +31,7 @@ pub mod map;
 pub mod origin;
 mod patience;
 pub mod pipe;
+pub mod races;
 pub mod report;
 pub mod scheduler;
 pub mod scope;

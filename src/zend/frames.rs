@@ -36,6 +36,13 @@ impl Site {
         self.file.map(|file| unsafe { Value::from_string(file.as_ptr()) }).into()
     }
 
+    /// Another line of the same file.
+    pub fn on_line(&self, line: u32) -> Self {
+        let mut site = self.clone();
+        site.line = line;
+        site
+    }
+
     /// The innermost line of user code that is running.
     #[inline]
     pub fn here() -> Self {
@@ -62,7 +69,7 @@ impl Site {
     }
 
     #[inline]
-    unsafe fn of(frame: *mut zend_execute_data) -> Self {
+    pub(super) unsafe fn of(frame: *mut zend_execute_data) -> Self {
         // SAFETY: the callers pass a live user frame.
         unsafe {
             let code = &(*(*frame).func).op_array;

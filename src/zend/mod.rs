@@ -7,6 +7,7 @@
 //! - Engine globals are reached through raw pointers, never through references that outlive a statement.
 //! - `Err(Thrown)` means that an exception, `exit()` or a bailout is on its way, and must be passed on.
 
+pub mod access;
 mod array;
 mod call;
 pub mod class;

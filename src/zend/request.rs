@@ -24,6 +24,14 @@ pub fn bool_setting(name: &CStr) -> bool {
     }
 }
 
+pub fn text_setting(name: &CStr) -> String {
+    // SAFETY: the table holds settings, whose values are null or strings.
+    unsafe {
+        let entry = zend_hash_str_find((*eg()).ini_directives, name.as_ptr(), name.count_bytes()).as_ref();
+        entry.map_or_else(String::new, |entry| text((*entry.value.ptr.cast::<zend_ini_entry>()).value))
+    }
+}
+
 /// Prints the extension's section of `phpinfo()`.
 ///
 /// # Safety

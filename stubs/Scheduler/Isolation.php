@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Scheduler;
 
+use LogicException;
 use ValueError;
 
 /**
@@ -43,4 +44,15 @@ final class Isolation
 
     /** @param string ...$functions Each as `function`, `Class::method`, `Class::*` or `Namespace\*`. */
     public static function atomicIn(string ...$functions): void {}
+
+    /**
+     * The races that the request has had so far, one for each variable.
+     *
+     * @return list<array{name: string, tasks: array{string, string}, sites: array{string, string, string}, wait: string, fix: string}>
+     * @throws LogicException PHP was started without `fiber_scheduler.races=1`.
+     */
+    public static function races(): array {}
+
+    /** @param string ...$names Variables whose races are meant, as reports name them. `*` stands for any text. */
+    public static function ignoreRaces(string ...$names): void {}
 }

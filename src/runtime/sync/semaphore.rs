@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::{
-    runtime::{List, Runtime},
+    runtime::{List, Runtime, races},
     sched::{self, Reason, Wake},
     zend::{Callable, Class, ClassSlot, Gc, Obj, Result, Value},
 };
@@ -45,11 +45,15 @@ impl Semaphore {
                 _ => {}
             }
         }
+        if matches!(reason, Reason::Semaphore(_)) {
+            races::note_permit(std::ptr::from_ref(self).addr(), true);
+        }
         Ok(true)
     }
 
     /// Returns false if no permit was taken.
     pub fn release(&self, runtime: &Runtime) -> bool {
+        races::note_permit(std::ptr::from_ref(self).addr(), false);
         runtime.with_core(|core| self.permits.borrow().release(core))
     }
 

@@ -135,3 +135,24 @@ void fs_dns_set_error(void *state, int error);
 /* Each expects one of ext-sockets' objects. */
 int fs_socket_descriptor(zend_object *socket);
 zval *fs_socket_stream(zend_object *socket);
+
+/* Turns the JIT off, and keeps opcache's files apart from those of a PHP without our instruction handlers. */
+void fs_access_prepare(void);
+#define FS_PACKED_ARRAY HASH_FLAG_PACKED
+#define FS_NO_PROPERTY 0
+#define FS_DYNAMIC_PROPERTY 1
+/* The offset of the property that the running instruction names, or one of those two. */
+uint32_t fs_access_property(zend_execute_data *frame, zend_object *object, zend_string *name);
+zend_property_info *fs_access_declaration(zend_object *object, uint32_t offset);
+/* The class whose static property the running instruction names, if it is loaded. */
+zend_class_entry *fs_access_class(zend_execute_data *frame);
+/* Its default value, until the class is first used. */
+zval *fs_access_static_property(const zend_property_info *info);
+HashTable *fs_access_static_variables(zend_function *function);
+zend_object *fs_access_closure(zend_function *function);
+/* Null unless there is one, and its freeing has not begun. */
+zend_object *fs_access_object(uint32_t handle);
+bool fs_access_takes_reference(const zend_function *function, uint32_t number);
+/* For zend_weakrefs_hash_add(), with each object's handle as its value. */
+HashTable *fs_access_new_weak_table(dtor_func_t freed);
+void fs_access_free_weak_table(HashTable *table);

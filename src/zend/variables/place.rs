@@ -87,7 +87,7 @@ pub struct Place {
 
 /// The same for two places exactly if they are one variable, as long as both exist.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Identity(usize, Box<[u8]>);
+pub(super) struct Identity(pub usize, pub Box<[u8]>);
 
 /// What an entry that is not in its table reads as.
 static ABSENT: [u64; 2] = [0; 2];

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use slotmap::{DenseSlotMap, Key, SecondaryMap};
 
 use super::{Place, place::Identity, saved::Saved, variable::Variable};
-use crate::zend::sys::zend_reference;
+use crate::zend::{access, sys::zend_reference};
 
 slotmap::new_key_type! {
     struct SnapshotId;
@@ -96,6 +96,11 @@ impl<K: Key> Store<K> {
             self.root.changes.push((at, last));
         }
         self.unswept += 1;
+    }
+
+    pub fn contains(&self, variable: access::Variable) -> bool {
+        let (address, name) = variable.place();
+        self.positions.get(&Identity(address, name.into())).is_some_and(|&at| self.variables[at].place.exists())
     }
 
     fn copy_running(&mut self, at: usize) -> Saved {

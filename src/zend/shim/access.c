@@ -1,0 +1,131 @@
+/* What the race finder asks about an instruction's operands. Nothing here raises an error or runs PHP code. */
+
+#include "shim.h"
+
+#include "zend_system_id.h"
+
+static void override_setting(const char *name, const char *value)
+{
+	zend_string *text = zend_string_init_interned(value, strlen(value), true);
+	zend_ini_entry *setting = zend_hash_str_find_ptr(EG(ini_directives), name, strlen(name));
+	if (!setting) {
+		/* Its extension starts after ours, and will look here. */
+		zval configured;
+		ZVAL_NEW_STR(&configured, zend_string_init(value, strlen(value), true));
+		zend_hash_str_update(php_ini_get_configuration_hash(), name, strlen(name), &configured);
+	} else if (setting->on_modify(setting, text, setting->mh_arg1, setting->mh_arg2, setting->mh_arg3, ZEND_INI_STAGE_STARTUP) == SUCCESS) {
+		setting->value = text;
+	}
+}
+
+void fs_access_prepare(void)
+{
+	/* Opcache would turn the JIT off by itself, but with a warning. */
+	override_setting("opcache.jit", "disable");
+	override_setting("opcache.jit_buffer_size", "0");
+	/* Its file cache stores each instruction's handler. */
+	zend_add_system_entropy("fiber_scheduler", "races", "1", 1);
+}
+
+uint32_t fs_access_property(zend_execute_data *frame, zend_object *object, zend_string *name)
+{
+	const zend_op *opline = frame->opline;
+	if (opline->op2_type == IS_CONST) {
+		/* The low bits are flags. */
+		uint32_t slot = (opline->opcode == ZEND_ASSIGN_OBJ_OP ? opline + 1 : opline)->extended_value & ~3u;
+		void **cache = (void **) ((char *) frame->run_time_cache + slot);
+		if (cache[0] == object->ce && (intptr_t) cache[1] >= (intptr_t) OBJ_PROP_TO_OFFSET(0)
+			&& (intptr_t) cache[1] < (intptr_t) OBJ_PROP_TO_OFFSET(object->ce->default_properties_count)) {
+			return (uint32_t) (uintptr_t) cache[1];
+		}
+	}
+	zend_property_info *info = zend_get_property_info(object->ce, name, true);
+	if (!info) {
+		bool is_plain = object->handlers->write_property == zend_std_write_property && !object->ce->__get && !object->ce->__set;
+		return is_plain || (object->properties && zend_hash_exists(object->properties, name)) ? FS_DYNAMIC_PROPERTY : FS_NO_PROPERTY;
+	}
+	if (info == ZEND_WRONG_PROPERTY_INFO || (info->flags & ZEND_ACC_STATIC)) {
+		return FS_NO_PROPERTY;
+	}
+#if PHP_VERSION_ID >= 80400
+	/* What a hook does is seen when it runs. */
+	if (info->hooks && ((info->flags & ZEND_ACC_VIRTUAL) || !frame->func->common.prop_info)) {
+		bool is_write = opline->opcode == ZEND_ASSIGN_OBJ;
+		if ((info->flags & ZEND_ACC_VIRTUAL) || info->hooks[is_write ? ZEND_PROPERTY_HOOK_SET : ZEND_PROPERTY_HOOK_GET]) {
+			return FS_NO_PROPERTY;
+		}
+	}
+#endif
+	return info->offset;
+}
+
+zend_property_info *fs_access_declaration(zend_object *object, uint32_t offset)
+{
+	return object->ce->properties_info_table ? object->ce->properties_info_table[OBJ_PROP_TO_NUM(offset)] : NULL;
+}
+
+zend_class_entry *fs_access_class(zend_execute_data *frame)
+{
+	const zend_op *opline = frame->opline;
+	if (opline->op2_type == IS_CONST) {
+		zval *name = RT_CONSTANT(opline, opline->op2);
+		return zend_lookup_class_ex(Z_STR_P(name), Z_STR_P(name + 1), ZEND_FETCH_CLASS_NO_AUTOLOAD);
+	}
+	if (opline->op2_type != IS_UNUSED) {
+		return Z_CE_P(ZEND_CALL_VAR(frame, opline->op2.var));
+	}
+	zend_class_entry *scope = frame->func->common.scope;
+	switch (opline->op2.num & ZEND_FETCH_CLASS_MASK) {
+		case ZEND_FETCH_CLASS_SELF: return scope;
+		case ZEND_FETCH_CLASS_PARENT: return scope ? scope->parent : NULL;
+		case ZEND_FETCH_CLASS_STATIC: return zend_get_called_scope(frame);
+		default: return NULL;
+	}
+}
+
+zval *fs_access_static_property(const zend_property_info *info)
+{
+	zend_class_entry *class = info->ce;
+	zval *table = ZEND_MAP_PTR(class->static_members_table) ? CE_STATIC_MEMBERS(class) : NULL;
+	zval *slot = (table ? table : class->default_static_members_table) + info->offset;
+	ZVAL_DEINDIRECT(slot);
+	return slot;
+}
+
+HashTable *fs_access_static_variables(zend_function *function)
+{
+	HashTable *table = ZEND_MAP_PTR_GET(function->op_array.static_variables_ptr);
+	if (!table) {
+		/* As the instruction is about to do. */
+		table = zend_array_dup(function->op_array.static_variables);
+		ZEND_MAP_PTR_SET(function->op_array.static_variables_ptr, table);
+	}
+	return table;
+}
+
+zend_object *fs_access_closure(zend_function *function) { return ZEND_CLOSURE_OBJECT(function); }
+
+zend_object *fs_access_object(uint32_t handle)
+{
+	zend_object *object = handle && handle < EG(objects_store).top ? EG(objects_store).object_buckets[handle] : NULL;
+	return object && IS_OBJ_VALID(object) && !(OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED) ? object : NULL;
+}
+
+bool fs_access_takes_reference(const zend_function *function, uint32_t number) { return ARG_SHOULD_BE_SENT_BY_REF(function, number); }
+
+HashTable *fs_access_new_weak_table(dtor_func_t freed)
+{
+	HashTable *table = pemalloc(sizeof *table, true);
+	zend_hash_init(table, 0, NULL, freed, true);
+	return table;
+}
+
+void fs_access_free_weak_table(HashTable *table)
+{
+	zval *handle;
+	ZEND_HASH_FOREACH_VAL(table, handle) {
+		zend_weakrefs_hash_del(table, EG(objects_store).object_buckets[Z_LVAL_P(handle)]);
+	} ZEND_HASH_FOREACH_END();
+	zend_hash_destroy(table);
+	pefree(table, true);
+}
