@@ -7,6 +7,7 @@ namespace Bench\Harness;
 use Bench\Workload\Clients;
 use Bench\Workload\Copy;
 use Bench\Workload\Core;
+use Bench\Workload\Isolated;
 use Bench\Workload\Overlap;
 use Bench\Workload\Scale;
 use Bench\Workload\SlowServer;
@@ -34,6 +35,7 @@ final class Rows
             ...$this->servers(),
             ...$this->clients(),
             ...$this->growth(),
+            ...$this->isolation(),
             ...$this->others(),
             ...$this->pages(),
         ];
@@ -211,6 +213,29 @@ final class Rows
                 [Core::class, 'parked'],
                 tasks: 1_000_000,
             )], [new Target(9, entry: '1,000,000 tasks', metric: 'resident')]),
+        ];
+    }
+
+    /** @return array<string, Row> */
+    private function isolation(): array
+    {
+        $run = fn(string $method, int ...$arguments): Closure => $this->worker(
+            Setup::extensionOnly(),
+            [Isolated::class, $method],
+            ...$arguments,
+        );
+        return [
+            'isolation-switch' => new Row([
+                'properties' => $run('switches', properties: 200, globals: 0, each: 5000),
+                'globals' => $run('switches', properties: 0, globals: 200, each: 5000),
+            ], [
+                new Target(2, entry: 'properties', metric: 'nanoseconds'),
+                new Target(2, entry: 'globals', metric: 'nanoseconds'),
+            ]),
+            'isolation-memory' => new Row([
+                'no variable' => $run('parked', properties: 0, tasks: 100_000),
+                '200 variables' => $run('parked', properties: 200, tasks: 100_000),
+            ], [new Target(1.1, ['no variable'], '200 variables', 'resident')]),
         ];
     }
 
