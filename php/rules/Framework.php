@@ -10,7 +10,7 @@ interface Framework
     /** For `php --ri`, such as "10 to 13". */
     public function versions(): string;
 
-    /** @return list<string> Patterns for `Isolation::atomicIn()`. Calls beneath these block once a rule does not fit. */
+    /** @return list<string> Each is `function`, `Class::*` or `prefix*`. Calls beneath these block if a rule does not fit. */
     public function code(): array;
 
     /** Also runs without the library and the extension, to make the index. So it uses them only inside closures. */

@@ -16,6 +16,7 @@ final class Lock
 {
     /** @var array<string, self> */
     private static array $named = [];
+    private int $users = 0;
 
     /**
      * @template T
@@ -25,6 +26,17 @@ final class Lock
      */
     public static function with(object|string $owner, callable $fn): mixed
     {
-        return Seam::locked(\is_string($owner) ? (self::$named[$owner] ??= new self()) : $owner, $fn);
+        if (\is_object($owner)) {
+            return Seam::locked($owner, $fn);
+        }
+        $lock = self::$named[$owner] ??= new self();
+        $lock->users++;
+        try {
+            return Seam::locked($lock, $fn);
+        } finally {
+            if (--$lock->users === 0) {
+                unset(self::$named[$owner]);
+            }
+        }
     }
 }

@@ -4,11 +4,13 @@
 use super::on_declared;
 use crate::{
     handler,
-    runtime::{Runtime, sync::lock},
+    runtime::{Runtime, atomic, origin::Origin, sync::lock},
     zend::{
-        Call, Class, ClassSlot, Gc, Result, Value,
+        Call, Class, ClassSlot, Gc, Obj, Result, Value,
         class::{Method, Registered, Type, register_class},
-        error, seams,
+        error,
+        patterns::Pattern,
+        seams,
     },
 };
 
@@ -36,6 +38,10 @@ pub fn register() -> Registered {
         function("instancesOf", handler!(|call| Ok(seams::instances_of(&call.value(0)))), Type::Array)
             .takes("classes", Type::Array),
         function("locked", handler!(locked), Type::Mixed).takes("owner", Type::Mixed).takes("fn", Type::Callable),
+        function("blockBeneath", handler!(block_beneath), Type::Void).takes("pattern", Type::String),
+        function("withVariablesOf", handler!(with_variables_of), Type::Bool)
+            .takes("origin", Type::object("Scheduler\\Internal\\Origin"))
+            .takes("fn", Type::Callable),
         function("log", handler!(|call| text(call).map(|it| error::log(&it))), Type::Void)
             .takes("message", Type::String),
     ];
@@ -46,6 +52,16 @@ pub fn register() -> Registered {
 
 fn text(call: &Call) -> Result<String> {
     Ok(call.string(0)?.as_text().unwrap_or_default().into_owned())
+}
+
+fn block_beneath(call: &Call) -> Result<()> {
+    text(call).map(|pattern| atomic::block_beneath(Runtime::get(), Pattern::exactly(&pattern.to_ascii_lowercase())))
+}
+
+fn with_variables_of(call: &Call) -> Result<bool> {
+    let (origin, body) = (call.value(0), call.callable(1)?);
+    let origin = Obj::<Origin>::cast(&origin).ok_or_else(|| call.wrong_type(0, "Scheduler\\Internal\\Origin"))?;
+    Ok(origin.with_variables(Runtime::get(), || body.call(&[]).map(drop)).transpose()?.is_some())
 }
 
 fn locked(call: &Call) -> Result<Value> {

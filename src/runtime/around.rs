@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Job, Runtime, errors};
+use super::{Job, Runtime, errors, spawn};
 use crate::{
     sched::TaskId,
     zend::{Callable, Class, ClassSlot, Gc, Obj, Result, Value, class::Entry, error},
@@ -14,6 +14,8 @@ pub(super) struct Wrappers {
     all: Vec<Callable>,
     /// Those that are inside a wrapper. What they spawn there is not wrapped, or that would never end.
     wrapping: Vec<TaskId>,
+    /// False until the first spawn, which may add some itself.
+    is_known_empty: bool,
 }
 
 type Body = Box<dyn FnMut() -> Result<Value>>;
@@ -42,12 +44,14 @@ impl Work {
 }
 
 pub fn add(runtime: &Runtime, wrap: Callable) {
-    runtime.state().around.all.push(wrap);
+    let wrappers = &mut runtime.state().around;
+    wrappers.all.push(wrap);
+    wrappers.is_known_empty = false;
 }
 
 #[inline(always)]
 pub fn is_in_use(runtime: &Runtime) -> bool {
-    !runtime.state().around.all.is_empty()
+    !runtime.state().around.is_known_empty
 }
 
 /// Gives what runs as the task. It runs PHP code, which may wait.
@@ -58,8 +62,10 @@ pub fn wrap(runtime: &Runtime, job: Job) -> Result<Job> {
 
 #[cold]
 fn apply_all(runtime: &Runtime, job: Job) -> Result<Job> {
-    let me = runtime.current_id();
-    if runtime.state().around.wrapping.contains(&me) {
+    spawn::ensure_prepared(runtime)?;
+    let (me, is_empty) = (runtime.current_id(), runtime.state().around.all.is_empty());
+    runtime.state().around.is_known_empty = is_empty;
+    if is_empty || runtime.state().around.wrapping.contains(&me) {
         return Ok(job);
     }
     let task = match job {

@@ -16,17 +16,23 @@ pub(super) struct Regions {
     explicit: Patterns,
     /// How many calls of that are under way.
     calls: usize,
+    /// Beneath these, hooked calls block, but the code may still wait for other tasks.
+    blocking: Patterns,
 }
 
 fn update(runtime: &Runtime, change: impl FnOnce(&mut Regions)) {
     let regions = &mut runtime.state().atomic;
     change(regions);
-    let may_be_atomic = regions.calls > 0 || !regions.named.all().is_empty();
+    let may_be_atomic = regions.calls > 0 || !regions.named.all().is_empty() || !regions.blocking.all().is_empty();
     runtime.pins.update(|pins| if may_be_atomic { pins | MAY_BE_ATOMIC } else { pins & !MAY_BE_ATOMIC });
 }
 
 pub fn add(runtime: &Runtime, patterns: Vec<Pattern>) {
     update(runtime, |regions| patterns.into_iter().for_each(|pattern| regions.named.add(pattern)));
+}
+
+pub fn block_beneath(runtime: &Runtime, pattern: Pattern) {
+    update(runtime, |regions| regions.blocking.add(pattern));
 }
 
 /// The body of `Isolation::atomic()`.
@@ -48,9 +54,18 @@ pub(super) fn region(runtime: &Runtime) -> Option<Obstacle> {
     if runtime.pins.get() & MAY_BE_ATOMIC == 0 { None } else { search(runtime) }
 }
 
+/// The same, or else the call beneath which hooked calls block.
+#[inline]
+pub(super) fn blocking_region(runtime: &Runtime) -> Option<Obstacle> {
+    if runtime.pins.get() & MAY_BE_ATOMIC == 0 {
+        return None;
+    }
+    search(runtime).or_else(|| runtime.state().atomic.blocking.running())
+}
+
 #[cold]
 fn search(runtime: &Runtime) -> Option<Obstacle> {
-    let Regions { named, explicit, calls } = &mut runtime.state().atomic;
+    let Regions { named, explicit, calls, .. } = &mut runtime.state().atomic;
     named.running().or_else(|| (*calls > 0).then(|| explicit.running())?)
 }
 

@@ -44,7 +44,7 @@ pub fn wait_mode(runtime: &Runtime) -> WaitMode {
 /// What keeps the running call from parking, among the calls beneath it.
 #[inline]
 pub(super) fn obstacle(runtime: &Runtime) -> Option<Obstacle> {
-    atomic::region(runtime).or_else(parking::obstacle)
+    atomic::blocking_region(runtime).or_else(parking::obstacle)
 }
 
 /// Runs a wait that PHP code did not ask for. It parks only if all that lies beneath is safe across a switch.

@@ -67,6 +67,16 @@ pub fn register(runtime: &Runtime, places: Vec<Place>) {
     drop(garbage);
 }
 
+/// Runs `body` with another flow's values in the variables, and no other task in between.
+pub(super) fn with_values_of<T>(runtime: &Runtime, task: TaskId, body: impl FnOnce() -> T) -> T {
+    if runtime.isolation.is_in_use() {
+        runtime.isolation.enter(task);
+    }
+    let output = runtime.pinned(body);
+    arrive(runtime);
+    output
+}
+
 /// Call when a task starts or goes on, before any PHP code runs.
 #[inline(always)]
 pub(super) fn arrive(runtime: &Runtime) {

@@ -52,6 +52,11 @@ impl Origin {
         runtime.with_core(|core| core.state(self.id).is_some_and(|state| state != State::Frozen))
     }
 
+    /// Runs `body` with that task's isolated variables. Gives `None` if the task has ended.
+    pub fn with_variables<T>(&self, runtime: &Runtime, body: impl FnOnce() -> T) -> Option<T> {
+        self.is_running(runtime).then(|| super::isolation::with_values_of(runtime, self.id, body))
+    }
+
     /// Runs `body` with that task's locals, and out of reach of the running task's cancellation.
     pub fn run<T>(&self, runtime: &Runtime, body: impl FnOnce() -> T) -> T {
         let swap = |id, locals| {

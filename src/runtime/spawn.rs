@@ -48,9 +48,7 @@ pub fn spawn_unseen(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job) -> 
 
 #[inline(always)]
 fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, kinship: Kinship) -> Result<TaskId> {
-    if !runtime.state().ending.is_prepared() {
-        prepare(runtime)?;
-    }
+    ensure_prepared(runtime)?;
     let last_results = runtime.baseline.copy_last_results();
     let state = &mut *runtime.state();
     state.counts.spawned += 1;
@@ -87,6 +85,11 @@ static BEFORE_FIRST_SPAWN: OnceLock<Listener> = OnceLock::new();
 /// Call once, at start-up. `listener` runs before the first task of each request is made.
 pub fn before_first_spawn(listener: Listener) {
     BEFORE_FIRST_SPAWN.get_or_init(|| listener);
+}
+
+#[inline(always)]
+pub(super) fn ensure_prepared(runtime: &Runtime) -> Result<()> {
+    if runtime.state().ending.is_prepared() { Ok(()) } else { prepare(runtime) }
 }
 
 #[cold]

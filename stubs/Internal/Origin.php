@@ -7,7 +7,7 @@ namespace Scheduler\Internal;
 /**
  * A moment in one task, at which a callback was registered.
  *
- * @internal Only the extension's own adapter for Guzzle may use it.
+ * @internal Only the extension's own rules and its adapter for Guzzle may use it.
  */
 final class Origin
 {

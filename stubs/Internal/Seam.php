@@ -45,5 +45,11 @@ final class Seam
      */
     public static function locked(mixed $owner, callable $fn): mixed {}
 
+    /** Makes hooked calls block beneath `function`, `Class::method`, `Class::*` or `prefix*`. */
+    public static function blockBeneath(string $pattern): void {}
+
+    /** Calls $fn, which must not wait, with that task's isolated variables. False if the task has ended. */
+    public static function withVariablesOf(Origin $origin, callable $fn): bool {}
+
     public static function log(string $message): void {}
 }

@@ -13,6 +13,7 @@ $library = temporaryFile(<<<'PHP'
     class Till extends Base {
         public readonly int $fixed;
         function wait($name) { echo "<$name "; usleep(1000); echo "$name> "; }
+        function call($fn) { return $fn(); }
         function items() { yield 1; }
     }
     PHP);
@@ -32,7 +33,7 @@ $cases = [
 ];
 foreach ($cases as $case) {
     useRules("\$rules->class('Shop\Till')$case;");
-    runWith($library, 'require LIBRARY; $till = new Shop\Till(); $s->all([fn () => $till->wait("a"), fn () => $till->wait("b")]);');
+    runWith($library, 'require LIBRARY; $till = new Shop\Till(); $till->call(fn () => $s->all([fn () => $till->wait("a"), fn () => $till->wait("b")]));');
     echo "\n";
 }
 ?>

@@ -59,7 +59,9 @@ final class Engine
     {
         if (!$this->hasGivenUp) {
             $this->hasGivenUp = true;
-            Isolation::atomicIn(...$this->framework->code());
+            foreach ($this->framework->code() as $pattern) {
+                Seam::blockBeneath($pattern);
+            }
             Seam::log(
                 "the rules for {$this->name} {$this->framework->versions()} do not fit this version, so calls "
                 . "beneath {$this->name} block: {$cause->getMessage()}",
