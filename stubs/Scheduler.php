@@ -6,6 +6,7 @@ use Scheduler\AggregateException;
 use Scheduler\CancelledError;
 use Scheduler\ClosedException;
 use Scheduler\DeadlockError;
+use Scheduler\SchedulerInterface;
 use Scheduler\Scope;
 use Scheduler\Task;
 use Scheduler\TimeoutException;
@@ -16,7 +17,7 @@ use Scheduler\TimeoutException;
  * Inside a task, a wait parks that task and may throw {@see CancelledError}. Outside, it drives the loop until
  * it ends, and throws {@see DeadlockError} if nothing can end it. Times are seconds on a monotonic clock.
  */
-final class Scheduler
+final class Scheduler implements SchedulerInterface
 {
     /**
      * @param null|callable(Throwable, Task<mixed>): void $onError Gets failures that nobody observed. The default logs them.

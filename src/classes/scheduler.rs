@@ -21,27 +21,28 @@ use crate::{
         span, spawn, task, time, trace,
     },
     zend::{
-        Array, Call, Obj, Result, Value,
-        class::{Entry, Handler, Method, Registered, Type, UNTYPED, register_class},
+        Array, Call, ClassSlot, Obj, Result, Value,
+        class::{Entry, Handler, Method, Registered, Type, UNTYPED, implement, register_class, register_interface},
         error,
         iterator::Items,
         stream::{self, Endpoint},
     },
 };
 
-pub fn register() -> Registered {
-    let with_timeout = |method: Method| method.may_take("timeout", Type::Double, "null");
-    let stream_wait =
-        |name, handler: Handler| with_timeout(Method::new(name, handler).takes("stream", UNTYPED)).returns(Type::Bool);
+static INTERFACE: ClassSlot = ClassSlot::new();
+
+fn with_timeout(method: Method) -> Method {
+    method.may_take("timeout", Type::Double, "null")
+}
+
+fn with_body(method: Method) -> Method {
+    method.takes("fn", Type::Callable).returns(Type::Mixed)
+}
+
+/// Those that a test may want to fake.
+fn interface_methods() -> Vec<Method> {
     let fan_out = |name, handler: Handler| with_timeout(Method::new(name, handler).takes("tasks", Type::Iterable));
-    let with_body = |method: Method| method.takes("fn", Type::Callable).returns(Type::Mixed);
-    let methods = vec![
-        Method::new("__construct", handler!(construct))
-            .may_take("onError", Type::Callable, "null")
-            .may_take("hooks", Type::Bool, "true")
-            .may_take("grace", Type::Double, "1.0")
-            .may_take("background", Type::Bool, "false"),
-        Method::new("current", handler!(current)).on_class().may_return(Type::object("Scheduler")),
+    vec![
         Method::new("spawn", handler!(spawn))
             .takes("task", Type::Callable)
             .may_take("onError", Type::Callable, "null")
@@ -50,8 +51,6 @@ pub fn register() -> Registered {
         with_timeout(Method::new("run", handler!(run))).returns(Type::Void),
         Method::new("sleep", handler!(sleep)).takes("seconds", Type::Double).returns(Type::Void),
         Method::new("yield", handler!(|_: &Call| Runtime::enter()?.yield_inline())).returns(Type::Void),
-        stream_wait("waitReadable", handler!(|call| wait_ready(call, READABLE))),
-        stream_wait("waitWritable", handler!(|call| wait_ready(call, WRITABLE))),
         Method::new("now", handler!(|_: &Call| Ok(time::now_in_seconds(Runtime::get())))).returns(Type::Double),
         fan_out("all", handler!(all)).may_take("limit", Type::Long, "null").returns(Type::Array),
         fan_out("settle", handler!(settle)).may_take("limit", Type::Long, "null").returns(Type::Array),
@@ -64,6 +63,21 @@ pub fn register() -> Registered {
         with_body(Method::new("timeout", handler!(timeout)).takes("seconds", Type::Double)),
         with_body(Method::new("shield", handler!(shield))),
         with_body(Method::new("scope", handler!(scope))),
+    ]
+}
+
+pub fn register() -> Registered {
+    let stream_wait =
+        |name, handler: Handler| with_timeout(Method::new(name, handler).takes("stream", UNTYPED)).returns(Type::Bool);
+    let mut methods = vec![
+        Method::new("__construct", handler!(construct))
+            .may_take("onError", Type::Callable, "null")
+            .may_take("hooks", Type::Bool, "true")
+            .may_take("grace", Type::Double, "1.0")
+            .may_take("background", Type::Bool, "false"),
+        Method::new("current", handler!(current)).on_class().may_return(Type::object("Scheduler")),
+        stream_wait("waitReadable", handler!(|call| wait_ready(call, READABLE))),
+        stream_wait("waitWritable", handler!(|call| wait_ready(call, WRITABLE))),
         Method::new("waitSignal", handler!(wait_signal)).takes_many("signals", Type::Long).returns(Type::Long),
         Method::new("pipe", handler!(pipe))
             .takes("from", UNTYPED)
@@ -84,7 +98,11 @@ pub fn register() -> Registered {
             .may_take("handler", Type::Callable, "null")
             .returns(Type::Void),
     ];
-    register_class::<Scheduler>("Scheduler", methods)
+    methods.extend(interface_methods());
+    register_interface(&INTERFACE, "Scheduler\\SchedulerInterface", interface_methods())?;
+    register_class::<Scheduler>("Scheduler", methods)?;
+    implement::<Scheduler>(INTERFACE.entry());
+    Ok(())
 }
 
 fn construct(call: &Call) -> Result<()> {

@@ -6,7 +6,7 @@ pub use ext_php_rs::flags::DataType as Type;
 use ext_php_rs::{
     args::Arg,
     builders::{ClassBuilder, FunctionBuilder},
-    flags::MethodFlags,
+    flags::{ClassFlags, MethodFlags},
     types::Zval,
     zend::{ClassEntry, ExecuteData},
 };
@@ -194,6 +194,11 @@ pub fn register_class<T: Class>(name: &str, methods: Vec<Method>) -> Registered 
     register(T::slot(), ClassBuilder::new(name), methods)?;
     object::install::<T>();
     Ok(())
+}
+
+pub fn register_interface(slot: &ClassSlot, name: &str, methods: Vec<Method>) -> Registered {
+    let declare = |method: Method| Method { flags: method.flags | MethodFlags::Abstract, ..method };
+    register(slot, ClassBuilder::new(name).flags(ClassFlags::Interface), methods.into_iter().map(declare).collect())
 }
 
 pub fn register_exception(slot: &ClassSlot, name: &str, parent: Entry, methods: Vec<Method>) -> Registered {

@@ -36,12 +36,13 @@ function parameterSignature(ReflectionParameter $parameter): string
 
 function stubSignatures(): array
 {
-    $before = get_declared_classes();
-    foreach (glob(__DIR__ . '/../../stubs/*.php') as $file) {
-        require $file;
-    }
+    $declared = static fn(): array => [...get_declared_classes(), ...get_declared_interfaces()];
+    $before = $declared();
     foreach (glob(__DIR__ . '/../../stubs/*/*.php') as $file) {
         require $file;
     }
-    return signatures(array_diff(get_declared_classes(), $before));
+    foreach (glob(__DIR__ . '/../../stubs/*.php') as $file) {
+        require $file;
+    }
+    return signatures(array_diff($declared(), $before));
 }

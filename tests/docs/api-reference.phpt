@@ -16,7 +16,7 @@ foreach ($extension->getClasses() as $class) {
     }
     $patterns[$class->name] = "/\\b{$class->getShortName()}\\b/";
     foreach ($class->isEnum() ? [] : $class->getMethods(ReflectionMethod::IS_PUBLIC) as $method) {
-        if ($method->class === $class->name && !$method->hasPrototype()) {
+        if ($method->class === $class->name && (!$method->hasPrototype() || $method->getPrototype()->class === Scheduler\SchedulerInterface::class)) {
             $name = $method->isConstructor() ? "new {$class->getShortName()}" : $method->name;
             $parameters = array_map(fn($parameter) => "[^)]*\\\${$parameter->name}\\b", $method->getParameters());
             $patterns["{$class->name}::{$method->name}"] = "/\\b{$name}\\(" . implode('', $parameters) . '/';

@@ -39,7 +39,7 @@ function needsRevolt(string $code): bool
     return str_contains($code, 'Revolt\\');
 }
 
-/** Runs a program in a folder of its own, whose vendor/autoload.php loads Revolt. Returns what is wrong with it. */
+/** Runs a program in a folder of its own, whose vendor/autoload.php loads the packages. Returns what is wrong with it. */
 function faultOf(string $code, ?string $expected): ?string
 {
     if (preg_match('~\b(?:https?|tcp|tls|ssl|udp)://(?!127\.0\.0\.1\b|localhost\b)[a-z0-9[]~i', $code) === 1) {
@@ -49,7 +49,8 @@ function faultOf(string $code, ?string $expected): ?string
     $folder = sys_get_temp_dir() . '/docs' . bin2hex(random_bytes(4));
     mkdir("{$folder}/vendor", recursive: true);
     $revolt = var_export(__DIR__ . '/../revolt/revolt.inc', true);
-    file_put_contents("{$folder}/vendor/autoload.php", "<?php require {$revolt}; loadRevolt();");
+    $toolkit = var_export(__DIR__ . '/../toolkit/toolkit.inc', true);
+    file_put_contents("{$folder}/vendor/autoload.php", needsRevolt($code) ? "<?php require {$revolt}; loadRevolt();" : "<?php require {$toolkit};");
     file_put_contents("{$folder}/program.php", $code);
     touch("{$folder}/log");
 
