@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let flags: Vec<&str> = includes.split_whitespace().chain(["-D_GNU_SOURCE", "-Isrc/zend/shim"]).collect();
 
     println!("cargo:rerun-if-changed=src/zend/shim");
-    let client_files = paths("src/hooks/clients/*/ffi.c")?;
+    let client_files = paths("src/hooks/clients/*/*.c")?;
     // Watching the folders would rebuild the bindings for every change to a client's Rust. A new client changes this list.
     println!("cargo:rerun-if-changed=src/hooks/clients/mod.rs");
     client_files.iter().for_each(|file| println!("cargo:rerun-if-changed={file}"));

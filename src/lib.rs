@@ -22,9 +22,10 @@ use crate::zend::{intercept, request, unwind};
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = -1;
 
-static SETTINGS: IniEntryDefs<6> = IniEntryDefs::new([
+static SETTINGS: IniEntryDefs<7> = IniEntryDefs::new([
     IniEntryDef::new(hooks::SETTING, c"1", IniEntryPermission::System),
     IniEntryDef::new(rules::SETTING, c"1", IniEntryPermission::System),
+    IniEntryDef::new(hooks::CANCEL_SETTING, c"100", IniEntryPermission::All),
     IniEntryDef::new(runtime::STALL_SETTING, c"0", IniEntryPermission::All),
     IniEntryDef::new(runtime::races::SETTING, c"0", IniEntryPermission::System),
     IniEntryDef::new(runtime::races::IGNORE_SETTING, c"", IniEntryPermission::All),

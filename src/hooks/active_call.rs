@@ -7,7 +7,11 @@ use std::{
 
 use slotmap::{DefaultKey, Key as _, KeyData, SlotMap};
 
-use super::grace::{Grace, StopQuery};
+use super::{
+    grace::{Grace, StopQuery},
+    query_cancel::{Query, QueryCancel},
+    sql::Link,
+};
 use crate::{
     runtime::Runtime,
     sched::{ConnectionId, ListId, Nanos},
@@ -34,6 +38,8 @@ pub struct Plan<'a> {
     pub subject: Option<&'a Value>,
     /// Gets the subject just before its socket is hung up.
     pub stop_request: Option<fn(&Value)>,
+    /// With this, a cancellation stops the query on the server, and does not cut the call.
+    pub query: Option<&'a dyn Fn() -> Option<Query>>,
     /// Socket streams that the call uses, and that were blocking when it began.
     pub blocking_streams: &'a [Stream],
     /// Waking this list ends a `poll()` early.
@@ -42,6 +48,8 @@ pub struct Plan<'a> {
     pub postpone_poll: Option<PostponePoll<'a>>,
     /// With this, the end of the request lets the call finish within the grace period, and so keeps its connection.
     pub stop_query: Option<StopQuery<'a>>,
+    /// For a call with no `query`, the connection whose query is stopped if the call is cut at its limit.
+    pub link: Option<&'a dyn Link>,
     /// Makes the call block, and cuts it at this limit.
     pub grace: Option<Grace>,
 }
@@ -67,6 +75,7 @@ pub struct ActiveCall<'a> {
     frame: Innermost,
     pub abort: std::cell::OnceCell<Abort>,
     pub reprieve: std::cell::OnceCell<Reprieve>,
+    pub cancel: std::cell::OnceCell<Box<QueryCancel>>,
     pub grace: Cell<Option<Grace>>,
     pub parked_on: Cell<Option<RawFd>>,
     pub has_closed_descriptor: Cell<bool>,
@@ -79,6 +88,8 @@ pub struct ActiveCall<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Report {
     pub was_aborted: bool,
+    /// It was cancelled, and its connection is as usable as before.
+    pub was_stopped: bool,
     pub hung_up: Option<RawFd>,
     pub has_closed_descriptor: bool,
 }
@@ -99,6 +110,7 @@ pub fn run(
     let active = ActiveCall {
         grace: Cell::new(plan.grace),
         reprieve: Default::default(),
+        cancel: Default::default(),
         plan,
         turns,
         frame: Innermost::now(),
@@ -111,18 +123,22 @@ pub fn run(
     let key = OPEN.with_borrow_mut(|open| open.insert((&raw const active).cast()));
     let outer = runtime.gate.replace(key.data().as_ffi());
     let result = body();
+    let was_stopped = active.cancel.get().is_some_and(|cancel| cancel.finish(runtime, &active));
     runtime.gate.set(outer);
     OPEN.with_borrow_mut(|open| open.remove(key));
 
     let report = Report { has_closed_descriptor: active.has_closed_descriptor.get(), ..Report::default() };
-    match (active.abort.into_inner(), active.reprieve.into_inner()) {
-        (None, None) => (result, report),
-        (abort, reprieve) => {
+    match (active.abort.into_inner(), active.reprieve.into_inner(), active.cancel.into_inner()) {
+        (None, None, None) => (result, report),
+        (abort, reprieve, cancel) => {
+            let was_aborted = abort.is_some() || (cancel.is_some() && !was_stopped);
             let report =
-                Report { was_aborted: abort.is_some(), hung_up: abort.as_ref().and_then(|it| it.hung_up), ..report };
+                Report { was_aborted, was_stopped, hung_up: abort.as_ref().and_then(|it| it.hung_up), ..report };
             // Each silence restores what it found, so the later one ends first.
             let abort = abort.map(|abort| abort.exception);
-            let exception = reprieve.map(|reprieve| reprieve.exception).or(abort);
+            let cancellation = cancel.map(|cancel| cancel.into_exception()).filter(|_| !unwind::is_exiting());
+            let exception = reprieve.map(|reprieve| reprieve.exception).or(abort).or(cancellation);
+            let result = if was_aborted || was_stopped { Err(unwind::Thrown) } else { result };
             (exception.map_or(result, |exception| Err(rethrow(exception))), report)
         }
     }

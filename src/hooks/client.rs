@@ -9,7 +9,9 @@ use super::{
     gate::{Gate, Gated, Turn},
     grace::Grace,
     leftovers::{self, Leftover},
+    query_cancel::Query,
     setup::{Gates, Libraries},
+    sql::Link,
 };
 use crate::{
     runtime::{
@@ -68,15 +70,23 @@ pub trait Client: Sized + 'static {
 
     const ON_CANCEL: OnCancel = OnCancel::HangUp;
 
-    /// Asks the server to stop what a cancelled call began, just before the connection is hung up.
+    /// With a link, a cancelled call's query is stopped on the server, and its connection is kept where that is safe.
+    fn cancellable(_subject: &Value) -> Option<Rc<dyn Link>> {
+        None
+    }
+
+    /// Asks the server to stop what a call began, just before the connection is hung up with no time to wait.
     fn stop_request(_subject: &Value) {}
 
     /// If it is set, a call that the end of the request finds parked may finish within the grace period, so that
     /// shutdown code keeps the connection. It is a [`StopQuery`](super::grace::StopQuery) for one that takes long.
     const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> = None;
 
-    /// Runs once a cancelled call has returned.
+    /// Runs once a cancelled call has returned, and has lost its connection.
     fn after_cancel(_subject: &Value) {}
+
+    /// Runs in its place if the connection was kept.
+    fn after_stopped_query(_subject: &Value) {}
 
     /// For a call that another is about to follow with no wait between, where this one's caller would not expect that.
     /// Gives what puts the call's insert id, count and error back.
@@ -158,9 +168,12 @@ pub fn pass<C: Client>(
     // Stopping a query would fail such a transaction.
     let stop = |patience| !(had_transaction || may_begin) || C::STOP_QUERY.is_none_or(|stop| stop(subject, patience));
     let plan = Plan { stop_request: Some(C::stop_request), stop_query: C::STOP_QUERY.and(Some(&stop)), ..plan };
-    let (result, report) = gate.pass(plan, call);
+    let query = || Some(Query { link: C::cancellable(subject)?, turn, found_idle: may_begin });
+    let (result, report) = gate.pass(Plan { query: Some(&query), ..plan }, call);
     if report.was_aborted {
         C::after_cancel(subject);
+    } else if report.was_stopped {
+        C::after_stopped_query(subject);
     }
     let is_lost = report.was_aborted || (result.is_err() && report.has_closed_descriptor);
     if had_transaction && (is_lost || !connections.is_transaction_open(turn.id)) {

@@ -29,6 +29,7 @@ pub struct Gate {
 pub struct Turn {
     pub id: ConnectionId,
     pub key: Key,
+    pub step: Step,
     /// Whether other code ran before it was had, after which the key may be out of date.
     pub has_waited: bool,
 }
@@ -56,7 +57,7 @@ impl Gate {
         self.turns.push(id);
         self.steps.push(step);
         let has_waited = has_waited | (step.begins_request() && connections.free_deferred(Some(id)));
-        Ok(Some(Turn { id, key, has_waited }))
+        Ok(Some(Turn { id, key, step, has_waited }))
     }
 
     /// For a call that can park. Returns false if the turn has not come within `span`.

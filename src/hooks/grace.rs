@@ -44,6 +44,10 @@ impl Grace {
         Self::for_reply(runtime).map(|grace| Self { ends: grace.ends.saturating_add(OVERTIME), ..grace })
     }
 
+    pub fn left(self) -> Nanos {
+        self.ends.saturating_sub(clock::now())
+    }
+
     /// Like `poll()`. Gives `None` if the connection has to be given up.
     pub fn poll(self, requests: &mut [pollfd], span: Option<Nanos>, mut stop: Option<StopQuery>) -> Option<usize> {
         let mut now = clock::now();

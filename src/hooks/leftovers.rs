@@ -81,6 +81,14 @@ pub fn has_any() -> bool {
     HAS_ANY.get()
 }
 
+/// Whether a task that is still running has taken a lock on the connection.
+pub fn has_lock(runtime: &Runtime, key: Key) -> bool {
+    let is_held = |entry: &Entry| {
+        matches!(entry.leftover, Leftover::Lock { .. }) && runtime.with_core(|core| core.state(entry.task).is_some())
+    };
+    ENTRIES.with_borrow(|all| all.get(&key).is_some_and(|entries| entries.iter().any(is_held)))
+}
+
 fn extract(key: Key, pick: impl FnOnce(&mut Vec<Entry>) -> Vec<Entry>) -> Vec<Entry> {
     ENTRIES.with_borrow_mut(|all| {
         let mut picked = all.get_mut(&key).map(pick).unwrap_or_default();

@@ -17,6 +17,7 @@ mod grace;
 mod imports;
 mod leftovers;
 mod protocol;
+mod query_cancel;
 mod setup;
 mod sides;
 mod sql;
@@ -24,6 +25,8 @@ mod waiter;
 mod waits;
 
 use std::{ffi::CStr, sync::OnceLock};
+
+pub use query_cancel::SETTING as CANCEL_SETTING;
 
 use crate::zend::{
     class::Registered,

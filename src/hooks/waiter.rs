@@ -11,6 +11,7 @@ use super::{
     active_call::{self, Abort, ActiveCall, OnCancel, Reprieve},
     contexts, descriptors,
     grace::Grace,
+    query_cancel::{self, QueryCancel},
 };
 use crate::{
     reactor::{
@@ -106,6 +107,28 @@ impl Waiter<'_> {
         if self.call.grace.get().is_some() {
             return Ok(Wake::Retry);
         }
+        if let Some(cancel) = self.call.cancel.get() {
+            let mut wait = Some(wait);
+            return self.wait_after_cancel(cancel, &mut || wait.take().map_or(Ok(Wake::Retry), |wait| wait()));
+        }
+        let has_thrown = unwind::check().is_err();
+        match self.wait_on(fd, has_thrown, wait) {
+            (Ok(wake), true) => Ok(wake),
+            (Ok(_), false) => Err(self.abort(errors::closed("The descriptor was closed during this call"), None)),
+            // A callback that was cancelled may have left a request half made.
+            (Err(_), true) if !has_thrown && self.begin_cancel(fd) => Ok(Wake::Retry),
+            (Err(thrown), is_same_file) => self.reprieve_or_abort(thrown, fd.filter(|_| is_same_file)),
+        }
+    }
+
+    /// Runs a wait as one of this call's. Also says whether the descriptor still means the same file.
+    #[inline]
+    fn wait_on(
+        &self,
+        fd: Option<RawFd>,
+        has_thrown: bool,
+        wait: impl FnOnce() -> zend::Result<Wake>,
+    ) -> (zend::Result<Wake>, bool) {
         // TLS makes a stream non-blocking for the length of each call, and others must not find it so.
         let mid_call: SmallVec<[_; 2]> = (self.call.plan.blocking_streams.iter())
             .filter_map(|stream| Some((stream, stream.socket_state().filter(|&(_, is_blocking)| !is_blocking)?.0)))
@@ -117,18 +140,48 @@ impl Waiter<'_> {
         fd.inspect(|&fd| descriptors::set_parked_on(fd, true));
         let wait =
             || contexts::around_wait(self.runtime, || self.runtime.connections().wait_in_call(self.call.turns, wait));
-        let wake = if unwind::check().is_ok() { wait() } else { wait_after_throw(wait) };
+        let wake = if has_thrown { wait_after_throw(wait) } else { wait() };
         self.call.parked_on.set(None);
         fd.inspect(|&fd| descriptors::set_parked_on(fd, false));
         for (stream, fd) in mid_call {
             stream.mark_blocking(false);
             descriptor::set_non_blocking(fd);
         }
-        match wake {
-            Ok(wake) if fd.map(descriptors::identity) == identity => Ok(wake),
-            Ok(_) => Err(self.abort(errors::closed("The descriptor was closed during this call"), None)),
-            Err(thrown) => self.reprieve_or_abort(thrown, fd.filter(|&fd| Some(descriptors::identity(fd)) == identity)),
+        (wake, fd.map(descriptors::identity) == identity)
+    }
+
+    /// Returns whether the call goes on, while the server is asked to stop its query.
+    #[cold]
+    fn begin_cancel(&self, fd: Option<RawFd>) -> bool {
+        let cancel = || QueryCancel::begin(self.runtime, self.call.plan.query?()?, fd?);
+        cancel().is_some_and(|cancel| self.call.cancel.set(Box::new(cancel)).is_ok())
+    }
+
+    #[cold]
+    fn wait_after_cancel(&self, cancel: &QueryCancel, wait: &mut dyn FnMut() -> zend::Result<Wake>) -> Result<Wake> {
+        let waited = |socket| self.wait_on(socket, false, || cancel.wait(self.runtime, wait));
+        let (wake, is_same_file) = cancel.with_cancellation_aside(waited);
+        let socket = cancel.socket().filter(|_| is_same_file);
+        self.resume_bailout(socket);
+        wake.ok().filter(|_| is_same_file).ok_or_else(|| self.abort(unwind::Thrown, socket))
+    }
+
+    /// A cancel request can run out of memory. That ends the call as if the client itself had.
+    fn resume_bailout(&self, socket: Option<RawFd>) {
+        if unwind::is_bailing() {
+            socket.into_iter().for_each(descriptors::hang_up);
+            unwind::boundary(|| Err::<(), _>(unwind::Thrown));
         }
+    }
+
+    /// For a cancelled call that is about to send what the server must not get.
+    #[cold]
+    pub fn cut_cancelled_call() {
+        Waiter::with(|waiter| {
+            let cancel = waiter.call.cancel.get().filter(|_| !waiter.is_aborted())?;
+            cancel.with_cancellation_aside(drop);
+            Some(waiter.abort(unwind::Thrown, cancel.socket()))
+        });
     }
 
     #[cold]
@@ -150,6 +203,12 @@ impl Waiter<'_> {
         if self.is_aborted() {
             return Errno::CANCELED;
         }
+        let query = self.call.plan.query.and_then(|query| query());
+        if let Some(link) = query.as_ref().map(|query| &*query.link).or(self.call.plan.link) {
+            query_cancel::stop_before_close(link);
+        }
+        drop(query);
+        self.resume_bailout(fd);
         let thrown = unwind::check().err().unwrap_or_else(|| errors::closed("The server did not answer in time"));
         self.abort(thrown, fd)
     }
@@ -160,8 +219,9 @@ impl Waiter<'_> {
         fd.inspect(|&fd| descriptors::mark_interrupted(fd));
         let plan = &self.call.plan;
         let hung_up = fd.filter(|&fd| plan.on_cancel == OnCancel::HangUp && descriptors::is_client(fd));
+        let has_requested = self.call.cancel.get().is_some_and(|cancel| cancel.has_requested());
         if let Some((stop_request, subject)) =
-            plan.stop_request.zip(plan.subject).filter(|_| hung_up.is_some() && !is_parents)
+            plan.stop_request.zip(plan.subject).filter(|_| hung_up.is_some() && !is_parents && !has_requested)
         {
             stop_request(subject);
         }
@@ -244,13 +304,16 @@ impl Waiter<'_> {
         self.admit(-1)?;
         let pending = Pending::start(&LOOKUPS, job)
             .map_err(|cause| self.abort(errors::system("look up a name", &cause), None))?;
+        self.wait_for_job(&pending, Reason::Lookup)
+    }
+
+    pub fn wait_for_job<T: Send + 'static>(&self, pending: &Pending<T>, reason: Reason) -> Result<T> {
         let done = [Interest { fd: pending.descriptor(), identity: Identity::Unknown, events: READABLE }];
         let result = loop {
             if let Some(output) = pending.take() {
                 break Ok(output);
             }
-            if let Err(error) = self.park(None, || io::wait_descriptors(self.runtime, Reason::Lookup, &done, None, &[]))
-            {
+            if let Err(error) = self.park(None, || io::wait_descriptors(self.runtime, reason, &done, None, &[])) {
                 break Err(error);
             }
         };

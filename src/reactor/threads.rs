@@ -110,14 +110,23 @@ pub struct Pending<T> {
 }
 
 impl<T: Send + 'static> Pending<T> {
+    /// For a job that runs on a thread of the caller's own.
+    pub fn new() -> io::Result<Arc<Self>> {
+        Ok(Arc::new(Self { result: Mutex::new(None), done: eventfd(0, EventfdFlags::CLOEXEC)? }))
+    }
+
+    pub fn finish(&self, result: Option<T>) {
+        *lock(&self.result) = result;
+        let _ = rustix::io::write(&self.done, &1_u64.to_ne_bytes());
+    }
+
     pub fn start(pool: &Pool, job: impl FnOnce() -> T + Send + 'static) -> io::Result<Arc<Self>> {
-        let pending = Arc::new(Self { result: Mutex::new(None), done: eventfd(0, EventfdFlags::CLOEXEC)? });
+        let pending = Self::new()?;
         let waiter: Weak<Self> = Arc::downgrade(&pending);
         pool.run(move || {
             let result = (waiter.strong_count() > 0).then(job);
             if let Some(pending) = waiter.upgrade() {
-                *lock(&pending.result) = result;
-                let _ = rustix::io::write(&pending.done, &1_u64.to_ne_bytes());
+                pending.finish(result);
             }
         })?;
         Ok(pending)

@@ -48,6 +48,7 @@ final class Kept
 }
 $cancelled = fn (Closure $call) => fn () => inTask(fn () => [Scheduler\Task::current()->cancel(), $call()]);
 Kept::$links[] = $link = pg_pconnect(pgsqlSettings());
+pg_query($link, 'BEGIN');
 attempt('query', $cancelled(fn () => pg_query($link, $latch->query('1'))));
 attempt('that link', fn () => @pg_query($link, 'SELECT 1'));
 Kept::$links[] = $link = pg_pconnect(pgsqlSettings());

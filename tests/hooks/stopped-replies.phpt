@@ -23,7 +23,7 @@ foreach (SQL_CLIENTS as $name) {
     section($name);
     [$db, $observer] = [SqlClient::connect($name), SqlClient::connect($name)];
     $latch = $db->latch();
-    $task = $scheduler->spawn(fn () => $db->run($latch->query('1')));
+    $task = $scheduler->spawn(fn () => [$db->run('BEGIN'), $db->run($latch->query('1'))]);
     runUntilHeld($scheduler, $latch, $task);
     $task->cancel();
     echo resultOf($task), ': ', $why($db), "\n";

@@ -8,6 +8,7 @@ use crate::{
         gate::Gate,
         grace::Grace,
         leftovers::{self, Leftover},
+        query_cancel::Cancellable,
     },
     reactor::clock::SECOND,
     runtime::{
@@ -49,7 +50,7 @@ impl Loss {
 }
 
 /// It keeps no connection open. Once that is closed, every method does nothing, and each question gets false.
-pub trait Link {
+pub trait Link: Cancellable {
     fn is_open(&self) -> bool;
     fn is_in_transaction(&self) -> bool;
     fn owes_reply(&self) -> bool;
@@ -83,7 +84,7 @@ fn clean_or_close(link: &dyn Link, loss: Loss, turn: &Held, plan: Plan, step: im
 pub fn skip_reply(link: &dyn Link, is_in_others_transaction: bool, turn: &Held) -> Result<()> {
     let grace = Grace::for_reply(Runtime::get()).unwrap_or_else(|| Grace::of(0));
     let stop = |patience| is_in_others_transaction || link.stop_query(patience);
-    let plan = Plan { grace: Some(grace), stop_query: Some(&stop), ..Plan::default() };
+    let plan = Plan { grace: Some(grace), stop_query: Some(&stop), link: Some(link), ..Plan::default() };
     clean_or_close(link, Loss::Reply, turn, plan, || link.skip_reply(turn).map(|()| !link.owes_reply()))
 }
 

@@ -39,6 +39,11 @@ pub(in crate::runtime) struct Details {
 }
 
 impl Connections<'_> {
+    /// Is there only while the running task holds the turn.
+    pub fn proof(self, id: ConnectionId) -> Option<Held> {
+        (self.0.state().connections.turns.holder(id) == Some(self.0.current_id())).then(Held::new)
+    }
+
     #[inline]
     pub fn has_transaction(self, id: ConnectionId) -> bool {
         self.0.state().connections.turns.transaction(id).is_some()

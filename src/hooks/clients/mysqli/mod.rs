@@ -88,6 +88,10 @@ impl Client for Mysqli {
         sql::transaction::<Self>(subject)
     }
 
+    fn cancellable(subject: &Value) -> Option<Rc<dyn Link>> {
+        Self::link(subject)
+    }
+
     /// Stopping a query would take a second connection.
     const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> = Some(|_, _| true);
 

@@ -19,8 +19,9 @@ pub fn install(_startup: &Libraries) -> bool {
     extern "C" fn is_cut() -> bool {
         unwind::contain_panic(active_call::is_cut)
     }
+    let Some(methods) = symbol(c"mysqlnd_plugin_methods_xetters") else { return false };
     // SAFETY: the symbol is the table that the shim expects, and during start-up no connection exists.
-    symbol(c"mysqlnd_plugin_methods_xetters").is_some_and(|it| unsafe { fs_mysqlnd_install(it.as_ptr(), Some(is_cut)) })
+    unsafe { fs_mysqlnd_install(methods.as_ptr(), Some(is_cut)) && super::kill::install(methods) }
 }
 
 /// A counted reference. It keeps the connection's memory, but does not keep it open.
@@ -33,6 +34,10 @@ impl Connection {
         // SAFETY: the caller's promise.
         unsafe { fs_mysqlnd_retain(connection.as_ptr()) };
         Self(connection)
+    }
+
+    pub(super) fn as_ptr(&self) -> *mut c_void {
+        self.0.as_ptr()
     }
 
     pub fn address(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! mysqlnd, the library beneath mysqli and PDO's MySQL driver. It has no calls of its own to gate.
 
 mod ffi;
+mod kill;
 
 pub use ffi::Connection;
 

@@ -12,10 +12,7 @@ use crate::{
     hooks::{
         clients::{
             mysqlnd,
-            pgsql::{
-                self,
-                ffi::{CancelRequest, Status},
-            },
+            pgsql::{self, ffi::Status, request::CancelRequest},
         },
         sql::{Dialect, Link},
     },

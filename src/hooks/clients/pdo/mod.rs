@@ -85,6 +85,14 @@ impl Client for Pdo {
         client::transaction_of::<Self>(&ffi::owner(subject))
     }
 
+    fn cancellable(subject: &Value) -> Option<Rc<dyn Link>> {
+        Self::link(subject)
+    }
+
+    fn after_stopped_query(subject: &Value) {
+        ffi::forget_undescribed_columns(subject);
+    }
+
     fn stop_request(subject: &Value) {
         ffi::cancel_request(subject).into_iter().for_each(pgsql::cancel::send);
     }

@@ -5,16 +5,22 @@
 use std::{
     cell::RefCell,
     collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
     time::{Duration, Instant},
 };
 
 use rustc_hash::FxHashMap;
 
-use super::ffi::CancelRequest;
+use super::request::CancelRequest;
 use crate::{
-    reactor::{descriptor::explain, fork, threads},
-    zend::error,
+    hooks::{query_cancel, waiter::Waiter},
+    reactor::{
+        descriptor::explain,
+        fork,
+        threads::{self, Pending},
+    },
+    sched::Reason,
+    zend::{self, error, unwind},
 };
 
 const MOST_SERVERS: usize = 32;
@@ -28,6 +34,9 @@ const SHELF_LIFE: Duration = Duration::from_secs(10);
 struct Job {
     request: CancelRequest,
     queued_at: Instant,
+    patience: Duration,
+    /// Is told whether the server has confirmed.
+    waiter: Weak<Pending<bool>>,
     _unsent: Arc<()>,
 }
 
@@ -66,9 +75,8 @@ impl Server {
         let mut queue = self.queue();
         while let Some(job) = queue.jobs.pop_front() {
             drop(queue);
-            if job.queued_at.elapsed() < SHELF_LIFE {
-                job.request.send(PATIENCE);
-            }
+            let is_confirmed = job.queued_at.elapsed() < SHELF_LIFE && job.request.send(job.patience);
+            job.waiter.upgrade().inspect(|waiter| waiter.finish(Some(is_confirmed)));
             drop(job);
             queue = self.queue();
         }
@@ -98,18 +106,34 @@ fn with_outbox<T>(change: impl FnOnce(&mut Outbox) -> T) -> T {
     })
 }
 
+/// For a connection that is being closed, so that it does not matter when the request arrives.
 pub fn send(request: CancelRequest) {
+    enqueue(request, Weak::new());
+}
+
+/// Parks until the server has confirmed, and says whether it has. The request outlasts a wait that is cut short.
+pub fn send_and_wait(request: CancelRequest) -> zend::Result<bool> {
+    let Ok(pending) = Pending::new() else {
+        send(request);
+        return Ok(false);
+    };
+    let wait = || Waiter::with(|waiter| waiter.wait_for_job(&pending, Reason::Readable(pending.descriptor())));
+    let is_confirmed = enqueue(request, Arc::downgrade(&pending)) && wait() == Some(Ok(true));
+    unwind::check().map(|()| is_confirmed)
+}
+
+fn enqueue(request: CancelRequest, waiter: Weak<Pending<bool>>) -> bool {
+    let patience = PATIENCE.max(Duration::from_nanos(query_cancel::patience()));
     let queued = with_outbox(|Outbox { servers, unsent, .. }| {
         servers.retain(|_, server| server.queue().threads > 0);
         if servers.len() == MOST_SERVERS && !servers.contains_key(request.server()) {
             return Err("too many servers have not answered the earlier requests".into());
         }
         let server = servers.entry(request.server().into()).or_default();
-        server.add(Job { request, queued_at: Instant::now(), _unsent: unsent.get_or_insert_default().clone() })
+        let _unsent = unsent.get_or_insert_default().clone();
+        server.add(Job { request, queued_at: Instant::now(), patience, waiter, _unsent })
     });
-    if let Err(cause) = queued {
-        error::log(&format!("could not tell PostgreSQL to stop a query: {cause}"));
-    }
+    queued.inspect_err(|cause| error::log(&format!("could not tell PostgreSQL to stop a query: {cause}"))).is_ok()
 }
 
 /// Gives the requests a moment to get out before the process may end.

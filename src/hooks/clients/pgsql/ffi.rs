@@ -2,21 +2,24 @@
 #![allow(unsafe_code)]
 
 use std::{
-    cell::Cell,
     ffi::{CStr, c_char, c_int, c_void},
     ptr::{self, NonNull},
     rc::Rc,
     sync::OnceLock,
-    time::{Duration, Instant},
 };
 
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 
-use super::link::{self, Connection};
+use super::{
+    link::{self, Connection},
+    request::SOCKET_TIMEOUT,
+};
 use crate::{
     hooks::{
         active_call, descriptors,
         imports::{Hook, symbol},
+        query_cancel,
+        waiter::Waiter,
         waits::{self, hooks},
     },
     reactor::descriptor,
@@ -41,22 +44,17 @@ pub(super) struct Libpq {
     pub result_status: unsafe extern "C" fn(*mut c_void) -> c_int,
     pub clear: unsafe extern "C" fn(*mut c_void),
     pub set_notice_receiver: unsafe extern "C" fn(*mut c_void, NoticeReceiver, *mut c_void) -> NoticeReceiver,
-    host: unsafe extern "C" fn(*mut c_void) -> *const c_char,
-    port: unsafe extern "C" fn(*mut c_void) -> *const c_char,
     pub socket: unsafe extern "C" fn(*mut c_void) -> c_int,
-    get_cancel: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
-    cancel: unsafe extern "C" fn(*mut c_void, *mut c_char, c_int) -> c_int,
-    free_cancel: unsafe extern "C" fn(*mut c_void),
+}
+
+/// # Safety
+/// `F` must be the function's type.
+pub(super) unsafe fn function<F>(name: &CStr) -> Option<F> {
+    // SAFETY: the caller's promise.
+    symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }
 
 pub(super) fn libpq() -> Option<&'static Libpq> {
-    /// # Safety
-    /// `F` must be the function's type.
-    unsafe fn function<F>(name: &CStr) -> Option<F> {
-        // SAFETY: the caller's promise.
-        symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
-    }
-
     static LIBRARY: OnceLock<Option<Libpq>> = OnceLock::new();
     // SAFETY: the types are those in libpq-fe.h.
     let load = || unsafe {
@@ -70,12 +68,7 @@ pub(super) fn libpq() -> Option<&'static Libpq> {
             result_status: function(c"PQresultStatus")?,
             set_notice_receiver: function(c"PQsetNoticeReceiver")?,
             clear: function(c"PQclear")?,
-            host: function(c"PQhost")?,
-            port: function(c"PQport")?,
             socket: function(c"PQsocket")?,
-            get_cancel: function(c"PQgetCancel")?,
-            cancel: function(c"PQcancel")?,
-            free_cancel: function(c"PQfreeCancel")?,
         })
     };
     LIBRARY.get_or_init(load).as_ref()
@@ -103,11 +96,6 @@ impl Status {
     }
 }
 
-thread_local! {
-    /// The time limit for the sockets that libpq makes on this thread, which it lacks for a cancel request.
-    static SOCKET_TIMEOUT: Cell<Option<Duration>> = const { Cell::new(None) };
-}
-
 pub fn libpq_hooks() -> Vec<Hook> {
     let mut hooks = waits::for_polling_library();
     hooks.extend([socket::hook(), send::hook()]);
@@ -117,7 +105,7 @@ pub fn libpq_hooks() -> Vec<Hook> {
 /// For the extensions that call libpq.
 pub fn extension_hooks() -> Vec<Hook> {
     let mut hooks = link::all_hooks();
-    hooks.push(lo_close::hook());
+    hooks.extend([lo_close::hook(), exec_prepared::hook()]);
     hooks
 }
 
@@ -134,10 +122,18 @@ hooks! {
 
     /// A call can be cut before its request, while it reads a parameter. What it has read by then must not be stored.
     fn send(fd: c_int, bytes: *const c_void, size: usize, flags: c_int) -> isize {
+        if query_cancel::is_under_way() {
+            Waiter::cut_cancelled_call();
+        }
         if active_call::is_cut() {
             if Runtime::get().is_parents_task() { descriptor::disown(fd) } else { descriptors::hang_up(fd) }
         }
         next(fd, bytes, size, flags)
+    }
+
+    /// PDO prepares and executes in one call, which may have been cancelled between the two.
+    fn exec_prepared as PQexecPrepared(connection: *mut c_void, name: *const c_char, count: c_int, values: *const c_void, sizes: *const c_int, formats: *const c_int, format: c_int) -> *mut c_void {
+        if query_cancel::is_under_way() { ptr::null_mut() } else { next(connection, name, count, values, sizes, formats, format) }
     }
 
     /// A large object's stream can be freed at any time, and must not take the reply that a parked call waits for.
@@ -146,60 +142,6 @@ hooks! {
         let fd = libpq().map(|libpq| (libpq.socket)(connection));
         let parked = active_call::collect(|call| call.parked_on.get().filter(|&parked_on| Some(parked_on) == fd));
         if parked.is_empty() { next(connection, object) } else { 0 }
-    }
-}
-
-/// A copy of all that it takes to ask the server to stop a connection's query. It outlives that connection.
-pub struct CancelRequest {
-    request: NonNull<c_void>,
-    server: Vec<u8>,
-    libpq: &'static Libpq,
-}
-
-// SAFETY: libpq makes the copy for use on other threads.
-unsafe impl Send for CancelRequest {}
-
-impl CancelRequest {
-    /// Gives `None` if no query is running, since the request might then hit the next one.
-    ///
-    /// # Safety
-    /// `connection` must be a live `PGconn`.
-    pub unsafe fn new(connection: NonNull<c_void>) -> Option<Self> {
-        let libpq = libpq()?;
-        // SAFETY: the caller's promise. The host and the port are C strings or null.
-        unsafe {
-            if Status::of(connection) != Status::AwaitsReply {
-                return None;
-            }
-            let text = |get: unsafe extern "C" fn(*mut c_void) -> *const c_char| {
-                get(connection.as_ptr()).as_ref().map_or(c"", |text| CStr::from_ptr(text)).to_bytes_with_nul()
-            };
-            let server = [text(libpq.host), text(libpq.port)].concat();
-            NonNull::new((libpq.get_cancel)(connection.as_ptr())).map(|request| Self { request, server, libpq })
-        }
-    }
-
-    /// Equal for requests to the same host and port.
-    pub fn server(&self) -> &[u8] {
-        &self.server
-    }
-
-    /// Blocks until the server has taken it, or has been silent for that long. Returns whether it has taken it.
-    pub fn send(&self, patience: Duration) -> bool {
-        let (mut error, start) = ([0; 256], Instant::now());
-        SOCKET_TIMEOUT.set(Some(patience));
-        // SAFETY: the request is ours, and the buffer has the size that we give.
-        let is_sent = unsafe { (self.libpq.cancel)(self.request.as_ptr(), error.as_mut_ptr(), error.len() as c_int) };
-        SOCKET_TIMEOUT.set(None);
-        // libpq does not report a confirmation that never came.
-        is_sent == 1 && start.elapsed() < patience
-    }
-}
-
-impl Drop for CancelRequest {
-    fn drop(&mut self) {
-        // SAFETY: the request is ours.
-        unsafe { (self.libpq.free_cancel)(self.request.as_ptr()) };
     }
 }
 

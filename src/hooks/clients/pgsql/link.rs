@@ -4,6 +4,7 @@
 use std::{
     cell::{Cell, RefCell},
     ffi::{CString, c_char, c_int, c_void},
+    os::fd::RawFd,
     ptr::{self, NonNull},
     rc::Rc,
     time::Duration,
@@ -13,19 +14,21 @@ use rustc_hash::FxHashMap;
 
 use super::{
     cancel,
-    ffi::{self, CancelRequest, Libpq, Status, libpq},
+    ffi::{self, Libpq, Status, libpq},
+    request::CancelRequest,
 };
 use crate::{
     hooks::{
         active_call, descriptors,
         imports::Hook,
+        query_cancel::Cancellable,
         sql::{Link, Loss},
         waits::hooks,
     },
     runtime::connections::Held,
     sched::Nanos,
     zend::{
-        Result, persistent,
+        Result, frames, persistent,
         sys::{E_WARNING, php_error_docref},
         unwind,
     },
@@ -42,6 +45,7 @@ pub struct Connection {
     pointer: Cell<*mut c_void>,
     libpq: &'static Libpq,
     loss: Cell<Option<Loss>>,
+    has_lost_transaction: Cell<bool>,
     /// The latest error message that we gave out.
     message: RefCell<CString>,
 }
@@ -67,8 +71,15 @@ hooks! {
         next(connection)
     }
 
+    /// `pg_ping()` and a persistent PDO's next connect would let a lost transaction go on in a new session.
     fn reset as PQreset(connection: *mut c_void) -> () {
-        known(connection).inspect(|known| known.loss.set(None));
+        if let Some(known) = known(connection) {
+            if known.has_lost_transaction.get() && !frames::is_in_function(b"pg_connection_reset") {
+                return;
+            }
+            known.has_lost_transaction.set(false);
+            known.loss.set(None);
+        }
         next(connection)
     }
 
@@ -97,7 +108,15 @@ impl Connection {
     /// `connection` must be a live `PGconn` that only a patched extension frees.
     pub unsafe fn new(connection: NonNull<c_void>) -> Option<Rc<Self>> {
         let (pointer, libpq) = (Cell::new(connection.as_ptr()), libpq()?);
-        let new = || Rc::new(Self { pointer, libpq, loss: Cell::default(), message: RefCell::default() });
+        let new = || {
+            Rc::new(Self {
+                pointer,
+                libpq,
+                loss: Cell::default(),
+                has_lost_transaction: Cell::default(),
+                message: RefCell::default(),
+            })
+        };
         Some(KNOWN.with_borrow_mut(|known| known.entry(connection.addr().get()).or_insert_with(new).clone()))
     }
 
@@ -145,6 +164,25 @@ impl Connection {
             (self.libpq.clear)(result);
             status
         })
+    }
+}
+
+impl Cancellable for Connection {
+    fn socket(&self) -> Option<RawFd> {
+        // SAFETY: the connection was just found.
+        self.open().map(|connection| unsafe { (self.libpq.socket)(connection.as_ptr()) })
+    }
+
+    fn request_cancel(&self) -> Result<bool> {
+        self.cancel_request().map_or(Ok(false), cancel::send_and_wait)
+    }
+
+    fn request_cancel_blocking(&self, patience: Nanos) {
+        self.stop_query(patience);
+    }
+
+    fn lose_transaction(&self) {
+        self.has_lost_transaction.set(true);
     }
 }
 

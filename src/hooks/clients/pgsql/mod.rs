@@ -5,6 +5,7 @@
 pub mod cancel;
 pub mod ffi;
 pub mod link;
+pub mod request;
 
 use std::{cell::Cell, marker::PhantomData, rc::Rc};
 
@@ -94,6 +95,10 @@ impl Client for Pgsql {
     /// A persistent connection outlives its links.
     fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
         sql::transaction::<Self>(subject)
+    }
+
+    fn cancellable(subject: &Value) -> Option<Rc<dyn Link>> {
+        Self::link(subject)
     }
 
     fn stop_request(subject: &Value) {
