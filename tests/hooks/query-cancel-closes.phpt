@@ -70,22 +70,30 @@ foreach (SQL_CLIENTS as $name) {
 section('MySQL in mid-result');
 $unbuffered = fn () => new SqlClient('mysql', connectPdo('mysql', [mysqlAttribute('USE_BUFFERED_QUERY') => false]));
 $rowsThen = fn (string $sql) => "SELECT REPEAT('x', 100000) UNION ALL SELECT REPEAT('x', 100000) UNION ALL {$sql}";
-showCancel('PDO, rows', $unbuffered(), fn ($link, $sql) => $link->query($rowsThen($sql))->fetchAll());
-showCancel('PDO, results', SqlClient::connect('PDO MySQL'), fn ($link, $sql) => $link->query("SELECT 1; {$sql}")->nextRowset());
-showCancel('mysqli, rows', SqlClient::connect('mysqli'), fn ($link, $sql) => iterator_to_array($link->query($rowsThen($sql), MYSQLI_USE_RESULT)));
-showCancel('mysqli, results', SqlClient::connect('mysqli'), fn ($link, $sql) => [$link->multi_query("DO 1; {$sql}"), $link->next_result()]);
+$midResult = function (string $label, SqlClient $db, Closure $begin, Closure $goOn) {
+    [$id, $latch] = [$db->id(), $db->latch()];
+    $result = $begin($db->link, $latch->query('1'));
+    echo "{$label}: ", cancelHeld($latch, fn () => $goOn($result)), ', ', fateOf($db, $id), "\n";
+};
+$midResult('PDO, rows', $unbuffered(), fn ($link, $sql) => $link->query($rowsThen($sql)), fn ($rows) => $rows->fetchAll());
+$midResult('PDO, results', SqlClient::connect('PDO MySQL'), fn ($link, $sql) => $link->query("SELECT 1; {$sql}"), fn ($rows) => $rows->nextRowset());
+$midResult('mysqli, rows', SqlClient::connect('mysqli'), fn ($link, $sql) => $link->query($rowsThen($sql), MYSQLI_USE_RESULT), iterator_to_array(...));
+$midResult('mysqli, results', SqlClient::connect('mysqli'), fn ($link, $sql) => $link->multi_query("DO 1; {$sql}") ? $link : null, mysqli_next_result(...));
 showCancel('rows that the call itself buffers', SqlClient::connect('mysqli'), fn ($link, $sql) => $link->query($rowsThen($sql)));
 ($db = SqlClient::connect('mysqli'))->link->autocommit(false);
 showCancel('without autocommit', $db, fn ($link, $sql) => $link->query($sql));
 
 section('data that is asked for after the cancellation is never sent');
 foreach (['mysqli', 'pgsql'] as $name) {
-    [$db, $observer] = [SqlClient::connect($name), SqlClient::connect($name)];
-    [$table, $file] = [$db->newTable(), temporaryFile("a\nb\n")];
+    // Through a proxy in this process, the call is sure to wait for the server's question.
+    $observer = SqlClient::connect($name);
+    ($proxy = new CancelProxy(databasePort($observer->server)))->open();
+    $db = inTask(fn () => connectThrough($name, $proxy->port));
+    [$table, $file] = [$observer->newTable(), temporaryFile("a\nb\n")];
     $load = fn () => $name === 'pgsql'
         ? pg_copy_from($db->link, $table, ["1\ta"])
         : $db->run("LOAD DATA LOCAL INFILE '{$file}' INTO TABLE {$table} (name)");
-    show($name, [outcome(fn () => inTask(fn () => [Scheduler\Task::current()->cancel(), $load()])), $observer->names($table)]);
+    show($name, [outcome(fn () => inTask(fn () => [Scheduler\Task::current()->cancel(), $load()])), $scheduler->sleep(0.05) ?? $observer->names($table)]);
 }
 
 section('a reply that its stopped task had left for later');

@@ -12,6 +12,8 @@ final class Report
         'cpu' => 'µs',
         'package' => 'µs',
         'wall' => 'ms',
+        'task ends' => 'ms',
+        'query ends' => 'ms',
         'early' => '%',
         'nanoseconds' => 'ns',
         'resident' => 'KB',

@@ -7,6 +7,7 @@ namespace Bench\Harness;
 use Bench\Workload\Clients;
 use Bench\Workload\Copy;
 use Bench\Workload\Core;
+use Bench\Workload\Deadline;
 use Bench\Workload\Isolated;
 use Bench\Workload\Overlap;
 use Bench\Workload\Scale;
@@ -34,6 +35,7 @@ final class Rows
             ...$this->core(),
             ...$this->servers(),
             ...$this->clients(),
+            'deadline' => $this->deadline(),
             ...$this->growth(),
             ...$this->isolation(),
             ...$this->others(),
@@ -187,6 +189,21 @@ final class Rows
                 array_map($likeOne, Overlap::FAMILIES),
             ),
         ];
+    }
+
+    private function deadline(): Row
+    {
+        [$entries, $targets] = [[], []];
+        foreach (Deadline::FAMILIES as $family) {
+            $entries[$family] = fn(): array => $this->sampler->worker(
+                Setup::extensionOnly(),
+                [Deadline::class, 'overrun'],
+                ['family' => $family],
+            );
+            $targets[] = new Target(50, entry: $family, metric: 'task ends');
+            $targets[] = new Target(50, entry: $family, metric: 'query ends');
+        }
+        return new Row($entries, $targets);
     }
 
     /** @return array<string, Row> These are about size already, so the scale leaves them alone. */

@@ -24,6 +24,10 @@ function cancelHeld(SqlLatch $latch, Closure $call): string
     runUntilHeld($scheduler, $latch, $task);
     $task->cancel();
     $result = resultOf($task);
+    // A killed thread takes a moment to wake. MariaDB would take seconds to notice a closed socket by itself.
+    for ($end = $scheduler->now() + 0.9; $latch->arrived() > 0 && $scheduler->now() < $end;) {
+        $scheduler->sleep(0.001);
+    }
 
     return $result === 'throws CancelledError' && $latch->arrived() === 0 ? 'stopped' : "{$result}, still running";
 }
@@ -81,9 +85,6 @@ final class CancelProxy implements Latch
     private int $connections = 0;
     private readonly Scheduler\Deferred $opened;
 
-    /** How many of the held connections have been relayed to their end. */
-    public int $delivered = 0;
-
     public function __construct(int $upstream)
     {
         $this->opened = new Scheduler\Deferred();
@@ -91,7 +92,6 @@ final class CancelProxy implements Latch
             $isRequest = $this->connections++ > 0;
             $isRequest && $this->opened->await();
             relay($near, connectToLoopback($upstream));
-            $this->delivered += (int) $isRequest;
         });
     }
 

@@ -189,10 +189,12 @@ impl CancelRequest {
 impl Drop for CancelRequest {
     fn drop(&mut self) {
         // SAFETY: the object is ours.
-        match self.way {
-            Way::Plain(request, libpq) => unsafe { (libpq.free)(request.as_ptr()) },
-            Way::Encrypted(request, libpq) => in_tls(|| unsafe { (libpq.free)(request.as_ptr()) }),
-            Way::AfterHandshake { .. } => {}
+        unsafe {
+            match self.way {
+                Way::Plain(request, libpq) => (libpq.free)(request.as_ptr()),
+                Way::Encrypted(request, libpq) => in_tls(|| (libpq.free)(request.as_ptr())),
+                Way::AfterHandshake { .. } => {}
+            }
         }
     }
 }
