@@ -21,6 +21,7 @@ function cancelHeld(SqlLatch $latch, Closure $call): string
 {
     $scheduler = new Scheduler();
     $task = $scheduler->spawn(static fn() => $call($latch->query("'stale'")));
+    letTasksPark($scheduler);
     runUntilHeld($scheduler, $latch, $task);
     $task->cancel();
     $result = resultOf($task);
