@@ -45,7 +45,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .header("src/zend/shim/shim.h")
         .headers(&client_files)
         .clang_args(&flags)
-        .allowlist_item("_?(fs|FS|zend|php|ZEND|PHP|IS|GC|E|EG|CG)_.*")
+        .allowlist_item("_?(fs|FS|zend|php|ZEND|PHP|IS|GC|E|EG|EH|CG)_.*")
         .allowlist_item("(executor|compiler|core|output|basic|file)_globals|sapi_module|std_object_handlers")
         .allowlist_item("spl_ce_.*|gc_possible_root|rc_dtor_func|zval_.*|instanceof_function_slow|object_init_ex")
         .allowlist_item("module_registry|display_ini_entries|array_set_zval_key|gc_collect_cycles|_php_stream_.*")

@@ -53,6 +53,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
     request::watch_errors();
     runtime::races::start();
     zend::engine_state::start();
+    zend::observers::find_lists();
     reactor::fork::install(runtime::in_forked_child);
     intercept::after_startup(|table| {
         hooks::install(table);

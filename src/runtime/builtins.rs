@@ -37,6 +37,7 @@ pub fn install(table: &mut Table) {
         table.add(suspend, Around { when: fiber::is_task_fiber_active, run: suspend_as_yield });
     }
     claims::install(table);
+    super::settings::install(table);
     intercept::around_autoload(autoload);
     intercept::around_cycle_collection(collect_cycles);
 }

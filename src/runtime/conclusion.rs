@@ -6,7 +6,7 @@ use super::{
     ending::{self, Cause},
     errors, failure,
     handle::{self, Outcome},
-    isolation, spawn,
+    isolation, observers, settings, spawn,
     stops::{self, Moment},
 };
 use crate::{
@@ -82,7 +82,7 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
     let holds_more = task.handle.is_some() || !task.inherited.locals.is_empty() || !state.core.turns_of(id).is_empty();
     let leaves_more = result.is_counted() || worker.is_fiber_known() || runtime.baseline.has_leftovers();
     if holds_more
-        || runtime.isolation.is_in_use()
+        || runtime.isolation.is_in_use() | settings::is_in_use() | observers::is_in_use()
         || leaves_more
         || state.core.was_cancellation_thrown(id)
         || !state.connections.frees.is_empty()
@@ -105,6 +105,9 @@ pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: 
         stops::announce(runtime, id, Moment::START_OF_TASK);
     }
     tidy(runtime, id, worker, outcome.value())?;
+    if settings::is_in_use() {
+        settings::conclude(runtime, id, &outcome);
+    }
     let needs_handle = matches!(outcome, Outcome::Failed(_));
     let handle =
         if needs_handle { spawn::handle_of(runtime, id) } else { runtime.state().core.payload(id).handle.clone() };
@@ -132,7 +135,14 @@ pub(super) fn conclude(runtime: &Runtime, id: TaskId, outcome: Outcome, worker: 
     let published = handle.map_or(Ok(()), |handle| handle::publish(runtime, handle, Outcome::Succeeded(Value::NULL)));
     drop(scheduler);
     absorb(runtime, id, published)?;
-    while tidy(runtime, id, worker, None)? || drop_locals(runtime, id)? || drop_isolated(runtime, id)? {}
+    while tidy(runtime, id, worker, None)?
+        || drop_locals(runtime, id)?
+        || drop_isolated(runtime, id)?
+        || end_observation(runtime, id)?
+    {}
+    if settings::is_in_use() {
+        settings::forget(runtime, id);
+    }
 
     let mut state = runtime.state();
     let record = state.core.remove(id);
@@ -198,4 +208,12 @@ fn drop_isolated(runtime: &Runtime, id: TaskId) -> Result<bool> {
         return Ok(false);
     }
     absorb(runtime, id, Ok(())).map(|()| true)
+}
+
+#[inline(always)]
+fn end_observation(runtime: &Runtime, id: TaskId) -> Result<bool> {
+    match observers::is_in_use().then(|| observers::end(runtime, id)).flatten() {
+        Some(step) => absorb(runtime, id, step).map(|()| true),
+        None => Ok(false),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefMut;
 
-use super::{Runtime, State, claims, ending, errors, isolation, races, report, workers};
+use super::{Runtime, State, claims, ending, errors, isolation, races, report, settings, workers};
 use crate::{
     reactor::Until,
     sched::{self, Nanos, Reason, TaskId, Wake},
@@ -135,6 +135,7 @@ impl Runtime {
         }
         self.gate.set(gate);
         isolation::arrive(self);
+        settings::arrive(self);
     }
 
     #[inline(never)]

@@ -4,7 +4,7 @@ use std::{cell::Cell, ops::Range, sync::atomic::Ordering::Relaxed};
 
 use super::{
     RUNTIME, RUNTIME_COUNT, Runtime, SPARE, THREADS_RUNTIME, atomic, conclusion, errors, failure, handle::Outcome,
-    races, stall::Watchdog,
+    observers, races, settings, stall::Watchdog,
 };
 use crate::{
     reactor::clock,
@@ -120,6 +120,8 @@ pub fn free() {
     state.core.freeze(&[]);
     state.core.ids().collect::<Vec<_>>().into_iter().for_each(|id| std::mem::forget(state.core.remove(id)));
     state.connections.leak_values();
+    observers::free(&mut state.identities);
+    settings::free();
     std::mem::forget((std::mem::take(&mut state.around), runtime.isolation.take()));
     std::mem::forget(std::mem::take(&mut state.failures));
     SPARE.set(Some(runtime));
@@ -144,6 +146,7 @@ pub(super) fn prepare(runtime: &Runtime) -> Result<()> {
 /// Stops every task but those in `keep`, because one of them has ended the request.
 #[cold]
 pub(super) fn stop_all(runtime: &Runtime, cause: Cause, keep: &[TaskId]) {
+    settings::keep_for_shutdown(runtime);
     let mut state = runtime.state();
     state.core.freeze(keep);
     state.connections.loan = None;
@@ -159,6 +162,7 @@ pub(super) fn stop_all(runtime: &Runtime, cause: Cause, keep: &[TaskId]) {
 pub(super) fn carry_on(runtime: &Runtime) -> Result<()> {
     let Some(cause) = runtime.state().ending.cause.take() else { return Ok(()) };
     runtime.pins.update(|pins| pins - 1);
+    observers::after_last_switch();
     Err(if cause == Cause::Exit { unwind::throw_exit(false) } else { unwind::forward_bailout() })
 }
 

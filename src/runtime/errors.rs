@@ -19,6 +19,10 @@ pub fn is_cancellation(error: &Value) -> bool {
     error.is_a(CANCELLED.entry())
 }
 
+pub fn is_timeout(error: &Value) -> bool {
+    error.is_a(TIMEOUT.entry())
+}
+
 /// The error itself or, for a cancellation, what was being thrown when a `finally` block ran into it.
 pub fn failure_in(error: &Value) -> Option<Value> {
     let previous = |error: &Value| Some(Entry::error().read_private(error, "previous"));

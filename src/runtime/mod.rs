@@ -28,6 +28,7 @@ mod inheritance;
 pub mod io;
 pub mod isolation;
 pub mod map;
+mod observers;
 pub mod origin;
 mod patience;
 pub mod pipe;
@@ -35,6 +36,7 @@ pub mod races;
 pub mod report;
 pub mod scheduler;
 pub mod scope;
+mod settings;
 pub mod signal;
 pub mod simulation;
 pub mod spawn;
@@ -117,6 +119,8 @@ struct State {
     claims: claims::Claims,
     atomic: atomic::Regions,
     around: around::Wrappers,
+    settings: settings::Settings,
+    identities: observers::Identities,
     trace: Option<trace::Recorder>,
     watchdog: Option<stall::Watchdog>,
     blocks: blocking::Log,

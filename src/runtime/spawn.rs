@@ -7,7 +7,9 @@ use super::{
     group::Group,
     handle::Handle,
     inheritance::Kinship,
+    observers,
     scheduler::Scheduler,
+    settings,
     task::{JobSlot, Task},
 };
 use crate::{
@@ -50,7 +52,8 @@ pub fn spawn_unseen(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job) -> 
 fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, kinship: Kinship) -> Result<TaskId> {
     ensure_prepared(runtime)?;
     let last_results = runtime.baseline.copy_last_results();
-    let state = &mut *runtime.state();
+    let mut borrowed = runtime.state();
+    let state = &mut *borrowed;
     state.counts.spawned += 1;
     let spawner = state.core.payload(runtime.current.get());
     let inherited =
@@ -74,6 +77,13 @@ fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, 
     state.core.enrol(id, scheduler.members.id());
     if runtime.isolation.is_in_use() && kinship != Kinship::StandIn {
         runtime.isolation.pass_on(id, scheduler.is_background.get());
+    }
+    drop(borrowed);
+    if settings::is_in_use() && !scheduler.is_background.get() {
+        settings::pass_on(runtime, id, kinship);
+    }
+    if observers::exist() {
+        observers::announce(runtime, id)?;
     }
     Ok(id)
 }

@@ -4,7 +4,7 @@ use super::{
     Runtime, conclusion,
     ending::{self, Cause},
     handle::Outcome,
-    isolation,
+    isolation, observers, settings,
 };
 use crate::{
     reactor::memory,
@@ -133,6 +133,7 @@ impl Work for Runtime {
     #[inline(never)]
     fn bailed_out(worker: BrokenWorker) -> Context {
         let runtime = Self::get();
+        observers::end_running(runtime);
         unwind::take_bailout();
         crate::zend::engine_state::abandon_calls();
         runtime.gate.set(0);
@@ -188,6 +189,9 @@ pub(super) fn supply_stack(runtime: &Runtime, task: TaskId) -> Result<bool> {
 #[inline(always)]
 fn run_task(runtime: &Runtime, worker: &Worker) -> Result<()> {
     let id = runtime.current.get();
+    if observers::is_in_use() {
+        observers::start(runtime, id)?;
+    }
     let (job, last_results, is_cancelled) = runtime.with_core(|core| {
         let task = core.payload_mut(id);
         (task.job.take(), task.last_results.take(), core.is_cancelled(id))
@@ -198,6 +202,7 @@ fn run_task(runtime: &Runtime, worker: &Worker) -> Result<()> {
     let job = job.expect("a task starts once");
     runtime.baseline.start_task();
     isolation::arrive(runtime);
+    settings::start(runtime);
     let result = if is_cancelled {
         runtime.begin_grace(id);
         drop(job);

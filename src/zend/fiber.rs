@@ -36,6 +36,15 @@ impl Context {
         cpu::prefetch(self.engine.as_ptr().cast());
     }
 
+    pub fn is_running(&self, file: frames::RunningFile) -> bool {
+        // SAFETY: a stopped stack keeps its frames.
+        unsafe { frames::RunningFile::beneath(self.top_frame).any(|running| running == file) }
+    }
+
+    pub fn as_stopped(&self) -> super::observers::Stopped {
+        super::observers::Stopped(self.engine)
+    }
+
     pub fn backtrace(&self) -> Vec<String> {
         // SAFETY: a stopped stack keeps its frames.
         unsafe { frames::describe(self.top_frame) }

@@ -43,6 +43,19 @@ impl Site {
         site
     }
 
+    /// Makes the engine say that this line is running, during `body`.
+    pub(super) fn as_running<T>(&self, body: impl FnOnce() -> T) -> T {
+        let file = if self.file.is_some() { self.file() } else { "[internal]".into() };
+        // SAFETY: `file` is a string that outlasts the override.
+        unsafe {
+            let outer_file = (&raw mut (*eg()).filename_override).replace((*file.as_ptr()).value.str_);
+            let outer_line = (&raw mut (*eg()).lineno_override).replace(self.line.into());
+            let output = body();
+            ((*eg()).filename_override, (*eg()).lineno_override) = (outer_file, outer_line);
+            output
+        }
+    }
+
     /// The innermost line of user code that is running.
     #[inline]
     pub fn here() -> Self {
@@ -209,4 +222,42 @@ pub fn is_innermost_of_extension(name: &std::ffi::CStr) -> bool {
             module.is_some_and(|module| std::ffi::CStr::from_ptr(module.name) == name)
         })
     })
+}
+
+/// One run of an included file's top level. It is only ever compared.
+#[derive(Clone, Copy, PartialEq)]
+pub struct RunningFile {
+    frame: usize,
+    path_hash: u64,
+}
+
+impl RunningFile {
+    /// # Safety
+    /// `top` and its callers must stay alive during the iteration.
+    pub(super) unsafe fn beneath(top: *mut zend_execute_data) -> impl Iterator<Item = Self> {
+        use std::hash::BuildHasher;
+        // SAFETY: the caller's promise. A file's code has a path.
+        unsafe {
+            let is_file = |&frame: &*mut zend_execute_data| {
+                is_user_frame(frame)
+                    && (*frame).This.u1.type_info & ZEND_CALL_CODE != 0
+                    && u32::from((*(*frame).func).type_) == ZEND_USER_FUNCTION
+            };
+            from(top).filter(is_file).map(|frame| Self {
+                frame: frame.addr(),
+                path_hash: rustc_hash::FxBuildHasher.hash_one(bytes((*(*frame).func).op_array.filename)),
+            })
+        }
+    }
+
+    pub fn innermost() -> Option<Self> {
+        // SAFETY: the running stack is alive.
+        unsafe { Self::beneath((*eg()).current_execute_data).next() }
+    }
+
+    /// Whether it is on the running stack.
+    pub fn is_running(self) -> bool {
+        // SAFETY: the running stack is alive.
+        unsafe { Self::beneath((*eg()).current_execute_data).any(|file| file == self) }
+    }
 }

@@ -21,6 +21,7 @@ pub mod handlers;
 pub mod intercept;
 pub mod iterator;
 mod object;
+pub mod observers;
 pub mod output;
 pub mod parking;
 pub mod patterns;

@@ -75,12 +75,28 @@ pub fn has_failed() -> bool {
 
 /// Runs our own clean-up so that, after a fatal error, a full heap does not cause a second one.
 pub fn with_room_to_clean_up<T>(clean_up: impl FnOnce() -> T) -> T {
-    // SAFETY: changes only the allocator's limit, and the record that it was exceeded.
-    let lifted = has_failed().then(|| unsafe { fs_lift_memory_limit() });
+    let room = Room::make();
     let output = clean_up();
-    // SAFETY: as above.
-    lifted.inspect(|&was_refusing_calls| unsafe { fs_restore_memory_limit(was_refusing_calls) });
+    room.into_iter().for_each(Room::give_back);
     output
+}
+
+/// The memory limit, lifted after a fatal error.
+#[derive(Clone, Copy)]
+pub struct Room {
+    was_refusing_calls: bool,
+}
+
+impl Room {
+    pub fn make() -> Option<Self> {
+        // SAFETY: changes only the allocator's limit, and the record that it was exceeded.
+        has_failed().then(|| Self { was_refusing_calls: unsafe { fs_lift_memory_limit() } })
+    }
+
+    pub fn give_back(self) {
+        // SAFETY: as above.
+        unsafe { fs_restore_memory_limit(self.was_refusing_calls) };
+    }
 }
 
 #[inline]

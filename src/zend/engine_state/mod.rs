@@ -11,6 +11,7 @@ mod last_results;
 pub(super) mod lazy;
 pub(super) mod marks;
 mod modules;
+pub mod settings;
 mod unfinished;
 
 use std::{cell::Cell, mem, ptr};

@@ -1,6 +1,5 @@
 #include "shim.h"
 
-#include "zend_observer.h"
 #include "zend_smart_str.h"
 
 #ifdef ZTS

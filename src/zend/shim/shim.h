@@ -19,6 +19,7 @@
 #include "zend_fibers.h"
 #include "zend_generators.h"
 #include "zend_interfaces.h"
+#include "zend_observer.h"
 #include "zend_weakrefs.h"
 
 /* The extension's own struct, which ends with this zend_object. */
@@ -95,6 +96,13 @@ zend_object *fs_initialized(zend_object *object);
 zend_object *const *fs_weak_reference(zval *out, zend_object *object);
 /* Adds string to the type of the method's first parameter. */
 void fs_accept_string(zend_class_entry *class, const char *method);
+
+/* Runs an internal function's handler, with no observer told and whatever exception is pending. */
+void fs_call_unseen(zend_function *function, zval *arguments, uint32_t count, zval *out);
+/* `value` may be null. Returns false if the extension refuses it. */
+bool fs_ini_put(zend_ini_entry *entry, zend_string *value, bool tell_extension);
+/* Writes nothing if the directory has been removed. */
+void fs_working_directory(zval *out);
 
 ssize_t fs_stream_read(php_stream *stream, char *buffer, size_t size);
 ssize_t fs_stream_write(php_stream *stream, const char *bytes, size_t size);
