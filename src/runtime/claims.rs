@@ -90,6 +90,10 @@ fn wait_until_free(runtime: &Runtime, claim: Claim, began: Option<IncludedFiles>
     loop {
         let Some(owner) = runtime.state().claims.held.get(&claim).map(|holding| holding.owner) else { return Ok(true) };
         let (me, can_park) = (runtime.current_id(), runtime.can_park());
+        // The owner may be queued for a turn that this task would give up by waiting.
+        if can_park {
+            runtime.connections().release_idle();
+        }
         let mut state = runtime.state();
         // After exit(), a fatal error or a fork, the owner is only ever unwound.
         if state.core.state(owner).is_none_or(|state| state == sched::State::Frozen) {
@@ -114,7 +118,7 @@ fn wait_until_free(runtime: &Runtime, claim: Claim, began: Option<IncludedFiles>
 }
 
 /// The task and those that spawned it, for as far as they are alive.
-fn lineage(state: &State, task: TaskId) -> impl Iterator<Item = TaskId> {
+pub(super) fn lineage(state: &State, task: TaskId) -> impl Iterator<Item = TaskId> {
     let spawner = |&task: &TaskId| Some(state.core.payload(task).spawner).filter(|&id| state.core.state(id).is_some());
     std::iter::successors(Some(task), spawner)
 }

@@ -10,6 +10,10 @@ use crate::{
 pub fn with<T>(runtime: &Runtime, owner: &Value, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let (object, me) = (owner.object_number().expect("an object"), runtime.current_id());
     while let Err(waiters) = runtime.with_core(|core| core.try_lock(object, me)) {
+        // The holder may be queued for a turn that this task would give up by waiting.
+        if runtime.can_park() {
+            runtime.connections().release_idle();
+        }
         let is_cycle = {
             let State { connections, core, .. } = &*runtime.state();
             core.lock_holder(object).is_some_and(|holder| connections.turns.awaited_by(core, holder).contains(&me))
