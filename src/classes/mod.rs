@@ -9,6 +9,7 @@ mod results;
 mod scheduler;
 mod scope;
 mod semaphore;
+mod standing;
 mod task;
 mod task_local;
 
@@ -25,6 +26,7 @@ pub fn register() -> Registered {
     semaphore::register()?;
     pool::register()?;
     isolation::register()?;
+    standing::register()?;
     task_local::register()
 }
 

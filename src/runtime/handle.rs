@@ -100,6 +100,10 @@ impl Handle {
         }
     }
 
+    pub fn id(&self) -> TaskId {
+        self.id
+    }
+
     pub fn name(&self) -> Value {
         if self.name.is_null() { Value::from(default_name(self.serial).as_str()) } else { self.name.clone() }
     }

@@ -41,6 +41,7 @@ pub mod signal;
 pub mod simulation;
 pub mod spawn;
 mod stall;
+pub mod standing;
 mod state;
 pub mod stops;
 mod supervisors;

@@ -160,6 +160,13 @@ impl<P, V> Core<P, V> {
         self.tasks[task].frames.as_ref().is_some_and(|frames| frames.due().is_some())
     }
 
+    /// Whether a cancellation is due, or has been thrown through the code that is running and is not shielded from it.
+    pub fn is_stopping(&self, task: TaskId) -> bool {
+        let frames = self.tasks[task].frames.iter().flat_map(|frames| frames.stack.iter().rev());
+        let mut visible = frames.take_while(|frame| frame.phase != Phase::Shield);
+        visible.any(|frame| matches!(frame.phase, Phase::Pending(_) | Phase::Grace | Phase::Expired))
+    }
+
     /// When the first of the task's deadlines or grace periods ends.
     pub fn next_frame_deadline(&self, task: TaskId) -> Option<Nanos> {
         self.tasks[task]

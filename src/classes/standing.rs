@@ -1,0 +1,54 @@
+use super::task::TASK;
+use crate::{
+    handler,
+    runtime::{Runtime, handle::Handle, standing},
+    sched::TaskId,
+    zend::{
+        Call, Class, ClassSlot, Gc, Obj, Result, Value,
+        class::{Method, Registered, Type, register_class},
+    },
+};
+
+#[derive(Default)]
+struct Standing;
+
+impl Class for Standing {
+    fn slot() -> &'static ClassSlot {
+        static SLOT: ClassSlot = ClassSlot::new();
+        &SLOT
+    }
+
+    fn trace(&self, _: &mut Gc) {}
+}
+
+pub fn register() -> Registered {
+    let question = |method: Method| method.on_class().returns(Type::Bool);
+    let methods = vec![
+        Method::private_constructor(),
+        Method::new("kinship", handler!(kinship)).on_class().may_return(Type::String),
+        question(Method::new("canWait", handler!(|_: &Call| Ok(Runtime::enter()?.can_park())))),
+        question(Method::new("isStopping", handler!(|_: &Call| Runtime::enter().map(standing::is_stopping)))),
+        question(Method::new("areOthersStuck", handler!(|_: &Call| Runtime::enter().map(standing::are_others_stuck)))),
+        question(Method::new("isWaitingForMe", handler!(is_waiting_for_me)).may_take("task", TASK, "null")),
+        question(Method::new("isWaitingForConnection", handler!(is_waiting_for_connection)).takes("task", TASK)),
+    ];
+    register_class::<Standing>("Scheduler\\Internal\\Standing", methods)
+}
+
+fn task(call: &Call, index: usize) -> Result<TaskId> {
+    Obj::<Handle>::cast(&call.value(index))
+        .map(|handle| handle.id())
+        .ok_or_else(|| call.wrong_type(index, "Scheduler\\Task"))
+}
+
+fn kinship(_: &Call) -> Result<Option<Value>> {
+    Ok(standing::kinship(Runtime::enter()?).map(Value::from))
+}
+
+fn is_waiting_for_me(call: &Call) -> Result<bool> {
+    Ok(standing::is_waiting_for_me(Runtime::enter()?, call.optional(0, task)?))
+}
+
+fn is_waiting_for_connection(call: &Call) -> Result<bool> {
+    Ok(standing::is_waiting_for_connection(Runtime::enter()?, task(call, 0)?))
+}

@@ -1,0 +1,59 @@
+//! How the running code stands to other tasks and to its deadlines, for framework rules that decide whether to wait.
+
+use super::{Runtime, claims, ending, supervisors};
+use crate::sched::{Reason, State, TaskId};
+
+/// How the running task is related to its spawner. The code outside tasks and its stand-in have none.
+pub fn kinship(runtime: &Runtime) -> Option<&'static str> {
+    let state = runtime.state();
+    let task = state.core.payload(runtime.current_id());
+    let scheduler = task.scheduler.as_ref().filter(|_| !task.is_stand_in)?;
+    let is_child = task.handle.as_ref().is_some_and(|handle| handle.parent.borrow().is_some());
+    Some(match (scheduler.is_background.get(), is_child) {
+        (true, _) => "background",
+        (false, true) => "child",
+        (false, false) => "detached",
+    })
+}
+
+/// Whether the task, or with `None` the code outside tasks, is waiting for the running one to end.
+pub fn is_waiting_for_me(runtime: &Runtime, task: Option<TaskId>) -> bool {
+    let (state, me) = (runtime.state(), runtime.current_id());
+    let mut task = task.unwrap_or(runtime.driver.get());
+    for _ in 0..state.core.task_count() {
+        match state.core.waiting_for(task) {
+            Some((Reason::Children(_) | Reason::Run(_), _)) => return claims::lineage(&state, me).any(|id| id == task),
+            Some((Reason::Task(other), _)) if other != me => task = other,
+            other => return matches!(other, Some((Reason::Task(_), _))),
+        }
+    }
+    false
+}
+
+pub fn is_waiting_for_connection(runtime: &Runtime, task: TaskId) -> bool {
+    runtime.with_core(|core| core.state(task).is_some() && matches!(core.waiting_for(task), Some((Reason::Turn(_), _))))
+}
+
+/// Whether all but the running task wait for each other, and none for time or the outside world.
+pub fn are_others_stuck(runtime: &Runtime) -> bool {
+    let me = runtime.current_id();
+    runtime.with_core(|core| {
+        let is_stuck = |id| match core.waiting_for(id) {
+            Some((Reason::Sleep, deadline)) => deadline.is_none(),
+            Some((reason, _)) => reason != Reason::Yield,
+            None => core.state(id) == Some(State::Frozen),
+        };
+        !core.has_external_waits() && core.ids().all(|id| id == me || is_stuck(id))
+    })
+}
+
+/// Whether the running code is being stopped, or will be at its next wait. It works where PHP forbids a switch too.
+pub fn is_stopping(runtime: &Runtime) -> bool {
+    if !runtime.is_in_task() {
+        return false;
+    }
+    let me = runtime.current_id();
+    runtime.state().fire_timers();
+    supervisors::enforce_deadlines(runtime, me);
+    ending::is_unwinding_task(runtime) || runtime.with_core(|core| core.is_stopping(me))
+}
