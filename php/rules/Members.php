@@ -24,6 +24,12 @@ final class Members
         self::property($owner, $property)->setValue(\is_object($owner) ? $owner : null, $value);
     }
 
+    public static function has(object|string $owner, string $property): bool
+    {
+        $parent = get_parent_class($owner);
+        return property_exists($owner, $property) || $parent !== false && self::has($parent, $property);
+    }
+
     public static function invoke(object|string $owner, string $method, mixed ...$arguments): mixed
     {
         $class = \is_object($owner) ? $owner::class : $owner;
