@@ -21,7 +21,9 @@ final class SingleFlight
 
     public function __construct()
     {
-        $this->within = new TaskLocal([]);
+        /** @var list<Deferred<null|Closure(): mixed>> $none */
+        $none = [];
+        $this->within = new TaskLocal($none);
     }
 
     /**
@@ -38,9 +40,9 @@ final class SingleFlight
             if (\in_array($this->flights[$key], $this->within->get(), true)) {
                 return $fn();
             }
-            /** @var null|Closure(): T $outcome */
             $outcome = $this->flights[$key]->await();
             if ($outcome !== null) {
+                /** @var T */
                 return $outcome();
             }
         }
