@@ -102,9 +102,13 @@ final class PageRunner
             'http' => $this->http->port(),
             'smtp' => $this->smtp->port,
         ]);
-        $report = json_decode($response->body(), true) ?? throw new RuntimeException(
-            "Request {$token} gave: " . substr($response->body(), 0, 2000) . $response->errors() . $this->fpm->log(),
-        );
+        try {
+            $report = json_decode($response->body(), true) ?? throw new RuntimeException(
+                substr($response->body(), 0, 2000) . $response->errors(),
+            );
+        } catch (RuntimeException $failure) {
+            throw new RuntimeException("Request {$token} failed: {$failure->getMessage()}\n{$this->fpm->log()}");
+        }
         foreach (array_filter([...$report['wrong'], $response->errors()]) as $fault) {
             $this->faults[] = "request {$token}: {$fault}";
         }

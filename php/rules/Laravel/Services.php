@@ -1,0 +1,192 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Scheduler\Rules\Laravel;
+
+use Scheduler\Isolation;
+use Scheduler\Rules\Call;
+use WeakReference;
+
+/** The container. A singleton is built once and shared. An instance that a task sets or forgets is its own. */
+final class Services
+{
+    /** @var ?WeakReference<object> */
+    private static ?WeakReference $adopted = null;
+    /** @var array<string, string> The flight of each service whose deferred provider is loading. */
+    private static array $providers = [];
+
+    public static function resolve(Call $call): mixed
+    {
+        $container = $call->object;
+        if (self::$adopted?->get() !== $container) {
+            // Octane clones the application.
+            Isolation::properties($container, 'with', 'buildStack');
+            self::$adopted = WeakReference::create($container);
+        }
+        if (!\is_string($name = $call->argument(0))) {
+            return $call->proceed();
+        }
+        $name = $container->getAlias($name);
+        if (isset(self::$providers[$name])) {
+            Flight::alone(self::$providers[$name], static fn() => null);
+        }
+        Setup::catchUp();
+
+        $key = self::key($container, $name);
+        $isSettled = Own::$choices === [] && !isset(Flight::$running[$key]);
+        if ($call->argument(1) || $isSettled && isset($call->get('instances')[$name])) {
+            return $call->proceed();
+        }
+        if ($call->invoke('getContextualConcrete', $name) !== null) {
+            return $call->proceed();
+        }
+        if (Own::$choices !== [] && ($found = Choice::find($key)) !== null) {
+            return $found[0];
+        }
+        if (isset(Own::$choices[$key])) {
+            return self::rebuild($call, $name, Own::$choices[$key]);
+        }
+        return $container->isShared($name)
+            ? Flight::alone($key, static fn() => self::share($call, $name))
+            : $call->proceed();
+    }
+
+    public static function loadProvider(Call $call): mixed
+    {
+        $deferred = $call->get('deferredServices');
+        $provider = $deferred[$call->argument(0)] ?? null;
+        if ($provider === null) {
+            return $call->proceed();
+        }
+        return Flight::alone($provider, static function () use ($call, $deferred, $provider): mixed {
+            $services = array_diff_key(
+                array_fill_keys(array_keys($deferred, $provider, true), $provider),
+                self::$providers,
+            );
+            self::$providers += $services;
+            try {
+                return Setup::complete($call->proceed(...));
+            } finally {
+                self::$providers = array_diff_key(self::$providers, $services);
+            }
+        });
+    }
+
+    public static function replace(Call $call): mixed
+    {
+        [$container, $instance] = [$call->object, $call->argument(1)];
+        if (!self::isChoosing($container)) {
+            unset(Own::$choices[self::key($container, $call->argument(0))]);
+            return $call->proceed();
+        }
+        $name = $container->getAlias($call->argument(0));
+        $wasBound = $container->bound($name);
+        // It follows the request by itself, and its factory cannot run twice.
+        if ($name === 'request' && $wasBound && $container->bound('url')) {
+            $container->make('url');
+        }
+        $key = self::key($container, $name);
+        Choice::make($key, true, $container)->kept[$key] = [$instance];
+        if ($wasBound) {
+            $call->invoke('rebound', $name);
+        }
+        return $instance;
+    }
+
+    /** @param array<mixed> $names */
+    public static function forget(Call $call, array $names): mixed
+    {
+        if (!self::isChoosing($call->object)) {
+            return $call->proceed();
+        }
+        foreach (array_filter($names, \is_string(...)) as $name) {
+            Choice::make(self::key($call->object, $name), true, $call->object);
+        }
+        return null;
+    }
+
+    public static function isBound(Call $call): mixed
+    {
+        $name = $call->argument(0);
+        if (
+            Own::$choices === []
+            || !\is_string($name)
+            || !isset(Own::$choices[$key = self::key($call->object, $name)])
+        ) {
+            return $call->proceed();
+        }
+        return (
+            isset(Own::$choices[$key]->kept[$key][0])
+            || isset($call->get('bindings')[$name])
+            || $call->object->isAlias($name)
+        );
+    }
+
+    private static function share(Call $call, string $name): mixed
+    {
+        $key = self::key($call->object, $name);
+        if (Own::$choices !== [] && ($found = Choice::find($key)) !== null) {
+            return $found[0];
+        }
+        if (isset($call->get('instances')[$name])) {
+            Setup::catchUp();
+            return $call->proceed();
+        }
+        $withdraw = static fn() => $call->set('instances', array_diff_key($call->get('instances'), [$name => true]));
+        [$service, $choice] = Setup::build($call->proceed(...), $withdraw);
+        if ($choice !== null) {
+            $choice->kept[$key] = [$service];
+        }
+        return $service;
+    }
+
+    /** Builds what the task has forgotten, as the container would if it had no instance. */
+    private static function rebuild(Call $call, string $name, Choice $choice): mixed
+    {
+        $container = $call->object;
+        $key = self::key($container, $name);
+        $choice->use();
+        return Flight::alone("{$key} for " . spl_object_id($choice), static function () use (
+            $call,
+            $container,
+            $name,
+            $key,
+            $choice,
+        ): mixed {
+            if (isset($choice->kept[$key])) {
+                return $choice->kept[$key][0];
+            }
+            $call->set('with', [...($with = $call->get('with')), []]);
+            try {
+                $concrete = $call->invoke('getConcrete', $name);
+                $service = $call->invoke('isBuildable', $concrete, $name)
+                    ? $container->build($concrete)
+                    : $container->make($concrete);
+                foreach ($call->invoke('getExtenders', $name) as $extender) {
+                    $service = $extender($service, $container);
+                }
+                if ($container->isShared($name)) {
+                    $choice->kept[$key] = [$service];
+                }
+                if ($call->argument(2, true)) {
+                    $call->invoke('fireResolvingCallbacks', $name, $service);
+                }
+                return $service;
+            } finally {
+                $call->set('with', $with);
+            }
+        });
+    }
+
+    /** An application that a task boots is still being set up. */
+    private static function isChoosing(object $container): bool
+    {
+        return Own::isSelecting() && (!method_exists($container, 'isBooted') || $container->isBooted());
+    }
+
+    private static function key(object $container, string $name): string
+    {
+        return spl_object_id($container) . " {$name}";
+    }
+}

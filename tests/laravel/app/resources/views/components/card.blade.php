@@ -1,0 +1,2 @@
+@props(["colour"])
+[{{ $colour }} {{ $header }} {{ $slot }} <x-inner />]

@@ -1,0 +1,3 @@
+@aware(["colour"])
+@php(wait())
+{{ $colour }}

@@ -1,0 +1,2 @@
+<title>@yield("title")</title>
+@yield("body")@stack("scripts")

@@ -1,0 +1,5 @@
+@extends("layout")
+@section("title", $user->name)
+@section("body")
+{{ $user->id }} has {{ $user->orders->count() }} orders
+@endsection
