@@ -40,3 +40,8 @@ fn only_a_transactions_ends_are_known_as_text() {
     assert_eq!(name(b"SITE EXEC\r\n"), None);
     assert_eq!(name(b"SELECT inbox\r\n"), None);
 }
+
+#[test]
+fn the_database_of_a_select() {
+    assert_eq!(resp::first_argument_as_number(b"*2\r\n$6\r\nSELECT\r\n$2\r\n12\r\n"), Some(12));
+}

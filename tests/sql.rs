@@ -99,7 +99,11 @@ fn events_come_in_order() {
 #[test]
 fn tables_and_inquiries() {
     assert_eq!(effects::table_of_insert(b"insert into s.\"T\" (a) values (1)").unwrap(), b"s.\"T\"");
-    assert!(effects::is_inquiry(b"SELECT @@SESSION.sql_mode", Mysql) && !effects::is_inquiry(b"SELECT 1", Mysql));
+    check(Mysql, "SELECT @@SESSION.sql_mode|select version()|SET NAMES utf8|USE a", |it| {
+        it.may_set_up() && !it.is_plain()
+    });
+    check(Mysql, "SELECT 1|DELETE FROM t", |it| !it.may_set_up() && it.is_plain());
+    assert!(Asset::Channel(b"a".into()).goes_with(&Asset::Channel(b"*".into())));
 }
 
 #[test]

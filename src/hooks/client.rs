@@ -16,15 +16,15 @@ use super::{
 use crate::{
     runtime::{
         Runtime, collector,
-        connections::{Held, Transaction},
+        connections::{Held, Reach, Transaction},
     },
     sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
         foreign::{KnownClass, ObjectNumber},
-        handlers::{AroundFree, ObjectHooks},
+        handlers::{AroundFree, ObjectHooks, ReadProperty},
         intercept::Original,
-        persistent, unwind,
+        persistent,
     },
 };
 
@@ -68,6 +68,9 @@ pub trait Client: Sized + 'static {
         transaction_of::<Self>(subject)
     }
 
+    /// Who joins such a transaction.
+    const REACH: Reach = Reach::Task;
+
     const ON_CANCEL: OnCancel = OnCancel::HangUp;
 
     /// With a link, a cancelled call's query is stopped on the server, and its connection is kept where that is safe.
@@ -88,20 +91,26 @@ pub trait Client: Sized + 'static {
     /// Runs in its place if the connection was kept.
     fn after_stopped_query(_subject: &Value) {}
 
-    /// For a call that another is about to follow with no wait between, where this one's caller would not expect that.
-    /// Gives what puts the call's insert id, count and error back.
-    fn save_outcome(_subject: &Value) -> Option<Box<dyn FnOnce()>> {
-        None
-    }
-
     /// Classes whose objects use their connection when they are freed, and so must not be during another's turn.
     /// Freeing one of the first class ends a connection that is not persistent.
     const FREED_IN_TURN: &[&KnownClass] = &[];
 
+    /// Runs before an object of one of the other classes is freed, while there are tasks.
+    fn before_free(_runtime: &Runtime, _object: &Value) {}
+
+    /// Gives a property of an object of those classes, or `None` to leave that to its extension.
+    const PROPERTY: Option<ReadProperty> = None;
+
+    /// Takes the turn for a call.
+    #[inline]
+    fn take(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
+        take::<Self>(gate, subject, step)
+    }
+
     #[inline]
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
         let subject = Self::subject(call);
-        let turn = take::<Self>(gate, &subject, step)?;
+        let turn = Self::take(gate, &subject, step)?;
         pass::<Self>(gate, &subject, turn, || original.call())
     }
 
@@ -125,24 +134,9 @@ impl<C> As<C> {
 impl<C: Client> Gated for As<C> {
     #[inline]
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
-        around::<C>(gate, original, |gate| C::call(gate, self.0, call, original))
+        watch_frees::<C>();
+        C::call(gate, self.0, call, original)
     }
-}
-
-/// What every gate of a client does before and after its call.
-#[inline]
-pub fn around<C: Client>(
-    gate: &mut Gate,
-    original: &Original,
-    call: impl FnOnce(&mut Gate) -> Result<()>,
-) -> Result<()> {
-    watch_frees::<C>();
-    let result = call(gate);
-    if gate.runtime.is_lent() && result.is_ok() && original.result().as_bool() == Some(false) {
-        // The caller has yet to ask why it failed, and the lender's request would wipe that.
-        gate.keep_for_next_call();
-    }
-    result
 }
 
 /// Takes the turn on the subject's connection, if it has one.
@@ -181,22 +175,7 @@ pub fn pass<C: Client>(
     } else if may_begin && !is_lost && C::is_engaged(subject) {
         gate.set_transaction(turn.id, C::transaction(subject));
     }
-    if gate.runtime.is_lent() && !is_lost && !connections.has_transaction(turn.id) {
-        return give_way_to_lender::<C>(gate, subject, turn).and(result);
-    }
     result
-}
-
-/// A call that cannot park is waiting for this one, and goes next.
-#[cold]
-fn give_way_to_lender<C: Client>(gate: &mut Gate, subject: &Value, turn: Turn) -> Result<()> {
-    let Some(restore) = C::save_outcome(subject) else { return Ok(()) };
-    gate.leave(turn.id);
-    if gate.runtime.connections().is_loan_due() {
-        gate.runtime.connections().hand_back()?;
-        unwind::aside(|| gate.take(turn.key, Step::Fetch).map(|_| restore()))?;
-    }
-    Ok(())
 }
 
 /// One step of `foreach` over a result.
@@ -205,8 +184,11 @@ pub fn iterate<C: Client>(result: &Value, step: &dyn Fn() -> Result<()>) -> Resu
         return step();
     }
     let mut gate = Gate::enter()?;
-    let turn = take::<C>(&mut gate, result, Step::Fetch)?;
-    pass::<C>(&mut gate, result, turn, step)
+    gate.role = super::sql::Role::Read;
+    let turn = C::take(&mut gate, result, Step::Fetch)?;
+    let stepped = pass::<C>(&mut gate, result, turn, step);
+    turn.filter(|_| leftovers::has_any()).inspect(|turn| gate.runtime.connections().review_reply(turn.id));
+    stepped
 }
 
 /// It does not keep the object alive, because dropping that is one way to roll back.
@@ -224,6 +206,10 @@ impl<C: Client> OwnedTransaction<C> {
 }
 
 impl<C: Client> Transaction for OwnedTransaction<C> {
+    fn reach(&self) -> Reach {
+        C::REACH
+    }
+
     fn is_open(&self) -> bool {
         self.owner().is_some_and(|owner| C::is_engaged(&owner))
     }
@@ -251,6 +237,7 @@ pub fn watch_frees<C: Client>() {
         &ObjectHooks {
             released: released::<C>,
             freeing: freeing::<C>,
+            property: C::PROPERTY,
             extra_method: |method| method.intercept(super::gate::Through(As::<C>::new(Step::Request))),
         }
     };
@@ -263,7 +250,7 @@ fn released<C: Client>(object: &Value) {
         let Some(connections) = Runtime::existing().filter(|it| it.has_tasks()).map(Runtime::connections) else {
             return;
         };
-        if let Some(key) = C::connection(object).filter(|&key| connections.anothers(key).is_some()) {
+        if let Some(key) = C::connection(object).filter(|&key| connections.in_others_use(key).is_some()) {
             connections.defer_free(key, object.clone());
         }
     });
@@ -278,6 +265,9 @@ fn freeing<C: Client>(object: &Value) -> Option<AroundFree> {
     }
     if !runtime.has_tasks() {
         return None;
+    }
+    if !C::FREED_IN_TURN[0].is_class_of(object) {
+        C::before_free(runtime, object);
     }
     // PHP skips destructors after a fatal error, so this could not be put off. It must not take another's reply.
     if let Some(id) = key.and_then(|key| connections.anothers(key)).filter(|_| !runtime.is_parents_task()) {

@@ -5,7 +5,10 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::active_call::{self, Plan, Report};
+use super::{
+    active_call::{self, Plan, Report},
+    sql::Role,
+};
 use crate::{
     runtime::{Runtime, connections::Transaction},
     sched::{ConnectionId, ConnectionIds, Key, Nanos, Step, Wake},
@@ -15,11 +18,31 @@ use crate::{
     },
 };
 
+crate::php_thread_local! {
+    static ERA: u64 = 0;
+}
+
+/// Changes with each call that has no gate for want of tasks. What gates have noted before that may be out of date.
+#[inline]
+pub fn era() -> u64 {
+    ERA.get()
+}
+
+#[inline]
+fn has_tasks(runtime: &Runtime) -> bool {
+    let has_tasks = runtime.has_tasks();
+    if !has_tasks {
+        ERA.set(ERA.get() + 1);
+    }
+    has_tasks
+}
+
 /// One call's claim on its connections. Until it is dropped, no other task uses, closes or frees them.
 pub struct Gate {
     pub runtime: &'static Runtime,
     /// Otherwise the call blocks as in plain PHP, though still not in the middle of another's.
     pub has_hooks: bool,
+    pub role: Role,
     turns: ConnectionIds,
     steps: SmallVec<[Step; 4]>,
 }
@@ -37,13 +60,19 @@ pub struct Turn {
 impl Gate {
     #[inline]
     pub fn is_needed() -> bool {
-        Runtime::existing().is_some_and(Runtime::has_tasks)
+        Runtime::existing().is_some_and(has_tasks)
     }
 
     #[inline]
     pub fn enter() -> Result<Self> {
         let runtime = Runtime::enter()?;
-        Ok(Self { runtime, has_hooks: runtime.has_hooks(), turns: SmallVec::new(), steps: SmallVec::new() })
+        Ok(Self {
+            runtime,
+            has_hooks: runtime.has_hooks(),
+            role: Role::Other,
+            turns: SmallVec::new(),
+            steps: SmallVec::new(),
+        })
     }
 
     /// Gives `None` for a call that cannot park and finds the turn free, and so needs none.
@@ -97,17 +126,6 @@ impl Gate {
             self.steps.remove(index);
             connections.leave(self.turns.remove(index), Step::Brief);
         }
-    }
-
-    /// Ends the call's use of one turn early, and keeps that as its step says.
-    pub fn leave(&mut self, id: ConnectionId) {
-        if let Some(index) = self.turns.iter().position(|&held| held == id) {
-            self.runtime.connections().leave(self.turns.remove(index), self.steps.remove(index));
-        }
-    }
-
-    pub fn keep_for_next_call(&mut self) {
-        self.steps.iter_mut().filter(|step| **step == Step::Request).for_each(|step| *step = Step::Compose);
     }
 
     pub fn release_all(&mut self) {
@@ -175,7 +193,7 @@ pub struct Through<G>(pub G);
 impl<G: Gated> Interceptor for Through<G> {
     #[inline]
     fn is_active(&self, call: &Call) -> bool {
-        Runtime::existing().is_some_and(|runtime| runtime.has_tasks() && !self.0.needs_no_gate(runtime, call))
+        Runtime::existing().is_some_and(|runtime| has_tasks(runtime) && !self.0.needs_no_gate(runtime, call))
     }
 
     #[inline]

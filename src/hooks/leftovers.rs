@@ -11,7 +11,7 @@ use crate::{
     reactor::fork,
     runtime::{Runtime, connections::Held, stops::Moment},
     sched::{Key, TaskId},
-    zend::{Result, unwind},
+    zend::{Result, error, unwind},
 };
 
 #[derive(PartialEq)]
@@ -32,6 +32,8 @@ struct Entry {
     task: TaskId,
     since: Moment,
     is_stopped: bool,
+    /// The call that left it failed, so its task does not count on it.
+    is_unsure: bool,
     /// A forked child leaves the connection to its parent.
     forks: u32,
     undo: Undo,
@@ -68,11 +70,17 @@ pub fn add(runtime: &Runtime, key: Key, leftover: Leftover, undo: impl FnOnce(&H
             task,
             since,
             is_stopped: false,
+            is_unsure: false,
             forks: fork::generation(),
             undo: Box::new(undo),
         });
     });
     HAS_ANY.set(true);
+}
+
+/// Says that the call which left the latest has failed.
+pub fn mark_unsure(key: Key) {
+    ENTRIES.with_borrow_mut(|all| all.get_mut(&key)?.last_mut().map(|entry| entry.is_unsure = true));
 }
 
 /// Whether anything may have been left, on any connection.
@@ -87,6 +95,12 @@ pub fn has_lock(runtime: &Runtime, key: Key) -> bool {
         matches!(entry.leftover, Leftover::Lock { .. }) && runtime.with_core(|core| core.state(entry.task).is_some())
     };
     ENTRIES.with_borrow(|all| all.get(&key).is_some_and(|entries| entries.iter().any(is_held)))
+}
+
+/// Whether the task holds a session lock there, as far as its statements have shown.
+pub fn has_lock_of(key: Key, task: TaskId) -> bool {
+    let is_lock = |entry: &Entry| entry.task == task && matches!(entry.leftover, Leftover::Lock { .. });
+    ENTRIES.with_borrow(|all| all.get(&key).is_some_and(|entries| entries.iter().any(is_lock)))
 }
 
 fn extract(key: Key, pick: impl FnOnce(&mut Vec<Entry>) -> Vec<Entry>) -> Vec<Entry> {
@@ -120,15 +134,28 @@ pub fn stopped(runtime: &Runtime, task: TaskId, since: Moment) {
     if !has_any() {
         return;
     }
+    let mut loses_lock = false;
     ENTRIES.with_borrow_mut(|all| {
         for (&key, entries) in all {
             let own = entries.iter_mut().filter(|entry| entry.task == task && entry.since >= since);
+            let own = own.filter(|entry| !entry.is_stopped);
+            let own =
+                own.inspect(|entry| loses_lock |= !entry.is_unsure && matches!(entry.leftover, Leftover::Lock { .. }));
             if own.map(|entry| entry.is_stopped = true).count() > 0 {
-                let undo = move |turn: &Held| _ = unwind::boundary(|| undo_stopped(key, turn, |_| true));
+                let undo = move |turn: &Held| {
+                    unwind::boundary(|| undo_stopped(key, turn, |_| true));
+                    Runtime::get().connections().review(key);
+                };
                 runtime.connections().defer(key, Box::new(undo));
             }
         }
     });
+    // The caller may catch the timeout, and go on as if it had the lock.
+    if loses_lock && (since != Moment::START_OF_TASK || runtime.connections().caller() != task) {
+        error::log(
+            "A session lock is released, because the code that took it was stopped by a deadline or a cancellation",
+        );
+    }
 }
 
 /// Undoes those of the stopped code's leftovers that match, the latest first.

@@ -60,6 +60,7 @@ pub fn free() {
     contexts::free();
     waits::free();
     leftovers::free();
+    sql::free();
     INSTALLED.get().into_iter().flat_map(|installed| &installed.request_ends).for_each(|end_request| end_request());
 }
 

@@ -143,7 +143,9 @@ fn waits_for(state: &State, mut task: TaskId, me: TaskId, mine: &[Claim]) -> boo
             Some((Reason::Task(other), _)) => Some(other),
             Some((Reason::Lock(object), _)) => state.core.lock_holder(object),
             Some((Reason::Autoload, _)) => state.autoload.holder,
-            Some((Reason::Turn(connection), _)) => state.connections.turns.holder(connection),
+            Some((Reason::Turn(connection), _)) => {
+                state.connections.turns.blockers(&state.core, task, connection).first().copied()
+            }
             _ => None,
         };
         let Some(next) = next else { break };

@@ -85,7 +85,7 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
         || runtime.isolation.is_in_use() | settings::is_in_use() | observers::is_in_use()
         || leaves_more
         || state.core.was_cancellation_thrown(id)
-        || !state.connections.frees.is_empty()
+        || state.connections.may_need_tidying()
         || unwind::check().is_err()
     {
         return false;
@@ -164,7 +164,7 @@ fn was_stopped(runtime: &Runtime, id: TaskId) -> bool {
 fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
     let has_turns = {
         let state = runtime.state();
-        !state.core.turns_of(id).is_empty() || !state.connections.frees.is_empty()
+        !state.core.turns_of(id).is_empty() || state.connections.may_need_tidying()
     };
     let is_untidy =
         has_turns || worker.is_some_and(|worker| worker.is_fiber_known() | runtime.baseline.has_leftovers());
@@ -174,7 +174,7 @@ fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&
 #[cold]
 #[inline(never)]
 fn tidy_slowly(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
-    let mut did_any = !runtime.state().core.turns_of(id).is_empty();
+    let mut did_any = runtime.connections().has_any(id);
     absorb(runtime, id, runtime.connections().abandon(id))?;
     if worker.is_some() && was_stopped(runtime, id) {
         absorb(runtime, id, Mark::START_OF_TASK.discard_later_buffers(runtime))?;

@@ -8,9 +8,10 @@ use super::{
     inheritance::Kinship,
     scheduler::Scheduler,
     spawn,
+    stops::Moment,
 };
 use crate::{
-    sched::{self, DecidedBy, End, FrameId, ListId, Nanos, Reason, Ruling},
+    sched::{self, DecidedBy, End, FrameId, ListId, Nanos, Reason, Ruling, TaskId},
     zend::{Class, ClassSlot, Gc, Obj, Result, Value, error, frames::Site, unwind},
 };
 
@@ -22,6 +23,7 @@ pub struct Group {
     site: Site,
     /// Around the code that opened it.
     opened_in: Option<FrameId>,
+    opened_at: Moment,
     children: sched::Group<Value, Obj<Handle>>,
     _lists: [List; 3],
 }
@@ -52,18 +54,27 @@ impl Group {
     fn new(scheduler: Option<Obj<Scheduler>>, site: Site, decided_by: DecidedBy) -> Self {
         let lists: [List; 3] = Default::default();
         let children = sched::Group::new(decided_by, lists.each_ref().map(List::id));
-        Self { scheduler, site, opened_in: None, children, _lists: lists }
+        Self { scheduler, site, opened_in: None, opened_at: Moment::default(), children, _lists: lists }
     }
 
     pub fn open(runtime: &Runtime, scheduler: &Obj<Scheduler>, decided_by: DecidedBy) -> Result<Obj<Self>> {
         runtime.ensure_can_park()?;
         let opened_in = Some(runtime.with_core(|core| core.innermost_frame(runtime.current_id())));
-        Ok(Obj::new(Self { opened_in, ..Self::new(Some(scheduler.clone()), Site::here(), decided_by) }))
+        Ok(Obj::new(Self {
+            opened_in,
+            opened_at: Moment::next(),
+            ..Self::new(Some(scheduler.clone()), Site::here(), decided_by)
+        }))
     }
 
     /// The innermost of the parent's frames whose cancellation ends the group.
     pub(super) fn frame(&self) -> Option<FrameId> {
         self.children.frame().or(self.opened_in)
+    }
+
+    /// The task that called it, and when.
+    pub(super) fn origin(&self) -> Option<(TaskId, u64)> {
+        Some((self.opened_in?.task(), self.opened_at.into()))
     }
 
     pub(super) fn preempt(&self, runtime: &Runtime) {

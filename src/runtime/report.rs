@@ -74,7 +74,9 @@ impl State {
                 format!("{kind} #{object}")
             }
             Reason::Readable(fd) | Reason::Writable(fd) => format!("{kind} {}", descriptor::describe(fd)),
-            Reason::Turn(connection) if let Some(holder) = self.connections.turns.holder(connection) => {
+            Reason::Turn(connection)
+                if let Some(&holder) = self.connections.turns.blockers(&self.core, id, connection).first() =>
+            {
                 format!("{kind} held by {}", name(holder))
             }
             Reason::Lock(object) if let Some(holder) = self.core.lock_holder(object) => {

@@ -5,7 +5,7 @@ use std::sync::{PoisonError, RwLock};
 use super::Runtime;
 use crate::sched::TaskId;
 
-/// Orders events against the starts of cancellable blocks.
+/// Orders events against the starts of cancellable blocks and groups.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub struct Moment(u64);
 
@@ -26,6 +26,12 @@ impl Moment {
     pub(super) fn next() -> Self {
         BLOCKS_BEGUN.set(BLOCKS_BEGUN.get() + 1);
         Self::now()
+    }
+}
+
+impl From<Moment> for u64 {
+    fn from(moment: Moment) -> Self {
+        moment.0
     }
 }
 

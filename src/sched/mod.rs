@@ -25,5 +25,5 @@ pub use lists::ListId;
 pub use semaphore::Semaphore;
 pub use tasks::{Core, State, TaskId};
 pub use timers::{Clock, Nanos, ORIGIN};
-pub use turns::{Activity, ConnectionId, ConnectionIds, Decision, Key, Kind, Step, Turns};
+pub use turns::{Activity, Bond, Claim, ConnectionId, ConnectionIds, Decision, Key, Kind, Lineage, Step, Tie, Turns};
 pub use wait::{Reason, Wake};

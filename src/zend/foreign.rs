@@ -59,6 +59,11 @@ impl ObjectNumber {
         value.as_object().map(|object| Self(unsafe { (*object).handle }))
     }
 
+    /// They are small and dense.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
     pub fn object(self) -> Option<Value> {
         // SAFETY: the shim gives null or a live object.
         unsafe { fs_object_by_number(self.0).as_mut().map(|object| Value::from_object(object)) }

@@ -1,6 +1,7 @@
 //! Standing in front of what other extensions' objects do outside their methods.
 
 use std::{
+    ffi::c_void,
     mem::ManuallyDrop,
     ptr,
     sync::{Mutex, OnceLock, PoisonError},
@@ -41,7 +42,11 @@ pub struct ObjectHooks {
     pub freeing: fn(&Value) -> Option<AroundFree>,
     /// Sees each method that the object has and its class does not.
     pub extra_method: fn(&ExtraMethod),
+    pub property: Option<ReadProperty>,
 }
+
+/// Gets an object and the name of a property that is read. `None` leaves it to the object.
+pub type ReadProperty = fn(&Value, &[u8]) -> Result<Option<Value>>;
 
 /// It is `'static`, and so cannot look at the object once that is freed.
 pub type AroundFree = Box<dyn FnOnce(&mut dyn FnMut())>;
@@ -104,6 +109,61 @@ unsafe extern "C" fn find_method(
     }
 }
 
+/// `Err` once it has thrown.
+///
+/// # Safety
+/// As for [`patched`], and `name` must be alive.
+unsafe fn own_property(object: *mut zend_object, name: *mut zend_string) -> std::result::Result<Option<Value>, ()> {
+    let mut own = Err(());
+    // SAFETY: the caller's promise.
+    unwind::boundary(|| unsafe {
+        let (read, name) = (patched(object).hooks.property, Value::from_string(name));
+        let value = read.map(|read| read(&Value::from_object(object), name.as_bytes().unwrap_or_default()));
+        value.transpose().map(|value| own = Ok(value.flatten()))
+    });
+    own
+}
+
+unsafe extern "C" fn read_property(
+    object: *mut zend_object,
+    name: *mut zend_string,
+    kind: i32,
+    cache: *mut *mut c_void,
+    out: *mut zval,
+) -> *mut zval {
+    // SAFETY: the handler that ours replaced, with its own arguments. `out` is there to take a new value.
+    unsafe {
+        match (own_property(object, name), patched(object).original.read_property) {
+            (Ok(None), Some(read)) => read(object, name, kind, cache, out),
+            (Ok(Some(value)), _) => {
+                out.write(ManuallyDrop::new(value).as_ptr().read());
+                out
+            }
+            _ => &raw mut (*eg()).uninitialized_zval,
+        }
+    }
+}
+
+unsafe extern "C" fn has_property(
+    object: *mut zend_object,
+    name: *mut zend_string,
+    check: i32,
+    cache: *mut *mut c_void,
+) -> i32 {
+    // SAFETY: the handler that ours replaced, with its own arguments.
+    unsafe {
+        match (own_property(object, name), patched(object).original.has_property) {
+            (Ok(None), Some(has)) => has(object, name, check, cache),
+            (Ok(Some(value)), _) => i32::from(match check as u32 {
+                ZEND_PROPERTY_ISSET => !value.is_null(),
+                ZEND_PROPERTY_EXISTS => true,
+                _ => value.is_truthy(),
+            }),
+            _ => 0,
+        }
+    }
+}
+
 /// Needs a running request, because only an object can show its table. That table must be the extension's own.
 pub(super) fn watch_objects(class: Entry, hooks: &'static ObjectHooks) {
     static LOCK: Mutex<()> = Mutex::new(());
@@ -121,6 +181,10 @@ pub(super) fn watch_objects(class: Entry, hooks: &'static ObjectHooks) {
         (*table).dtor_obj = Some(destruct);
         (*table).free_obj = Some(free);
         (*table).get_method = Some(find_method);
+        if hooks.property.is_some() {
+            (*table).read_property = Some(read_property);
+            (*table).has_property = Some(has_property);
+        }
     }
 }
 

@@ -350,6 +350,13 @@ impl From<&str> for Value {
     }
 }
 
+impl From<&[u8]> for Value {
+    fn from(bytes: &[u8]) -> Self {
+        // SAFETY: the shim copies the bytes into a new string.
+        unsafe { Self::filled(|out| fs_string(out, bytes.as_ptr().cast(), bytes.len())) }
+    }
+}
+
 impl<T: Into<Value>> From<Option<T>> for Value {
     #[inline]
     fn from(value: Option<T>) -> Self {

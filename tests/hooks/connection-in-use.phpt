@@ -198,8 +198,8 @@ phpredis: ["caller, then holder and queued"]
 Predis: ["caller, then holder and queued"]
 -- the holder keeps the outcome of its own statement
 mysqli: ["8", "[true, 1, 1]"]
-PDO's insert id is not the caller's: throws Error
-an error that is yet to be read: ["is between the calls of one request", "[false, true]"]
+PDO's insert id is not the caller's: [1, "9"]
+an error that is yet to be read: ["[null, Result]", "[false, true]"]
 an option that is yet to be changed back: ["is between the calls of one request", "[true, \"x\", true]"]
 -- turns go on afterwards
 the main script was next in line: [1, [1, null, 1, [2, 3]]]

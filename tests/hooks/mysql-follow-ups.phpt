@@ -68,7 +68,7 @@ show('counts of descriptors', count(array_unique($descriptors)));
 [true, 1]
 [true, "second"]
 -- an insert id that was overtaken
-after a wait: throws Error
+after a wait: [1, 1, "1"]
 after a wait that nobody used: "3"
 a child's: "4"
 -- an attribute that is set for one query

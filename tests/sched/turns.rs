@@ -4,10 +4,22 @@ use std::collections::BTreeSet;
 
 use proptest::{collection::vec, prelude::*, sample::Index};
 
-use crate::sched::{ConnectionId, Core, Decision, Key, Kind, ListId, Reason, State, Step, TaskId, Turns, Wake};
+use crate::sched::{
+    ConnectionId, Core, Decision, Key, Kind, Lineage, ListId, Reason, State, Step, TaskId, Turns, Wake,
+};
 
 const CONNECTIONS: usize = 3;
 const TASKS: usize = 5;
+
+impl Lineage for usize {
+    fn spawner(&self) -> Option<TaskId> {
+        None
+    }
+
+    fn group(&self) -> Option<(TaskId, u64)> {
+        None
+    }
+}
 
 /// What the running task does next.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ mod pdo;
 mod pgsql;
 mod phpredis;
 mod predis;
+mod redis;
 mod standard;
 
 use super::setup::{Installer, installer};

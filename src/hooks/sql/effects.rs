@@ -23,6 +23,17 @@ pub enum Asset {
     Cursor(Vec<u8>),
 }
 
+impl Asset {
+    /// Whether dropping `dropped` drops this.
+    pub fn goes_with(&self, dropped: &Self) -> bool {
+        match (self, dropped) {
+            (Self::Channel(_), Self::Channel(name)) if name == b"*" => true,
+            (Self::Prepared(_), Self::Prepared(name)) | (Self::Cursor(_), Self::Cursor(name)) if name == b"all" => true,
+            _ => self == dropped,
+        }
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Event {
     Begin,
@@ -54,12 +65,45 @@ pub struct Effects {
     pub reads_previous: bool,
     /// `LAST_INSERT_ID()`, `lastval()` or `currval()`.
     pub reads_insert_id: bool,
+    /// `currval()`, which asks about one sequence.
+    pub reads_sequence: bool,
     /// It may change what those give.
     pub inserts: bool,
     /// `SQL_CALC_FOUND_ROWS`, which announces a `FOUND_ROWS()`.
     pub counts_rows: bool,
     /// It only frees a prepared statement, as a client does between a statement and the questions about it.
     pub is_clean_up: bool,
+    /// It only asks about the server or the session's settings, as set-up code does between its `SET`s.
+    pub is_inquiry: bool,
+    /// It may have done part of its work even if it fails.
+    pub is_compound: bool,
+}
+
+/// For a client's call that does the same as a statement.
+impl From<Event> for Effects {
+    fn from(event: Event) -> Self {
+        Self { events: vec![event], ..Self::default() }
+    }
+}
+
+impl Effects {
+    /// Whether it is all the same to other tasks.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.events.is_empty() && !(self.follows_up() | self.inserts | self.counts_rows | self.is_inquiry)
+    }
+
+    /// Whether it belongs with the statement before, so that no other task's should come between.
+    #[inline]
+    pub fn follows_up(&self) -> bool {
+        self.reads_previous | self.reads_insert_id | self.is_clean_up
+    }
+
+    /// Whether it is set-up, if it directly follows the connect.
+    pub fn may_set_up(&self) -> bool {
+        let is_setting = |event: &Event| matches!(event, Event::Set | Event::Autocommit(_));
+        self.events.iter().all(is_setting) && (self.is_inquiry || !self.events.is_empty())
+    }
 }
 
 /// Functions that have to do with the session.
@@ -70,6 +114,7 @@ enum Function {
     NextValue,
     Lock,
     Set,
+    Inquiry,
     Unknown,
 }
 
@@ -84,6 +129,7 @@ fn function(name: &[u8]) -> Option<Function> {
         b"nextval" | b"setval" => Function::NextValue,
         b"get_lock" | b"release_lock" | b"release_all_locks" => Function::Lock,
         b"set_config" | b"setseed" => Function::Set,
+        b"version" | b"current_setting" => Function::Inquiry,
         b"dblink_connect" => Function::Unknown,
         name => {
             let kind = name.strip_prefix(b"pg_advisory_").or_else(|| name.strip_prefix(b"pg_try_advisory_"))?;
@@ -148,6 +194,8 @@ pub fn of_any(sql: &[u8], dialect: Dialect) -> Effects {
         effects.session = Session::Changed;
     }
     effects.is_clean_up &= count == 1;
+    effects.is_inquiry = count == 1 && is_inquiry(&tokens);
+    effects.is_compound = count > 1 || tokens.first().is_some_and(|verb| verb.is_any("call execute"));
     effects
 }
 
@@ -279,7 +327,11 @@ impl Effects {
             Function::InsertId if name == b"last_insert_id" && arguments.first() != Some(&Token::Symbol(b')')) => {
                 self.inserts = true;
             }
-            Function::InsertId => self.reads_insert_id |= !self.inserts,
+            Function::InsertId => {
+                self.reads_insert_id |= !self.inserts;
+                self.reads_sequence |= name == b"currval";
+            }
+            Function::Inquiry => {}
             Function::NextValue => self.inserts = true,
             Function::Lock => return Some(Event::Lock),
             Function::Set => return (!is_local_setting(arguments)).then_some(Event::Set),
@@ -409,9 +461,8 @@ pub fn table_of_insert(sql: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-/// Whether it only asks about the server or the session's settings, as set-up code does between its `SET`s.
-pub fn is_inquiry(sql: &[u8], dialect: Dialect) -> bool {
-    match &*tokens::split(sql, dialect) {
+fn is_inquiry(statement: &[Token]) -> bool {
+    match statement {
         [verb, ..] if verb.is_word("show") => true,
         [verb, Token::Symbol(b'@'), Token::Symbol(b'@'), ..] => verb.is_word("select"),
         [verb, function, Token::Symbol(b'('), ..] => {

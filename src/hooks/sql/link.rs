@@ -1,6 +1,6 @@
 //! A connection as the clean-up after a stopped task sees it. The PHP objects that used it may be gone by then.
 
-use std::{ffi::CStr, rc::Rc};
+use std::{cell::Cell, ffi::CStr, rc::Rc};
 
 use crate::{
     hooks::{
@@ -13,7 +13,7 @@ use crate::{
     reactor::clock::SECOND,
     runtime::{
         Runtime,
-        connections::{Held, Transaction},
+        connections::{Held, Reach, Transaction},
     },
     sched::{Key, Nanos},
     zend::{Result, error::Silence, unwind},
@@ -53,6 +53,13 @@ impl Loss {
 pub trait Link: Cancellable {
     fn is_open(&self) -> bool;
     fn is_in_transaction(&self) -> bool;
+    /// The same, as of the last that the server has said, also while it owes a reply.
+    fn was_in_transaction(&self) -> bool {
+        self.is_in_transaction()
+    }
+    fn has_autocommit(&self) -> bool {
+        true
+    }
     fn owes_reply(&self) -> bool;
     /// Reads and drops what is owed, unless one of the program's objects is reading it.
     fn skip_reply(&self, turn: &Held) -> Result<()>;
@@ -96,26 +103,75 @@ pub fn release_lock(link: &dyn Link, sql: Option<&[u8]>, would_commit: bool, tur
     clean_or_close(link, Loss::Lock, turn, Plan { grace: Some(grace), ..Plan::default() }, release)
 }
 
-/// A transaction, or a reply that is owed, which can outlast the object that began it.
-pub struct Engagement(pub Rc<dyn Link>, pub Key);
+/// A rollback cannot be sent while a reply is owed. Closing the connection rolls back too.
+pub fn make_way_for_rollback(link: &dyn Link, turn: &Held) -> Result<()> {
+    if !link.owes_reply() {
+        return Ok(());
+    }
+    let grace = Grace::for_clean_up(Runtime::get()).unwrap_or_else(|| Grace::of(SECOND));
+    let plan = Plan { grace: Some(grace), ..Plan::default() };
+    clean_or_close(link, Loss::Reply, turn, plan, || link.skip_reply(turn).map(|()| !link.owes_reply()))
+}
 
-impl Transaction for Engagement {
+/// In a gate, so that it parks and obeys cancellation like any other request.
+pub fn run_for_clean_up(link: &dyn Link, sql: &[u8], turn: &Held) -> Result<()> {
+    let mut gate = Gate::enter()?;
+    let plan = Plan { grace: Grace::for_clean_up(gate.runtime), ..Plan::default() };
+    let (result, report) = gate.pass(plan, || if link.is_open() { link.run(sql, turn).map(drop) } else { Ok(()) });
+    if report.was_aborted {
+        unwind::aside(|| link.close(Loss::of_cut_call(), turn))?;
+    }
+    result
+}
+
+/// A reply that only the task which asked for it may read.
+pub struct Reply(pub Rc<dyn Link>, pub Key);
+
+impl Transaction for Reply {
+    fn reach(&self) -> Reach {
+        Reach::Reply
+    }
+
     fn is_open(&self) -> bool {
-        self.0.is_in_transaction() || self.0.owes_reply()
+        self.0.owes_reply()
     }
 
     fn roll_back(&self, turn: &Held) -> Result<bool> {
-        let Self(link, key) = self;
+        leftovers::undo_stopped(self.1, turn, |leftover| *leftover == Leftover::Reply).map(|()| false)
+    }
+}
+
+/// A transaction, which can outlast the object that began it. A reply that is owed may turn out to have begun one.
+pub struct Engagement {
+    link: Rc<dyn Link>,
+    key: Key,
+    has_begun: Cell<bool>,
+}
+
+impl Engagement {
+    pub fn new(link: Rc<dyn Link>, key: Key) -> Self {
+        Self { has_begun: link.was_in_transaction().into(), link, key }
+    }
+}
+
+impl Transaction for Engagement {
+    fn reach(&self) -> Reach {
+        Reach::Groups
+    }
+
+    fn is_open(&self) -> bool {
+        self.has_begun.update(|has_begun| has_begun || self.link.was_in_transaction());
+        self.link.is_in_transaction() || self.link.owes_reply()
+    }
+
+    fn roll_back(&self, turn: &Held) -> Result<bool> {
+        let Self { link, key, has_begun } = self;
         leftovers::undo_stopped(*key, turn, |leftover| *leftover == Leftover::Reply)?;
-        if !link.is_in_transaction() {
+        if has_begun.get() && link.owes_reply() {
+            make_way_for_rollback(&**link, turn)?;
+        } else if !link.is_in_transaction() {
             return Ok(false);
         }
-        let mut gate = Gate::enter()?;
-        let plan = Plan { grace: Grace::for_clean_up(gate.runtime), ..Plan::default() };
-        let (result, report) = gate.pass(plan, || link.run(b"ROLLBACK", turn).map(drop));
-        if report.was_aborted {
-            unwind::aside(|| link.close(Loss::of_cut_call(), turn))?;
-        }
-        result.map(|()| true)
+        run_for_clean_up(&**link, b"ROLLBACK", turn).map(|()| true)
     }
 }

@@ -35,6 +35,7 @@ const PURE_WORDS: &str =
     "concat crc32 md5 sha1 sha2 hashtext hashtextextended cast as bigint int int4 int8 integer text";
 
 /// Each lock is named as in [`Leftover::Lock`].
+#[derive(Clone)]
 pub enum Change {
     Take(&'static str, Option<Vec<u8>>),
     Release(&'static str, Option<Vec<u8>>),
@@ -43,13 +44,6 @@ pub enum Change {
 
 /// A statement's parameters, each by its position from 0 or its name.
 pub type Parameters = Vec<(Value, Value)>;
-
-/// A quick test, which every statement gets.
-#[inline]
-pub fn may_be_in(sql: &[u8]) -> bool {
-    let is_lock = |end: usize| end >= 3 && sql[end - 3..end].eq_ignore_ascii_case(b"loc");
-    memchr::memchr2_iter(b'k', b'K', sql).any(is_lock)
-}
 
 pub fn changes(sql: &[u8], dialect: Dialect, parameters: &Parameters) -> Vec<Change> {
     let (tokens, mut changes) = (tokens::split(sql, dialect), Vec::new());

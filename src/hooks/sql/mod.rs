@@ -1,18 +1,26 @@
-//! What the SQL clients have in common: insert ids, persistent connections, and what a stopped task leaves behind.
+//! What the SQL clients have in common: each task's own outcome and session, and what a stopped task leaves behind.
 #![forbid(unsafe_code)]
 
-#[allow(dead_code, reason = "its users are to come")]
+mod changes;
 pub mod effects;
+mod history;
+pub mod insert_ids;
 mod link;
 mod locks;
+mod own;
+mod shared;
 pub mod statements;
 mod tokens;
 
 use std::rc::Rc;
 
-pub use link::{Link, Loss};
+#[allow(unused_imports, reason = "a pool asks whether set-up is over")]
+pub use history::{
+    Role, carried_outcome, free, is_setting_up, kept_outcome, note_connect, take, transaction_without_waiting,
+};
+pub use link::{Link, Loss, make_way_for_rollback};
 pub use locks::Parameters;
-use rustc_hash::FxHashSet;
+pub use shared::{ensure_rows_are_own, has_others_rows};
 pub use tokens::Dialect;
 
 use super::{
@@ -21,13 +29,16 @@ use super::{
     leftovers::{self, Leftover},
 };
 use crate::{
-    runtime::{connections::Transaction, errors},
-    sched::{Key, Kind, Step, TaskId},
+    runtime::{Runtime, connections::Transaction},
+    sched::{Kind, Step},
     zend::{Call, Result, Value, intercept::Original, persistent, unwind},
 };
 
 pub trait SqlClient: Client {
-    /// `None` for a server whose locks are not followed.
+    /// What the client shows of the connection's last statement.
+    type Outcome: 'static;
+
+    /// `None` for a server whose session is not followed.
     fn dialect(subject: &Value) -> Option<Dialect>;
     fn link(subject: &Value) -> Option<Rc<dyn Link>>;
     /// As [`Link::owes_reply`], but cheap enough for every call.
@@ -36,11 +47,62 @@ pub trait SqlClient: Client {
     fn bound_parameters(_statement: &Value) -> Parameters {
         Parameters::new()
     }
+
+    /// `carried` is the same task's earlier outcome, if what could not be put back of that still holds.
+    fn read_outcome(subject: &Value, carried: Option<&Self::Outcome>) -> Option<Self::Outcome>;
+
+    /// Puts back as much as it can.
+    fn restore_outcome(_subject: &Value, _outcome: &Self::Outcome) {}
+
+    /// Whether a request that succeeds replaces the rest too.
+    const CLEARS_ERRORS: bool = true;
+
+    /// Whether the client has a call for an id that the session keeps.
+    fn can_fetch_insert_id(_subject: &Value) -> bool {
+        false
+    }
+
+    /// Runs inside a gate. It may wait.
+    fn fetch_insert_id(_subject: &Value) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// Asked right after an insert.
+    fn may_have_new_insert_id(_subject: &Value, _has_succeeded: bool) -> bool {
+        true
+    }
+
+    /// A statement's connection object, where the client has one.
+    fn owner(subject: &Value) -> Value {
+        subject.clone()
+    }
+
+    /// Tells that object that we have turned autocommit back on.
+    fn note_autocommit(_owner: &Value) {}
+
+    /// What a [`Role::Discard`] call returns when there is nothing to do.
+    fn result_of_discard(_call: &Call) -> Value {
+        true.into()
+    }
 }
 
 /// For [`Client::transaction`].
 pub fn transaction<C: SqlClient>(subject: &Value) -> Option<Rc<dyn Transaction>> {
-    Some(Rc::new(link::Engagement(C::link(subject)?, C::connection(subject)?)))
+    Some(Rc::new(link::Engagement::new(C::link(subject)?, C::connection(subject)?)))
+}
+
+/// For [`Client::before_free`]. Freeing a statement can wipe the outcome that the connection shows.
+#[inline]
+pub fn before_free<C: SqlClient>(runtime: &Runtime, object: &Value) {
+    shared::forget(object);
+    let me = runtime.connections().caller();
+    if let Some(key) = C::connection(object)
+        && !history::shows_outcome_of(runtime, key, me)
+        && runtime.connections().anothers(key).is_none()
+        && !unwind::is_bailing()
+    {
+        history::show_own_outcome::<C>(runtime, object, key);
+    }
 }
 
 /// For [`Client::after_cancel`].
@@ -58,74 +120,41 @@ pub fn pass<C: SqlClient>(
     original: &Original,
 ) -> Result<()> {
     let result = client::pass::<C>(gate, subject, turn, || original.call());
-    if leftovers::has_any() || (step == Step::Request && C::owes_reply(subject)) {
-        follow_reply::<C>(gate, subject, step);
+    let is_request = step == Step::Request || gate.role.runs_sql();
+    if is_request && history::has_carried() && (C::CLEARS_ERRORS || has_failed(&result, original)) {
+        C::connection(subject).inspect(|&key| history::drop_carried(gate.runtime, key));
+    }
+    if leftovers::has_any() || (is_request && C::owes_reply(subject)) {
+        follow_reply::<C>(gate, subject, is_request);
+    }
+    if let Some(turn) = turn.filter(|turn| gate.runtime.connections().has_lesser_ties(turn.id)) {
+        changes::Changer { runtime: gate.runtime, subject, key: turn.key }.expire::<C>(gate.role.runs_sql());
     }
     result
 }
 
+fn has_failed(result: &Result<()>, original: &Original) -> bool {
+    result.is_err() || original.result().as_bool() == Some(false)
+}
+
 #[inline(never)]
-fn follow_reply<C: SqlClient>(gate: &Gate, subject: &Value, step: Step) {
+fn follow_reply<C: SqlClient>(gate: &Gate, subject: &Value, is_request: bool) {
     let (Some(key), is_owed) = (C::connection(subject), C::owes_reply(subject)) else { return };
-    if step == Step::Request || !is_owed {
+    let connections = gate.runtime.connections();
+    connections.own(key).inspect(|&id| connections.review_reply(id));
+    if is_request || !is_owed {
         leftovers::remove_all(key, |leftover| *leftover == Leftover::Reply);
     }
     // After a fatal error inside the client, nothing is known of its state.
-    if step == Step::Request && is_owed && !unwind::is_bailing() {
+    if is_request && is_owed && !unwind::is_bailing() {
         let Some(link) = C::link(subject) else { return };
-        let connections = gate.runtime.connections();
+        if let Some(id) = connections.own(key).filter(|_| gate.has_hooks) {
+            connections.engage(id, Some(Rc::new(link::Reply(link.clone(), key))));
+        }
         let is_in_others_transaction = !connections.own(key).is_some_and(|id| connections.has_transaction(id));
         let undo = move |turn: &_| link::skip_reply(&*link, is_in_others_transaction, turn);
         leftovers::add(gate.runtime, key, Leftover::Reply, undo);
     }
-}
-
-/// The task that made a connection's last request, and those whose last request on it came earlier.
-#[derive(Default)]
-struct Requesters {
-    last: TaskId,
-    overtaken: FxHashSet<TaskId>,
-}
-
-fn record_request(gate: &Gate, key: Key) {
-    let (me, connections) = (gate.runtime.current_id(), gate.runtime.connections());
-    let full = connections.with_session(key, |Requesters { last, overtaken }| {
-        if *last == me {
-            return None;
-        }
-        overtaken.remove(&me);
-        overtaken.insert(std::mem::replace(last, me));
-        (overtaken.len() == overtaken.capacity()).then(|| std::mem::take(overtaken))
-    });
-    if let Some(mut overtaken) = full {
-        gate.runtime.with_core(|core| overtaken.retain(|&task| core.state(task).is_some()));
-        overtaken.reserve(overtaken.len() + 8);
-        connections.with_session(key, |requesters: &mut Requesters| requesters.overtaken = overtaken);
-    }
-}
-
-/// [`client::take`], which also notes who made the connection's last request.
-#[inline]
-pub fn take<C: Client>(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
-    let turn = client::take::<C>(gate, subject, step)?;
-    if step == Step::Request {
-        turn.map(|turn| turn.key).or_else(|| C::connection(subject)).inspect(|&key| record_request(gate, key));
-    }
-    Ok(turn)
-}
-
-/// The gate of a call whose answer the next request on the connection replaces.
-pub fn insert_id<C: Client>(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
-    let (me, connections) = (gate.runtime.current_id(), gate.runtime.connections());
-    let is_overtaken =
-        |turn: Turn| connections.with_session(turn.key, |it: &mut Requesters| it.overtaken.contains(&me));
-    if client::take::<C>(gate, &C::subject(call), Step::Fetch)?.filter(|_| gate.has_hooks).is_some_and(is_overtaken) {
-        return Err(errors::misuse(
-            "The insert id is lost, because another task used the connection while this one waited. Ask for it \
-             right after the insert, or use a transaction or a Pool",
-        ));
-    }
-    C::call(gate, Step::Fetch, call, original)
 }
 
 /// For a connect: a kept connection is checked with a query, and the second of two new ones would close the first.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Connections, Held, Table};
 use crate::{
-    sched::{ConnectionId, Key},
+    sched::{Bond, ConnectionId, Key},
     zend::{Value, unwind},
 };
 
@@ -51,7 +51,8 @@ impl Connections<'_> {
         let due: Vec<_> = {
             let Table { turns, frees, .. } = &mut self.0.state().connections;
             let is_starting = |id| Some(id) == own && turns.calls(id) == 1 && turns.transaction(id).is_none();
-            let is_unused = |id| turns.holder(id).is_none() || is_starting(id);
+            let is_in_transaction = |id| turns.ties(id).iter().any(|tie| tie.bond != Bond::Session);
+            let is_unused = |id| (turns.holder(id).is_none() || is_starting(id)) && !is_in_transaction(id);
             frees.0.extract_if(|&key, _| turns.find(key).is_none_or(is_unused)).collect()
         };
         let has_any = !due.is_empty();

@@ -13,12 +13,14 @@ use crate::{
         Interest, State, blocking, claims, ending, errors, patience,
         wait::{LENT, MAY_BE_ATOMIC},
     },
-    sched::{self, Activity, ConnectionId, Kind, Nanos, Step, TaskId, Wake},
+    sched::{self, Activity, Bond, ConnectionId, Kind, Nanos, Step, TaskId, Wake},
     zend::{Result, Thrown, fiber, unwind},
 };
 
 /// After this much silence, it is worth asking whether the server is one of our own tasks.
 const PEER_CHECK: Nanos = 20 * MILLISECOND;
+
+const IN_TRANSACTION: &str = "is in a transaction, or has a result that it has not fetched";
 
 #[derive(Clone, Copy)]
 pub(in crate::runtime) struct Loan {
@@ -38,6 +40,11 @@ impl Connections<'_> {
     /// Lets the holder's call go on. The caller asks for the turn again afterwards.
     #[cold]
     pub(super) fn lend_to_holder(self, id: ConnectionId, step: Step) -> Result<()> {
+        if let Some((owner, bond)) = self.tie_in_the_way(id).filter(|_| step != Step::Close) {
+            return Err(
+                self.refuse(owner, if bond == Bond::Session { "has changed its session" } else { IN_TRANSACTION })
+            );
+        }
         let Some(holder) = self.0.state().connections.turns.holder(id) else { return Ok(()) };
         // The server does not say whose lock or push the holder is waiting for.
         let give_up_at = clock::now() + patience::limit(true);
@@ -74,6 +81,12 @@ impl Connections<'_> {
         Ok(())
     }
 
+    fn tie_in_the_way(self, id: ConnectionId) -> Option<(TaskId, Bond)> {
+        let State { connections, core, .. } = &*self.0.state();
+        let tie = connections.turns.ties(id).iter().find(|tie| !tie.admits(core, self.0.current_id()))?;
+        Some((tie.owner, tie.bond))
+    }
+
     fn why_it_cannot_finish(self, id: ConnectionId, holder: TaskId, step: Step) -> Option<&'static str> {
         let state = self.0.state();
         let turns = &state.connections.turns;
@@ -85,7 +98,7 @@ impl Connections<'_> {
             (Activity::Parked, _) if step == Step::Close => None,
             (Activity::Parked, Some(transaction)) if transaction.ends_with_its_replies() => None,
             (Activity::Preempted, _) => Some("is between the calls of one request"),
-            (_, Some(_)) => Some("is in a transaction, or has a result that it has not fetched"),
+            (_, Some(_)) => Some(IN_TRANSACTION),
             // Only the holder's own code knows where its reply ends.
             (Activity::Parked, None) if is_exchange => Some("is in the middle of an exchange"),
             _ => None,
@@ -192,7 +205,7 @@ impl Connections<'_> {
     ) -> Result<std::result::Result<Option<Nanos>, Wake>> {
         let Some(mut loan) = self.returnable_loan() else { return Ok(Ok(None)) };
         let (activity, now) = (self.0.state().connections.turns.activity(loan.connection), clock::now());
-        let has_transaction = self.has_transaction(loan.connection);
+        let has_transaction = self.0.state().connections.turns.transaction(loan.connection).is_some();
         if activity != Activity::Parked && (interests.is_empty() || !has_transaction) {
             return self.hand_back_before_waiting().map(|_| Err(Wake::Retry));
         }

@@ -3,11 +3,12 @@
 mod frees;
 mod loan;
 mod record;
+mod ties;
 mod waits;
 
 use std::rc::Rc;
 
-pub use record::{Held, Transaction};
+pub use record::{Held, Reach, Transaction};
 
 use super::{Runtime, State, blocking, ending, errors};
 use crate::{
@@ -23,6 +24,12 @@ pub(super) struct Table {
 }
 
 impl Table {
+    /// Whether a task that holds no turn may still leave something to do at its end.
+    #[inline(always)]
+    pub fn may_need_tidying(&self) -> bool {
+        !self.frees.is_empty() | self.turns.has_ties()
+    }
+
     /// For the end of the request, when PHP's heap is about to go.
     pub fn leak_values(self) {
         self.turns.into_transactions().for_each(std::mem::forget);
@@ -61,11 +68,16 @@ impl Connections<'_> {
             return self.take(key, step).map(|(id, _)| (id, true));
         }
         self.end_idle_transaction_if(id, |transaction| step == Step::Close || !transaction.is_open());
+        self.review_idle_ties(id);
         let has_reentered = {
             let State { connections, core, .. } = &mut *self.0.state();
             connections.turns.reenter(core, me, id, step)
         };
-        if has_reentered { Ok((id, false)) } else { blocking::unasked(self.0, || self.queue(key, step)) }
+        let taken = if has_reentered { (id, false) } else { blocking::unasked(self.0, || self.queue(key, step))? };
+        if step == Step::Close {
+            self.untie_if(taken.0, |_| true);
+        }
+        Ok(taken)
     }
 
     fn queue(self, key: Key, step: Step) -> Result<(ConnectionId, bool)> {
@@ -91,10 +103,11 @@ impl Connections<'_> {
     /// Like [`Connections::take`] for code that can park, but gives `None` at the deadline.
     pub fn take_until(self, key: Key, step: Step, deadline: Option<Nanos>) -> Result<Option<ConnectionId>> {
         loop {
-            let Some(id) = self.anothers(key).filter(|&id| !self.is_held_by_parent_process(id)) else {
+            let Some(id) = self.in_others_use(key).filter(|&id| !self.is_held_by_parent_process(id)) else {
                 return self.take(key, step).map(|(id, _)| Some(id));
             };
             self.end_idle_transaction_if(id, |transaction| !transaction.is_open());
+            self.review_idle_ties(id);
             let decision = {
                 let State { connections, core, .. } = &mut *self.0.state();
                 connections.turns.ask(core, self.0.current_id(), key, step, true)
@@ -129,14 +142,15 @@ impl Connections<'_> {
 
     /// Whether a task had the turn when this process was forked.
     pub fn is_parents(self, key: Key) -> bool {
-        self.anothers(key).is_some_and(|id| self.is_held_by_parent_process(id))
+        self.in_others_use(key).is_some_and(|id| self.is_held_by_parent_process(id))
     }
 
     #[inline]
     fn is_held_by_parent_process(self, id: ConnectionId) -> bool {
         let state = self.0.state();
-        let other = state.connections.turns.holder(id).filter(|&holder| holder != self.0.current_id());
-        other.is_some_and(|holder| state.core.payload(holder).is_parents)
+        let (turns, is_parents) = (&state.connections.turns, |task| state.core.payload(task).is_parents);
+        let is_others = |task| task != self.0.current_id() && is_parents(task);
+        turns.holder(id).is_some_and(is_others) || turns.ties(id).iter().any(|tie| is_others(tie.owner))
     }
 
     #[cold]
@@ -179,9 +193,23 @@ impl Connections<'_> {
         turns.find(key).and_then(|id| Some((id, turns.holder(id)?)))
     }
 
+    /// Whether anybody holds its turn, or has tied it.
     #[inline]
     pub fn is_taken(self, key: Key) -> bool {
-        self.holder(key).is_some()
+        let turns = &self.0.state().connections.turns;
+        turns.find(key).is_some_and(|id| turns.holder(id).is_some() || !turns.ties(id).is_empty())
+    }
+
+    /// The connection, if another task holds its turn or keeps the running one out.
+    pub fn in_others_use(self, key: Key) -> Option<ConnectionId> {
+        let State { connections: Table { turns, .. }, core, .. } = &*self.0.state();
+        turns.find(key).filter(|&id| !turns.blockers(core, self.0.current_id(), id).is_empty())
+    }
+
+    /// Whether the task holds a turn, or has tied one.
+    pub(super) fn has_any(self, task: TaskId) -> bool {
+        let state = self.0.state();
+        !state.core.turns_of(task).is_empty() || !state.connections.turns.tied_by(task).is_empty()
     }
 
     /// The connection, if the running task holds its turn.
@@ -202,12 +230,14 @@ impl Connections<'_> {
     /// Gives up the turns of a task that has ended, so that nobody waits for it or joins its transaction.
     pub(super) fn abandon(self, task: TaskId) -> Result<()> {
         let mut result = self.hand_back();
+        let is_own = self.0.with_core(|core| !core.payload(task).is_stand_in && !core.payload(task).is_parents);
+        self.seize_tied(task, is_own);
         while let Some(id) = { self.0.state().core.turns_of(task).last().copied() } {
             let transaction = self.0.state().connections.turns.begin_abandoning(id);
-            let is_own = self.0.with_core(|core| !core.payload(task).is_stand_in && !core.payload(task).is_parents);
             if let Some(transaction) = transaction.filter(|open| is_own && open.is_open()) {
                 result = result.and(self.roll_back(task, &*transaction));
             }
+            result = result.and(self.roll_back_tied(task, id));
             if self.0.state().connections.turns.holder(id) == Some(task) {
                 self.free_deferred(Some(id));
                 let ended = {

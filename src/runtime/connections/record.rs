@@ -5,12 +5,26 @@ use std::{any::Any, rc::Rc};
 use super::Connections;
 use crate::{
     runtime::State,
-    sched::{ConnectionId, Key, Kind},
+    sched::{Bond, ConnectionId, Key, Kind},
     zend::Result,
 };
 
-/// What keeps a turn with its holder for longer than one request.
+/// Who may use a connection while a [`Transaction`] is open.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// The task that began it, which keeps the turn.
+    Task,
+    /// The same, but it is only a reply that the task has yet to read.
+    Reply,
+    /// The children of its groups too, by turns.
+    Groups,
+}
+
+/// What keeps a connection with a task for longer than one request.
 pub trait Transaction {
+    fn reach(&self) -> Reach {
+        Reach::Task
+    }
     /// False once it has ended, or the connection is gone. It must not wait or run PHP code.
     fn is_open(&self) -> bool;
     /// Whether it is only replies that are owed, which the holder reads without any more of the user's code.
@@ -18,7 +32,9 @@ pub trait Transaction {
         false
     }
     /// Returns whether there was anything to undo.
-    fn roll_back(&self, turn: &Held) -> Result<bool>;
+    fn roll_back(&self, _turn: &Held) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// Proof that the caller holds a connection's turn, so that nobody closes it during a wait.
@@ -44,9 +60,17 @@ impl Connections<'_> {
         (self.0.state().connections.turns.holder(id) == Some(self.0.current_id())).then(Held::new)
     }
 
+    /// Is there unless another task holds the turn. Without the turn, it is good for code that cannot park.
+    pub fn proof_of_sole_use(self, key: Key) -> Option<Held> {
+        self.anothers(key).is_none().then(Held::new)
+    }
+
+    /// Whether the holder is in a transaction that it, or a task that it has joined, began.
     #[inline]
     pub fn has_transaction(self, id: ConnectionId) -> bool {
-        self.0.state().connections.turns.transaction(id).is_some()
+        let turns = &self.0.state().connections.turns;
+        turns.transaction(id).is_some_and(|it| it.reach() != Reach::Reply)
+            || turns.ties(id).iter().any(|tie| tie.bond == Bond::Transaction)
     }
 
     pub(in crate::runtime) fn is_another_in_transaction(self) -> bool {
@@ -60,13 +84,47 @@ impl Connections<'_> {
     }
 
     pub fn is_transaction_open(self, id: ConnectionId) -> bool {
+        self.review_ties(id);
         let transaction = self.0.state().connections.turns.transaction(id).cloned();
-        transaction.is_some_and(|transaction| transaction.is_open())
+        transaction.is_none_or(|transaction| transaction.is_open() || transaction.reach() == Reach::Reply)
+            && self.has_transaction(id)
     }
 
+    /// `None` ends the transaction, with its savepoints.
     pub fn set_transaction(self, id: ConnectionId, transaction: Option<Rc<dyn Transaction>>) {
+        match transaction {
+            Some(transaction) if transaction.reach() == Reach::Groups => self.tie(id, Bond::Transaction, transaction),
+            Some(_) => self.engage(id, transaction),
+            None => {
+                self.engage(id, None);
+                self.untie_if(id, |tie| tie.bond != Bond::Session);
+            }
+        }
+    }
+
+    /// Sets what keeps the turn with its holder, and leaves the ties alone.
+    pub fn engage(self, id: ConnectionId, transaction: Option<Rc<dyn Transaction>>) {
         let replaced = self.0.state().connections.turns.set_transaction(id, transaction);
         drop(replaced);
+    }
+
+    /// Call after a call that may have read the last of a reply.
+    pub fn review_reply(self, id: ConnectionId) {
+        let engagement = self.0.state().connections.turns.transaction(id).cloned();
+        if engagement.is_some_and(|it| it.reach() == Reach::Reply && !it.is_open()) {
+            self.engage(id, None);
+        }
+    }
+
+    #[inline]
+    pub(super) fn review_idle_ties(self, id: ConnectionId) {
+        let is_due = {
+            let turns = &self.0.state().connections.turns;
+            turns.has_ties() && turns.calls(id) == 0
+        };
+        if is_due {
+            self.review_ties(id);
+        }
     }
 
     #[inline]
@@ -76,12 +134,14 @@ impl Connections<'_> {
             turns.transaction(id).filter(|_| turns.calls(id) == 0).cloned()
         };
         if idle.is_some_and(|transaction| is_over(&*transaction)) {
-            self.set_transaction(id, None);
+            self.engage(id, None);
         }
     }
 
     /// Call when a transaction may have ended outside any turn.
     pub fn review(self, key: Key) {
+        let Some(id) = ({ self.0.state().connections.turns.find(key) }) else { return };
+        self.review_idle_ties(id);
         let Some((id, holder)) = self.holder(key) else { return };
         self.end_idle_transaction_if(id, |transaction| !transaction.is_open());
         if holder != self.0.current_id() {

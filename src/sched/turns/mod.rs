@@ -1,11 +1,14 @@
 //! Taking turns on shared connections: one record for each, which is a fair lock.
 //!
 //! A holder keeps its turn between calls, so that it can fetch what belongs to its request. It loses the turn when it
-//! starts another request or waits for something else, unless a transaction is open.
+//! starts another request or waits for something else, unless the connection is engaged.
+//!
+//! A [`Tie`] outlasts turns, and limits them to one task's family.
 
 mod cycles;
 mod key;
 mod step;
+mod ties;
 
 pub use key::{Key, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,6 +16,7 @@ use slotmap::SlotMap;
 use smallvec::SmallVec;
 use step::Keep;
 pub use step::Step;
+pub use ties::{Bond, Claim, Lineage, Tie};
 
 use super::{Core, ListId, TaskId, Wake};
 
@@ -54,8 +58,8 @@ struct Queues {
     closers: ListId,
 }
 
-/// It exists while somebody holds the turn or it has details, and for good for a socket's side, which has no state.
-/// Only a held turn has queues or a transaction.
+/// It exists while somebody holds the turn or it has ties or details, and for good for a socket's side, which has no state.
+/// Only a turn that is held or tied has queues, and only a held one has a transaction.
 struct Record<X, D> {
     key: Key,
     holder: Option<TaskId>,
@@ -70,7 +74,12 @@ struct Record<X, D> {
     /// Whether the holder is parked inside the call itself, and not in a callback.
     is_parked: bool,
     queues: Option<Queues>,
+    /// What keeps the turn itself with its holder, such as Redis's MULTI or a reply that is owed.
     transaction: Option<X>,
+    /// The outermost first.
+    ties: Vec<Tie<X>>,
+    /// Saves looking through the queue at each of a transaction's statements.
+    admits_no_waiter: bool,
     details: Option<D>,
 }
 
@@ -91,7 +100,10 @@ impl<X, D> Record<X, D> {
 
     /// Whether the holder has had its reply, and others are waiting.
     fn is_due_to_others<P, V>(&self, core: &Core<P, V>) -> bool {
-        self.is_idle() && self.keep == Keep::ForReply && self.queues.is_some_and(|it| !core.is_empty(it.waiters))
+        self.is_idle()
+            && self.keep == Keep::ForReply
+            && !self.admits_no_waiter
+            && self.queues.is_some_and(|it| !core.is_empty(it.waiters))
     }
 }
 
@@ -103,11 +115,20 @@ pub struct Turns<X, D> {
     records: SlotMap<ConnectionId, Record<X, D>>,
     /// The records that have queues.
     contended: FxHashSet<ConnectionId>,
+    /// Each task's ties.
+    tied: FxHashMap<TaskId, ConnectionIds>,
+    untied: Option<ListId>,
 }
 
 impl<X, D> Default for Turns<X, D> {
     fn default() -> Self {
-        Self { ids: FxHashMap::default(), records: SlotMap::with_key(), contended: FxHashSet::default() }
+        Self {
+            ids: FxHashMap::default(),
+            records: SlotMap::with_key(),
+            contended: FxHashSet::default(),
+            tied: FxHashMap::default(),
+            untied: None,
+        }
     }
 }
 
@@ -144,6 +165,8 @@ impl<X, D> Turns<X, D> {
                 is_parked: false,
                 queues: None,
                 transaction: None,
+                ties: Vec::new(),
+                admits_no_waiter: false,
                 details: None,
             })
         })
@@ -174,10 +197,10 @@ impl<X, D> Turns<X, D> {
 
     /// Whether asking would mean a wait.
     #[inline]
-    pub fn would_queue<P, V>(&self, core: &Core<P, V>, me: TaskId, key: Key, step: Step) -> bool {
+    pub fn would_queue<P: Lineage, V>(&self, core: &Core<P, V>, me: TaskId, key: Key, step: Step) -> bool {
         self.find(key).map(|id| &self.records[id]).is_some_and(|record| match record.holder {
             Some(holder) if holder == me => step.begins_request() && record.is_due_to_others(core),
-            holder => holder.is_some(),
+            holder => holder.is_some() || !record.admits(core, me),
         })
     }
 
@@ -197,7 +220,7 @@ impl<X, D> Turns<X, D> {
         self.records.get(id).is_some_and(|record| record.was_configured)
     }
 
-    /// Takes a turn that nobody holds. Otherwise it names the record, and changes nothing.
+    /// Takes a turn that nobody holds or has tied. Otherwise it names the record, and changes nothing.
     #[inline]
     pub fn take_if_free<P, V>(
         &mut self,
@@ -207,7 +230,7 @@ impl<X, D> Turns<X, D> {
     ) -> Result<ConnectionId, ConnectionId> {
         let id = self.find_or_add(key);
         let record = &mut self.records[id];
-        if record.holder.is_some() {
+        if record.holder.is_some() || !record.ties.is_empty() {
             return Err(id);
         }
         Self::give(core, record, id, me);
@@ -231,7 +254,14 @@ impl<X, D> Turns<X, D> {
     }
 
     /// Asks for a turn. Code that cannot wait goes before those who do, and interrupts nobody.
-    pub fn ask<P, V>(&mut self, core: &mut Core<P, V>, me: TaskId, key: Key, step: Step, can_wait: bool) -> Decision {
+    pub fn ask<P: Lineage, V>(
+        &mut self,
+        core: &mut Core<P, V>,
+        me: TaskId,
+        key: Key,
+        step: Step,
+        can_wait: bool,
+    ) -> Decision {
         loop {
             let id = match self.take_if_free(core, me, key) {
                 Ok(id) => return Decision::Taken(id),
@@ -241,7 +271,13 @@ impl<X, D> Turns<X, D> {
                 return Decision::Taken(id);
             }
             let record = &mut self.records[id];
-            if !can_wait && (record.is_just_granted || record.is_idle()) {
+            if step != Step::Close && !record.admits(core, me) {
+                match self.queue(core, me, id, step, can_wait) {
+                    Decision::Deadlock { holder } if self.invite(core, holder, me, id) => continue,
+                    decision => return decision,
+                }
+            }
+            if record.holder.is_none() || (!can_wait && (record.is_just_granted || record.is_idle())) {
                 Self::take_away(core, record, id);
                 Self::give(core, record, id, me);
                 return Decision::Taken(id);
@@ -253,7 +289,7 @@ impl<X, D> Turns<X, D> {
         }
     }
 
-    fn queue<P, V>(
+    fn queue<P: Lineage, V>(
         &mut self,
         core: &mut Core<P, V>,
         me: TaskId,
@@ -262,19 +298,21 @@ impl<X, D> Turns<X, D> {
         can_wait: bool,
     ) -> Decision {
         let record = &mut self.records[id];
-        let holder = record.holder.expect("a turn that is not free has a holder");
+        let holder = record.holder;
+        record.admits_no_waiter = false;
         let queues = *record.queues.get_or_insert_with(|| {
             self.contended.insert(id);
             Queues { waiters: core.create_list(), closers: core.create_list() }
         });
         if can_wait {
-            if step == Step::Close && record.is_parked {
+            if let Some(holder) = holder.filter(|_| step == Step::Close && record.is_parked) {
                 core.wake(holder, Wake::Closed);
             }
             // The holder may be waiting for one of these, which is no cycle.
             self.release_idle(core, me);
         }
-        if self.awaited_by(core, holder).contains(&me) {
+        let blockers = if step == Step::Close { holder.into_iter().collect() } else { self.blockers(core, me, id) };
+        if let Some(holder) = blockers.into_iter().find(|&other| self.awaited_by(core, other).contains(&me)) {
             return Decision::Deadlock { holder };
         }
         Decision::Queue(id, if step == Step::Close { queues.closers } else { queues.waiters })
@@ -289,7 +327,13 @@ impl<X, D> Turns<X, D> {
     /// Ends one call. Gives the transaction, if that has ended with it.
     #[inline]
     #[must_use]
-    pub fn leave<P, V>(&mut self, core: &mut Core<P, V>, me: TaskId, id: ConnectionId, step: Step) -> Option<X> {
+    pub fn leave<P: Lineage, V>(
+        &mut self,
+        core: &mut Core<P, V>,
+        me: TaskId,
+        id: ConnectionId,
+        step: Step,
+    ) -> Option<X> {
         // A user's Fiber can take a call out of the task that began it.
         let record = self.records.get_mut(id).filter(|record| record.holder == Some(me))?;
         let keep = if record.has_closer(core) { Keep::Nothing } else { step.keep() };
@@ -315,28 +359,30 @@ impl<X, D> Turns<X, D> {
     }
 
     /// Gives a turn to the next in line. It has no transaction.
-    fn pass_on<P, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
+    fn pass_on<P: Lineage, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
         let record = &mut self.records[id];
         Self::take_away(core, record, id);
         if let Some(queues) = record.queues {
-            if let Some(next) = core.grant(queues.closers).or_else(|| core.grant(queues.waiters)) {
+            if let Some(next) = core.grant(queues.closers).or_else(|| record.grant_admitted(core, queues.waiters)) {
                 Self::give(core, record, id, next);
                 record.is_just_granted = true;
                 return;
             }
-            [queues.waiters, queues.closers].into_iter().for_each(|list| core.destroy_list(list));
-            record.queues = None;
-            self.contended.remove(&id);
+            if core.is_empty(queues.waiters) {
+                [queues.waiters, queues.closers].into_iter().for_each(|list| core.destroy_list(list));
+                record.queues = None;
+                self.contended.remove(&id);
+            }
         }
         (record.calls, record.keep) = (0, Keep::Nothing);
-        if record.details.is_none() && !record.key.is_socket_side() {
+        if record.details.is_none() && record.ties.is_empty() && !record.key.is_socket_side() {
             self.ids.remove(&record.key);
             self.records.remove(id);
         }
     }
 
     /// Passes a turn on unless a call or a transaction is using it.
-    pub fn release_if_idle<P, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
+    pub fn release_if_idle<P: Lineage, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
         if self.records.get(id).is_some_and(|record| record.holder.is_some() && record.is_idle()) {
             self.pass_on(core, id);
         }
@@ -344,14 +390,14 @@ impl<X, D> Turns<X, D> {
 
     /// Call when a task is about to wait.
     #[inline(always)]
-    pub fn release_idle<P, V>(&mut self, core: &mut Core<P, V>, task: TaskId) {
+    pub fn release_idle<P: Lineage, V>(&mut self, core: &mut Core<P, V>, task: TaskId) {
         if core.tasks[task].turns.is_some() {
             self.release_each_idle(core, task);
         }
     }
 
     #[inline(never)]
-    fn release_each_idle<P, V>(&mut self, core: &mut Core<P, V>, task: TaskId) {
+    fn release_each_idle<P: Lineage, V>(&mut self, core: &mut Core<P, V>, task: TaskId) {
         // From the back, because passing one on moves the last into its place.
         for index in (0..core.turns_of(task).len()).rev() {
             self.release_if_idle(core, core.turns_of(task)[index]);
@@ -393,7 +439,10 @@ impl<X, D> Turns<X, D> {
     }
 
     pub fn transaction_holders(&self) -> impl Iterator<Item = TaskId> {
-        self.records.values().filter(|record| record.transaction.is_some()).filter_map(|record| record.holder)
+        self.records.values().flat_map(|record| {
+            let ties = record.ties.iter().filter(|tie| tie.bond == Bond::Transaction);
+            ties.map(|tie| tie.owner).chain(record.holder.filter(|_| record.transaction.is_some()))
+        })
     }
 
     /// Gives the one that it replaces. A turn that nobody holds takes none, and gives it back.
@@ -424,7 +473,7 @@ impl<X, D> Turns<X, D> {
     pub fn forget(&mut self, key: Key) -> Option<D> {
         let id = self.find(key)?;
         let details = self.records[id].details.take();
-        if self.records[id].holder.is_none() {
+        if self.records[id].holder.is_none() && self.records[id].ties.is_empty() {
             self.ids.remove(&key);
             self.records.remove(id);
         }
@@ -433,12 +482,14 @@ impl<X, D> Turns<X, D> {
 
     /// Empties the table, and gives the transactions that were still open.
     pub fn into_transactions(self) -> impl Iterator<Item = X> {
-        self.records.into_iter().filter_map(|(_, record)| record.transaction)
+        self.records
+            .into_iter()
+            .flat_map(|(_, record)| record.ties.into_iter().map(|tie| tie.state).chain(record.transaction))
     }
 
     #[cfg(test)]
     #[allow(dead_code, reason = "tests/sched includes this module and uses it")]
     pub fn record_count(&self) -> usize {
-        self.ids.len().max(self.records.len()).max(self.contended.len())
+        self.ids.len().max(self.records.len()).max(self.contended.len()).max(self.tied.len())
     }
 }

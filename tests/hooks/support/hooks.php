@@ -52,6 +52,16 @@ function resultOf(Task $task): string
     return outcome(static fn() => $task->await(PATIENCE));
 }
 
+/** What the call returns, or the first sentence of what it throws. */
+function outcomeWithReason(Closure $call): string
+{
+    try {
+        return describe($call());
+    } catch (Throwable $error) {
+        return $error::class . ': ' . explode('. ', $error->getMessage())[0];
+    }
+}
+
 function inTask(Closure $body): mixed
 {
     return (new Scheduler())

@@ -15,7 +15,7 @@ function showSharing(string $name, Closure $connect): void
         'dropped' => [dropsConnectionWhileBusy(...), '["holder"]'],
         'top-level' => [queriesAtTopLevelWhileBusy(...), '[true, ["holder"]]'],
         'handler' => [queriesInOutputHandlerWhileBusy(...), '["throws Error", ["holder"]]'],
-        'child' => [awaitsChildInsideTransaction(...), 'throws DeadlockError'],
+        'child' => [awaitsChildInsideTransaction(...), '[["1"]]'],
         'pool' => [borrowsFromPool(...), '{served: 4, failed: 3, cancelled: 3, afterwards: [["1"], ["1"]]}'],
     ];
     echo "{$name}:";
@@ -118,7 +118,7 @@ function queriesInOutputHandlerWhileBusy(Scheduler $scheduler, Closure $connect)
     return [$result, $finish()];
 }
 
-/** The child needs the turn that its parent keeps while it waits for the child. */
+/** A group's child joins its parent's transaction. */
 function awaitsChildInsideTransaction(Scheduler $scheduler, Closure $connect): mixed
 {
     $client = $connect();

@@ -56,3 +56,9 @@ pub fn parameters(value: &Value) -> Vec<Value> {
         .map_while(|index| unsafe { fs_mysqli_parameter(statement, index).as_ref().map(|it| Value::copied(it)) })
         .collect()
 }
+
+pub fn is_identical(first: &Value, second: &Value) -> bool {
+    let is_nan = |value: &Value| value.as_float().is_some_and(f64::is_nan);
+    // SAFETY: both are valid, and neither is a reference.
+    (is_nan(first) && is_nan(second)) || unsafe { zend_is_identical(first.as_ptr(), second.as_ptr()) }
+}

@@ -1,6 +1,7 @@
 //! mysqli. Links, statements and unbuffered results share their connection's turn.
 
 mod ffi;
+mod outcome;
 
 use std::{marker::PhantomData, rc::Rc};
 
@@ -10,38 +11,74 @@ use super::mysqlnd::{self, Connection};
 use crate::{
     hooks::{
         client::{Client, object_key},
-        gate::Gate,
+        gate::{Gate, Gated, Turn},
         setup::{Gates, Libraries, is_listed},
         sql::{
-            self, Dialect, Link, Parameters, SqlClient,
-            statements::{self, Prepare, Prepares},
+            self, Dialect, Link, Parameters, Role, SqlClient,
+            effects::{Effects, Event},
+            statements::{self, Like, Prepare, Prepares, Using},
         },
     },
-    runtime::connections::Transaction,
+    runtime::{Runtime, connections::Transaction, errors},
     sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
         foreign::{KnownClass, ObjectNumber},
+        handlers::ReadProperty,
         intercept::{Function, Original},
     },
 };
 
 /// `name` is a method's, or what follows "mysqli_" or "mysqli_stmt_" in a function's.
 fn add_gate(gates: &mut Gates, function: Function, class: &str, name: &str) {
-    const REQUESTS: &str =
-        "begin_transaction autocommit change_user select_db set_charset ping kill refresh stat __construct";
+    const REQUESTS: &str = "begin_transaction ping kill refresh stat __construct";
+    const READS: &str = "fetch get_result store_result data_seek num_rows affected_rows insert_id errno error \
+        error_list sqlstate more_results next_result";
+    let like = |effects| Like::<Mysqli>(effects, PhantomData);
+    let using = |step, role| Using::<Mysqli>(step, role, PhantomData);
     match (class, name) {
         ("mysqli", "close" | "connect" | "real_connect" | "__construct") => gates.step::<Mysqli>(function, Step::Close),
         ("mysqli", "poll") => {}
-        ("mysqli", "insert_id") => gates.add(function, sql::insert_id::<Mysqli>),
+        ("mysqli", _) if is_listed(name, outcome::PROPERTIES) => gates.add(function, outcome::Getter(name.into())),
+        ("mysqli", "change_user" | "select_db" | "set_charset") => gates.add(function, like(|_| Event::Set.into())),
+        ("mysqli", "autocommit") => gates.add(function, like(|_| Event::Autocommit(false).into())),
+        ("mysqli", "savepoint") => gates.add(function, like(|call| Event::Savepoint(savepoint(call)).into())),
+        ("mysqli", "release_savepoint") => gates.add(function, like(|call| Event::Release(savepoint(call)).into())),
+        (_, "get_warnings") => gates.add(function, get_warnings),
         (_, "query" | "real_query" | "multi_query" | "execute_query") => {
             gates.add(function, statements::query::<Mysqli>)
         }
         (_, "prepare") | ("mysqli_stmt", "__construct") => gates.intercept(function, Prepare::<Mysqli>(PhantomData)),
         (_, "execute") => gates.add(function, statements::execute::<Mysqli>),
-        (_, "bind_param" | "send_long_data") => gates.step::<Mysqli>(function, Step::Compose),
+        (_, "bind_param" | "send_long_data") => gates.add(function, using(Step::Compose, Role::Bind)),
+        ("mysqli_stmt", "bind_result") => gates.add(function, using(Step::Fetch, Role::BindOutput)),
+        ("mysqli_stmt", "reset") => gates.add(function, using(Step::Fetch, Role::Discard)),
+        ("mysqli_stmt", "free_result") => gates.add(function, free_result),
+        ("mysqli_stmt", _) if is_listed(name, READS) => gates.add(function, using(Step::Fetch, Role::Read)),
         _ => gates.step::<Mysqli>(function, if is_listed(name, REQUESTS) { Step::Request } else { Step::Fetch }),
     }
+}
+
+fn savepoint(call: &Call) -> Vec<u8> {
+    statements::texts(call).next().and_then(|name| Some(name.as_bytes()?.to_ascii_lowercase())).unwrap_or_default()
+}
+
+/// It asks the server, if there are any.
+fn get_warnings(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let subject = Mysqli::subject(call);
+    if LINK.is_class_of(&subject)
+        && sql::kept_outcome::<Mysqli>(gate.runtime, &subject).is_some_and(|it| it.warning_count == 0)
+    {
+        original.set_result(false);
+        return Ok(());
+    }
+    Like::<Mysqli>(|_| Effects { reads_previous: true, ..Effects::default() }, PhantomData).call(gate, call, original)
+}
+
+fn free_result(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    Using::<Mysqli>(Step::Fetch, Role::Discard, PhantomData)
+        .call(gate, call, original)
+        .map(|()| original.set_result(()))
 }
 
 pub struct Mysqli;
@@ -99,8 +136,15 @@ impl Client for Mysqli {
         sql::explain_cut::<Self>(subject);
     }
 
-    fn save_outcome(subject: &Value) -> Option<Box<dyn FnOnce()>> {
-        Some(Box::new(ffi::connection(subject)?.save_outcome()))
+    const PROPERTY: Option<ReadProperty> = Some(outcome::property);
+
+    fn before_free(runtime: &Runtime, object: &Value) {
+        sql::before_free::<Self>(runtime, object);
+    }
+
+    #[inline]
+    fn take(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
+        sql::take::<Self>(gate, subject, step)
     }
 
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
@@ -109,7 +153,7 @@ impl Client for Mysqli {
         let link = object_key(&subject).filter(|_| LINK.is_class_of(&subject));
         let link_step = if step == Step::Close { Step::Close } else { Step::Brief };
         loop {
-            let turn = sql::take::<Self>(gate, &subject, step)?;
+            let turn = take_keeping_variables(gate, &subject, step)?;
             let link = link.filter(|&link| turn.is_none() || step == Step::Close || connections.is_taken(link));
             let link_turn = link.map_or(Ok(None), |link| gate.take(link, link_step))?;
             if link_turn.is_some_and(|it| it.has_waited) && Self::connection(&subject) != turn.map(|it| it.key) {
@@ -123,7 +167,12 @@ impl Client for Mysqli {
                 let kept = ffi::connection(&subject).filter(Connection::has_dependants);
                 turn.filter(|_| kept.is_none()).inspect(|turn| gate.release(turn.key));
                 Self::connection(&subject).inspect(|&key| connections.forget(key));
-                return gate.pass_plainly(original);
+                gate.pass_plainly(original)?;
+                sql::note_connect::<Self>(
+                    gate.runtime,
+                    &Some(original.result()).filter(|it| LINK.is_class_of(it)).unwrap_or(subject),
+                );
+                return Ok(());
             } else {
                 return sql::pass::<Self>(gate, &subject, turn, step, original);
             }
@@ -131,7 +180,39 @@ impl Client for Mysqli {
     }
 }
 
+/// Bound variables are read only once the turn has come, and another task may have assigned to them by then.
+#[inline]
+fn take_keeping_variables(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
+    let would_wait = |key| gate.runtime.connections().would_queue(key, step);
+    if gate.role != Role::ExecuteBound || !Mysqli::connection(subject).is_some_and(would_wait) {
+        return Mysqli::take(gate, subject, step);
+    }
+    let before = ffi::parameters(subject);
+    let turn = Mysqli::take(gate, subject, step)?;
+    if before.iter().zip(ffi::parameters(subject)).all(|(before, now)| ffi::is_identical(before, &now)) {
+        return Ok(turn);
+    }
+    Err(errors::misuse(
+        "Another task changed a variable that is bound to this statement while this one waited for the connection. \
+         Pass the values to execute(), or prepare a statement in each task",
+    ))
+}
+
 impl SqlClient for Mysqli {
+    type Outcome = mysqlnd::Outcome;
+
+    fn read_outcome(subject: &Value, _: Option<&Self::Outcome>) -> Option<Self::Outcome> {
+        Some(ffi::connection(subject)?.outcome())
+    }
+
+    fn restore_outcome(subject: &Value, outcome: &Self::Outcome) {
+        ffi::connection(subject).inspect(|connection| connection.set_outcome(outcome));
+    }
+
+    fn may_have_new_insert_id(subject: &Value, has_succeeded: bool) -> bool {
+        has_succeeded && ffi::connection(subject).is_some_and(|connection| connection.may_have_insert_id())
+    }
+
     fn dialect(_: &Value) -> Option<Dialect> {
         Some(Dialect::Mysql)
     }
@@ -151,6 +232,10 @@ impl SqlClient for Mysqli {
 }
 
 impl Prepares for Mysqli {
+    fn role_of_execute(call: &Call) -> Role {
+        if call.values().any(|argument| argument.entries().is_some()) { Role::Execute } else { Role::ExecuteBound }
+    }
+
     fn statement(call: &Call, result: &Value) -> Option<Key> {
         let candidates = [result.clone(), call.receiver().into(), call.value(0)];
         ObjectNumber::of(candidates.iter().find(|it| STATEMENT.is_class_of(it))?).map(|it| Kind::Object.named(it))

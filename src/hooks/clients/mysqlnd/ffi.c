@@ -6,7 +6,7 @@
 typedef struct {
 	uint64_t affected_rows, insert_id;
 	unsigned int warning_count, field_count, error_number;
-	char sqlstate[6], error[513];
+	char sqlstate[6], error[513], info[256];
 } fs_mysqlnd_outcome;
 
 #if __has_include("ext/mysqlnd/mysqlnd.h")
@@ -15,6 +15,10 @@ typedef struct {
 #include "ext/mysqlnd/mysqlnd_debug.h"
 #include "ext/mysqlnd/mysqlnd_ext_plugin.h"
 #include "ext/mysqlnd/mysqlnd_wireprotocol.h"
+
+/* mysqlnd may be loaded after us, so its allocator is looked up. */
+static struct st_mysqlnd_allocator_methods *allocator;
+#define mysqlnd_allocator (*allocator)
 
 static bool (*is_call_cut)(void);
 static void (*init_eof_packet)(MYSQLND_PACKET_EOF *);
@@ -58,7 +62,7 @@ static enum_func_status receive_unless_unfilled(MYSQLND_PFC *const codec, MYSQLN
 	return codec == codec_with_unfilled_buffer && is_call_cut() ? FAIL : receive(codec, vio, buffer, size, stats, error);
 }
 
-bool fs_mysqlnd_install(void *plugin_methods, bool (*is_cut)(void))
+bool fs_mysqlnd_install(void *plugin_methods, void *allocator_methods, bool (*is_cut)(void))
 {
 	struct st_mysqlnd_plugin_methods_xetters *methods = plugin_methods;
 	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_protocol_payload_decoder_factory) *protocol = methods->protocol.get();
@@ -66,6 +70,7 @@ bool fs_mysqlnd_install(void *plugin_methods, bool (*is_cut)(void))
 	if (!is_call_cut) {
 		MYSQLND_PACKET_EOF sample;
 		is_call_cut = is_cut;
+		allocator = allocator_methods;
 		init_eof_packet = protocol->init_eof_packet;
 		init_eof_packet(&sample);
 		original_eof_methods = eof_methods = *sample.header.m;
@@ -93,6 +98,21 @@ bool fs_mysqlnd_in_transaction(void *connection)
 {
 	MYSQLND_CONN_DATA *data = connection;
 	return data->state.state == CONN_READY && (data->upsert_status->server_status & SERVER_STATUS_IN_TRANS);
+}
+
+bool fs_mysqlnd_was_in_transaction(void *connection)
+{
+	return ((MYSQLND_CONN_DATA *) connection)->upsert_status->server_status & SERVER_STATUS_IN_TRANS;
+}
+
+bool fs_mysqlnd_has_autocommit(void *connection)
+{
+	return ((MYSQLND_CONN_DATA *) connection)->upsert_status->server_status & SERVER_STATUS_AUTOCOMMIT;
+}
+
+bool fs_mysqlnd_may_have_insert_id(void *connection)
+{
+	return ((MYSQLND_CONN_DATA *) connection)->upsert_status->last_insert_id || fs_mysqlnd_awaits_reply(connection);
 }
 
 bool fs_mysqlnd_is_open(void *connection)
@@ -183,6 +203,7 @@ void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out)
 	out->error_number = data->error_info->error_no;
 	strlcpy(out->sqlstate, data->error_info->sqlstate, sizeof out->sqlstate);
 	strlcpy(out->error, data->error_info->error, sizeof out->error);
+	strlcpy(out->info, data->last_message.s ? data->last_message.s : "", sizeof out->info);
 }
 
 void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outcome)
@@ -195,17 +216,25 @@ void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outc
 		data->field_count = outcome->field_count;
 		SET_EMPTY_ERROR(data->error_info);
 		SET_CLIENT_ERROR(data->error_info, outcome->error_number, outcome->sqlstate, outcome->error);
+		if (data->last_message.s) {
+			mnd_efree(data->last_message.s);
+		}
+		data->last_message.l = strlen(outcome->info);
+		data->last_message.s = *outcome->info ? mnd_pestrndup(outcome->info, data->last_message.l, false) : NULL;
 	}
 }
 #else
 void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out) {}
 void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outcome) {}
-bool fs_mysqlnd_install(void *plugin_methods, bool (*is_cut)(void)) { return false; }
+bool fs_mysqlnd_install(void *plugin_methods, void *allocator_methods, bool (*is_cut)(void)) { return false; }
 void fs_mysqlnd_retain(void *connection) {}
 void fs_mysqlnd_release(void *connection) {}
 unsigned fs_mysqlnd_references(void *connection) { return 0; }
 bool fs_mysqlnd_awaits_reply(void *connection) { return false; }
 bool fs_mysqlnd_in_transaction(void *connection) { return false; }
+bool fs_mysqlnd_was_in_transaction(void *connection) { return false; }
+bool fs_mysqlnd_has_autocommit(void *connection) { return true; }
+bool fs_mysqlnd_may_have_insert_id(void *connection) { return true; }
 bool fs_mysqlnd_is_open(void *connection) { return false; }
 void fs_mysqlnd_skip_reply(void *connection) {}
 bool fs_mysqlnd_run(void *connection, const char *sql, size_t length) { return false; }

@@ -1,7 +1,10 @@
 //! mysqlnd's connections.
 #![allow(unsafe_code)]
 
-use std::{ffi::c_void, ptr::NonNull};
+use std::{
+    ffi::{c_char, c_void},
+    ptr::NonNull,
+};
 
 use crate::{
     hooks::{
@@ -19,9 +22,42 @@ pub fn install(_startup: &Libraries) -> bool {
     extern "C" fn is_cut() -> bool {
         unwind::contain_panic(active_call::is_cut)
     }
-    let Some(methods) = symbol(c"mysqlnd_plugin_methods_xetters") else { return false };
-    // SAFETY: the symbol is the table that the shim expects, and during start-up no connection exists.
-    unsafe { fs_mysqlnd_install(methods.as_ptr(), Some(is_cut)) && super::kill::install(methods) }
+    let tables = symbol(c"mysqlnd_plugin_methods_xetters").zip(symbol(c"mysqlnd_allocator"));
+    // SAFETY: the symbols are the tables that the shim expects, and during start-up no connection exists.
+    tables.is_some_and(|(methods, allocator)| unsafe {
+        fs_mysqlnd_install(methods.as_ptr(), allocator.as_ptr(), Some(is_cut)) && super::kill::install(methods)
+    })
+}
+
+/// What a link's properties say of its last statement.
+pub struct Outcome(fs_mysqlnd_outcome);
+
+impl std::ops::Deref for Outcome {
+    type Target = fs_mysqlnd_outcome;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+fn text(characters: &[c_char]) -> &[u8] {
+    // SAFETY: the two types differ in their sign at most.
+    let bytes = unsafe { std::slice::from_raw_parts(characters.as_ptr().cast::<u8>(), characters.len()) };
+    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
+}
+
+impl Outcome {
+    pub fn error(&self) -> &[u8] {
+        text(&self.0.error)
+    }
+
+    pub fn sqlstate(&self) -> &[u8] {
+        Some(text(&self.0.sqlstate)).filter(|state| !state.is_empty()).unwrap_or(b"00000")
+    }
+
+    pub fn info(&self) -> Option<&[u8]> {
+        Some(text(&self.0.info)).filter(|info| !info.is_empty())
+    }
 }
 
 /// A counted reference. It keeps the connection's memory, but does not keep it open.
@@ -50,17 +86,25 @@ impl Connection {
         unsafe { fs_mysqlnd_references(self.0.as_ptr()) > 2 }
     }
 
-    /// Gives what puts the outcome of the last statement back.
-    pub fn save_outcome(self) -> impl FnOnce() {
-        // SAFETY: the outcome is plain data, and the closure keeps our reference.
+    pub fn outcome(&self) -> Outcome {
+        // SAFETY: we hold a reference, and the outcome is plain data.
         unsafe {
-            let mut outcome = std::mem::zeroed();
-            fs_mysqlnd_save_outcome(self.0.as_ptr(), &raw mut outcome);
-            move || {
-                let connection = self;
-                fs_mysqlnd_restore_outcome(connection.0.as_ptr(), &raw const outcome);
-            }
+            let mut outcome = Outcome(std::mem::zeroed());
+            fs_mysqlnd_save_outcome(self.0.as_ptr(), &raw mut outcome.0);
+            outcome
         }
+    }
+
+    /// Does nothing while a reply is owed.
+    pub fn set_outcome(&self, outcome: &Outcome) {
+        // SAFETY: we hold a reference, and the outcome's texts end in nulls.
+        unsafe { fs_mysqlnd_restore_outcome(self.0.as_ptr(), &raw const outcome.0) };
+    }
+
+    /// False if the last statement is known to have made none.
+    pub fn may_have_insert_id(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_may_have_insert_id(self.0.as_ptr()) }
     }
 }
 
@@ -75,6 +119,16 @@ impl Link for Connection {
         unsafe { fs_mysqlnd_in_transaction(self.0.as_ptr()) }
     }
 
+    fn was_in_transaction(&self) -> bool {
+        // SAFETY: we hold a reference.
+        self.is_open() && unsafe { fs_mysqlnd_was_in_transaction(self.0.as_ptr()) }
+    }
+
+    fn has_autocommit(&self) -> bool {
+        // SAFETY: we hold a reference.
+        unsafe { fs_mysqlnd_has_autocommit(self.0.as_ptr()) }
+    }
+
     fn owes_reply(&self) -> bool {
         // SAFETY: we hold a reference.
         unsafe { fs_mysqlnd_awaits_reply(self.0.as_ptr()) }
@@ -87,11 +141,10 @@ impl Link for Connection {
 
     /// Code outside tasks may yet ask for the outcome of its own last statement.
     fn run(&self, sql: &[u8], _: &Held) -> Result<bool> {
+        let outcome = self.outcome();
         // SAFETY: we hold a reference, and the turn keeps others from closing its stream.
-        unsafe {
-            let restore = Self::new(self.0).save_outcome();
-            unwind::protect(|| fs_mysqlnd_run(self.0.as_ptr(), sql.as_ptr().cast(), sql.len())).inspect(|_| restore())
-        }
+        let run = || unsafe { fs_mysqlnd_run(self.0.as_ptr(), sql.as_ptr().cast(), sql.len()) };
+        unwind::protect(run).inspect(|_| self.set_outcome(&outcome))
     }
 
     fn explain(&self, loss: Loss) {

@@ -3,7 +3,7 @@
 mod ffi;
 mod kill;
 
-pub use ffi::Connection;
+pub use ffi::{Connection, Outcome};
 
 use crate::hooks::setup::Libraries;
 

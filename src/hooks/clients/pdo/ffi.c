@@ -141,3 +141,36 @@ void fs_pdo_parameter_key(zval *slot, zval *out)
 		ZVAL_LONG(out, bound->paramno);
 	}
 }
+
+/* What errorCode() gives. A query() that failed leaves its statement there for that. */
+char *fs_pdo_error_state(void *connection)
+{
+	pdo_dbh_t *dbh = connection;
+	return dbh->query_stmt ? dbh->query_stmt->error_code : dbh->error_code;
+}
+
+/* Writes an array that ends with the driver's code and message, if it has any. */
+void fs_pdo_error_details(void *connection, zval *out)
+{
+	pdo_dbh_t *dbh = connection;
+	array_init(out);
+	if (dbh->driver_data && dbh->methods && dbh->methods->fetch_err) {
+		dbh->methods->fetch_err(dbh, dbh->query_stmt, out);
+	}
+}
+
+/* SQLite's is the only other driver that has it at hand. */
+bool fs_pdo_is_sqlite(void *connection) { return strcmp(((pdo_dbh_t *) connection)->driver->driver_name, "sqlite") == 0; }
+
+void fs_pdo_sqlite_insert_id(void *connection, zval *out)
+{
+	pdo_dbh_t *dbh = connection;
+	zend_string *id = dbh->driver_data && dbh->methods ? dbh->methods->last_id(dbh, NULL) : NULL;
+	if (id) {
+		ZVAL_STR(out, id);
+	} else {
+		ZVAL_NULL(out);
+	}
+}
+
+void fs_pdo_note_autocommit(void *connection) { ((pdo_dbh_t *) connection)->auto_commit = 1; }

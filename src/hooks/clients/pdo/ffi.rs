@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{c_int, c_void},
+    ffi::{CStr, c_int, c_void},
     ptr::NonNull,
     rc::Rc,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -16,7 +16,8 @@ use crate::{
         },
         sql::{Dialect, Link},
     },
-    runtime::connections::Held,
+    runtime::{Runtime, connections::Held},
+    sched::Kind,
     zend::{Result, Value, foreign::KnownClass, stream::Stream, sys::*, unwind},
 };
 
@@ -101,6 +102,58 @@ pub fn owes_reply(value: &Value) -> bool {
             Dialect::Postgres => Status::of(connection) == Status::AwaitsReply,
         }
     })
+}
+
+pub fn mysql(value: &Value) -> Option<mysqlnd::Connection> {
+    let (_, connection) = driver_connection(value).filter(|(dialect, _)| *dialect == Dialect::Mysql)?;
+    // SAFETY: the connection was just found.
+    Some(unsafe { mysqlnd::Connection::new(connection) })
+}
+
+/// Runs a query of our own, inside a gate, and gives its first value.
+pub fn postgres_value(value: &Value, sql: &[u8]) -> Result<Option<Vec<u8>>> {
+    let connection = driver_connection(value).filter(|(dialect, _)| *dialect == Dialect::Postgres);
+    // SAFETY: the connection was just found, and its driver is patched.
+    let link = connection.and_then(|(_, connection)| unsafe { pgsql::link::Connection::new(connection) });
+    let turn = address(value).and_then(|it| Runtime::get().connections().proof_of_sole_use(Kind::Connection.at(it)));
+    link.zip(turn).map_or(Ok(None), |(link, turn)| link.value(sql, &turn))
+}
+
+pub fn error_state(value: &Value) -> Option<Vec<u8>> {
+    // SAFETY: the connection was just found, and the state is a C string.
+    Some(unsafe { CStr::from_ptr(fs_pdo_error_state(connection(value)?.as_ptr())) }.to_bytes().into())
+}
+
+pub fn set_error_state(value: &Value, state: &[u8]) {
+    let mut padded = [0; 6];
+    padded.iter_mut().zip(state.iter().take(5)).for_each(|(place, &byte)| *place = byte);
+    // SAFETY: the connection was just found, and a state has room for five characters and a null.
+    connection(value).inspect(|it| unsafe { fs_pdo_error_state(it.as_ptr()).cast::<[u8; 6]>().write(padded) });
+}
+
+/// The driver's code and message. Other drivers may have to ask their library, so only a failure's are read there.
+pub fn error_details(value: &Value) -> (Option<i64>, Option<Vec<u8>>) {
+    let has_failed = || error_state(value).is_some_and(|state| !state.is_empty() && state != b"00000");
+    let Some(connection) = connection(value).filter(|_| is_postgres(value) || has_failed()) else {
+        return (None, None);
+    };
+    // SAFETY: the connection was just found, and the shim writes an array.
+    let details = unsafe { Value::filled(|out| fs_pdo_error_details(connection.as_ptr(), out)) };
+    let mut details = details.entries().into_iter().flatten().map(|(_, detail)| detail);
+    (details.next().and_then(|code| code.as_int()), details.next().and_then(|text| Some(text.as_bytes()?.into())))
+}
+
+pub fn sqlite_insert_id(value: &Value) -> Option<Vec<u8>> {
+    // SAFETY: the connection was just found, and the shim writes a string or null.
+    unsafe {
+        let connection = connection(value).filter(|it| fs_pdo_is_sqlite(it.as_ptr()))?;
+        Some(Value::filled(|out| fs_pdo_sqlite_insert_id(connection.as_ptr(), out)).as_bytes()?.into())
+    }
+}
+
+pub fn note_autocommit(value: &Value) {
+    // SAFETY: the connection was just found.
+    connection(value).inspect(|connection| unsafe { fs_pdo_note_autocommit(connection.as_ptr()) });
 }
 
 /// A statement's text.

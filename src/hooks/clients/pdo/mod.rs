@@ -1,9 +1,10 @@
 //! PDO, with its MySQL and PostgreSQL drivers. Statements and persistent twins share their connection's turn.
 
 mod ffi;
+mod outcome;
 mod parameters;
 
-use std::rc::Rc;
+use std::{marker::PhantomData, rc::Rc};
 
 use ffi::{PDO, PersistentConnection, STATEMENT};
 use parameters::Variables;
@@ -11,13 +12,20 @@ use parameters::Variables;
 use super::{mysqlnd, pgsql};
 use crate::{
     hooks::{
-        client::{self, Client},
-        gate::Gate,
+        client::{self, As, Client},
+        gate::{Gate, Gated, Turn},
         setup::{Gates, Libraries, is_listed},
         sides::{self, Access},
-        sql::{self, Dialect, Link, Parameters, SqlClient, statements},
+        sql::{
+            self, Dialect, Link, Parameters, Role, SqlClient,
+            effects::Event,
+            statements::{self, Like, Using},
+        },
     },
-    runtime::connections::{Held, Transaction},
+    runtime::{
+        Runtime,
+        connections::{Held, Reach, Transaction},
+    },
     sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
@@ -27,6 +35,7 @@ use crate::{
     },
 };
 
+const ATTR_AUTOCOMMIT: i64 = 0;
 const ATTR_PERSISTENT: i64 = 12;
 
 pub struct Pdo;
@@ -44,20 +53,29 @@ impl Client for Pdo {
     }
 
     fn gate(gates: &mut Gates) {
-        const FETCHES: &str = "errorcode errorinfo getattribute intransaction quote rowcount columncount \
-            getcolumnmeta nextrowset closecursor setfetchmode bindcolumn getiterator debugdumpparams";
-        for method in [gates.methods_of("pdo"), gates.methods_of("pdostatement")].concat() {
-            match &*method.name() {
-                "__construct" | "connect" => gates.intercept(method, Connect),
-                "execute" => gates.add(method, execute),
-                "query" | "exec" => gates.add(method, statements::query::<Self>),
-                "lastinsertid" => gates.add(method, sql::insert_id::<Self>),
-                "setattribute" => gates.step::<Self>(method, Step::Configure),
-                "bindvalue" | "bindparam" => gates.step::<Self>(method, Step::Compose),
-                name if name.starts_with("fetch") || is_listed(name, FETCHES) => {
-                    gates.step::<Self>(method, Step::Fetch)
+        const READS: &str = "errorcode rowcount columncount getcolumnmeta nextrowset getiterator";
+        let using = |step, role| Using::<Self>(step, role, PhantomData);
+        for (class, is_statement) in [("pdo", false), ("pdostatement", true)] {
+            for method in gates.methods_of(class) {
+                match &*method.name() {
+                    "__construct" | "connect" => gates.intercept(method, Connect),
+                    "execute" => gates.add(method, execute),
+                    "prepare" => gates.add(method, prepare),
+                    "query" | "exec" => gates.add(method, statements::query::<Self>),
+                    "lastinsertid" => gates.add(method, outcome::last_insert_id),
+                    "errorcode" if !is_statement => gates.add(method, outcome::error_code),
+                    "errorinfo" => gates.add(method, outcome::error_info),
+                    "intransaction" => gates.add(method, outcome::in_transaction),
+                    "setattribute" => gates.add(method, set_attribute),
+                    "bindvalue" | "bindparam" => gates.add(method, using(Step::Compose, Role::Bind)),
+                    "bindcolumn" | "setfetchmode" => gates.add(method, using(Step::Fetch, Role::BindOutput)),
+                    "closecursor" => gates.add(method, using(Step::Fetch, Role::Discard)),
+                    name if name.starts_with("fetch") || is_listed(name, READS) => {
+                        gates.add(method, using(Step::Fetch, Role::Read));
+                    }
+                    "getattribute" | "quote" | "debugdumpparams" => gates.step::<Self>(method, Step::Fetch),
+                    _ => gates.step::<Self>(method, Step::Request),
                 }
-                _ => gates.step::<Self>(method, Step::Request),
             }
         }
         gates.iteration::<Self>(&STATEMENT);
@@ -78,8 +96,14 @@ impl Client for Pdo {
     }
 
     fn roll_back(subject: &Value, turn: &Held) -> Result<bool> {
-        ffi::roll_back(subject, turn)
+        let Some(link) = ffi::link(subject).filter(|link| link.owes_reply() && link.was_in_transaction()) else {
+            return ffi::roll_back(subject, turn);
+        };
+        sql::make_way_for_rollback(&*link, turn)?;
+        if link.is_open() { ffi::roll_back(subject, turn) } else { Ok(true) }
     }
+
+    const REACH: Reach = Reach::Groups;
 
     fn transaction(subject: &Value) -> Option<Rc<dyn Transaction>> {
         client::transaction_of::<Self>(&ffi::owner(subject))
@@ -105,6 +129,15 @@ impl Client for Pdo {
         ffi::forget_undescribed_columns(subject);
     }
 
+    fn before_free(runtime: &Runtime, object: &Value) {
+        sql::before_free::<Self>(runtime, object);
+    }
+
+    #[inline]
+    fn take(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
+        sql::take::<Self>(gate, subject, step)
+    }
+
     #[inline]
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
         let subject = Self::subject(call);
@@ -118,6 +151,42 @@ impl Client for Pdo {
 }
 
 impl SqlClient for Pdo {
+    type Outcome = outcome::Outcome;
+
+    const CLEARS_ERRORS: bool = false;
+
+    fn read_outcome(subject: &Value, carried: Option<&Self::Outcome>) -> Option<Self::Outcome> {
+        outcome::Outcome::read(subject, carried)
+    }
+
+    fn restore_outcome(subject: &Value, outcome: &Self::Outcome) {
+        outcome.restore(subject);
+    }
+
+    /// MySQL's is part of the outcome.
+    fn can_fetch_insert_id(subject: &Value) -> bool {
+        ffi::dialect(subject) != Some(Dialect::Mysql)
+    }
+
+    fn fetch_insert_id(subject: &Value) -> Result<Option<Vec<u8>>> {
+        ffi::sqlite_insert_id(subject)
+            .map_or_else(|| ffi::postgres_value(subject, b"SELECT lastval()"), |id| Ok(Some(id)))
+    }
+
+    /// An insert that fails has still advanced PostgreSQL's sequence.
+    fn may_have_new_insert_id(subject: &Value, has_succeeded: bool) -> bool {
+        ffi::is_postgres(subject) || (has_succeeded && ffi::mysql(subject).is_none_or(|it| it.may_have_insert_id()))
+    }
+
+    fn owner(subject: &Value) -> Value {
+        ffi::owner(subject)
+    }
+
+    fn note_autocommit(owner: &Value) {
+        ffi::note_autocommit(owner);
+    }
+
+    #[inline]
     fn dialect(subject: &Value) -> Option<Dialect> {
         ffi::dialect(subject)
     }
@@ -136,14 +205,32 @@ impl SqlClient for Pdo {
     }
 }
 
+fn prepare(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let (subject, connections) = (Pdo::subject(call), gate.runtime.connections());
+    let is_contended = Pdo::connection(&subject).is_some_and(|key| connections.has_waiters(key));
+    let effects = |sql: &Value| statements::effects_of::<Pdo>(&subject, sql.as_bytes().unwrap_or_default());
+    let step = if is_contended { statements::step_of_prepare(&call.peek(0, effects)) } else { Step::Request };
+    As::<Pdo>::new(step).call(gate, call, original)
+}
+
+fn set_attribute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    if call.peek(0, Value::as_int) == Some(ATTR_AUTOCOMMIT) {
+        return Like::<Pdo>(|_| Event::Autocommit(false).into(), PhantomData).call(gate, call, original);
+    }
+    As::<Pdo>::new(Step::Configure).call(gate, call, original)
+}
+
 fn execute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
     let statement = Pdo::subject(call);
     let sql = ffi::sql(&statement).unwrap_or_default();
-    statements::run::<Pdo>(gate, call, original, sql.as_bytes().unwrap_or_default(), |gate| {
-        // An array replaces all that was bound, with strings that nobody else can change.
-        let uses_bound = call.peek(0, Value::is_null);
-        let variables = uses_bound.then(|| Variables::of(&statement)).flatten();
-        let turn = sql::take::<Pdo>(gate, &statement, Step::Request)?;
+    let sql = sql.as_bytes().unwrap_or_default();
+    // An array replaces all that was bound, with strings that nobody else can change.
+    let uses_bound = call.peek(0, Value::is_null);
+    let variables = uses_bound.then(|| Variables::of(&statement)).flatten();
+    let (effects, role) =
+        (statements::effects_of::<Pdo>(&statement, sql), if uses_bound { Role::ExecuteBound } else { Role::Execute });
+    statements::run::<Pdo>(gate, (call, original), (sql, &effects), role, |gate, step| {
+        let turn = Pdo::take(gate, &statement, step)?;
         // Other drivers never park, and some of them write to the variables.
         if uses_bound && parameters::has_shared(&statement) && ffi::dialect(&statement).is_some() {
             return variables.unwrap_or_default().lend(&statement, || {
@@ -190,7 +277,10 @@ impl Interceptor for Connect {
 
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
         if Gate::is_needed() {
-            return connect(&mut Gate::enter()?, call, original);
+            let mut gate = Gate::enter()?;
+            connect(&mut gate, call, original)?;
+            sql::note_connect::<Pdo>(gate.runtime, &call.receiver().unwrap_or_else(|| original.result()));
+            return Ok(());
         }
         // A connection that a cancellation has killed may be found by a request that has no tasks.
         let _kept = persistent_settings(call).and_then(|settings| PersistentConnection::hold(&settings));

@@ -14,3 +14,10 @@ void fs_pgsql_replace(zend_class_entry *class, uintptr_t connection, void *repla
 		}
 	}
 }
+
+/* A PgSql\Connection goes on with its hash and its notices. */
+zval *fs_pgsql_last_notice(zend_object *link)
+{
+	HashTable *notices = ((void **) OWNER(link))[2];
+	return notices && notices->nNumOfElements ? zend_hash_index_find(notices, notices->nNextFreeElement - 1) : NULL;
+}

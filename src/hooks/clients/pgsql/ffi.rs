@@ -42,6 +42,9 @@ pub(super) struct Libpq {
     pub get_result: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
     pub consume_input: unsafe extern "C" fn(*mut c_void) -> c_int,
     pub result_status: unsafe extern "C" fn(*mut c_void) -> c_int,
+    pub row_count: unsafe extern "C" fn(*mut c_void) -> c_int,
+    pub get_value: unsafe extern "C" fn(*mut c_void, c_int, c_int) -> *const c_char,
+    pub error_message: unsafe extern "C" fn(*mut c_void) -> *const c_char,
     pub clear: unsafe extern "C" fn(*mut c_void),
     pub set_notice_receiver: unsafe extern "C" fn(*mut c_void, NoticeReceiver, *mut c_void) -> NoticeReceiver,
     pub socket: unsafe extern "C" fn(*mut c_void) -> c_int,
@@ -67,6 +70,9 @@ pub(super) fn libpq() -> Option<&'static Libpq> {
             consume_input: function(c"PQconsumeInput")?,
             result_status: function(c"PQresultStatus")?,
             set_notice_receiver: function(c"PQsetNoticeReceiver")?,
+            row_count: function(c"PQntuples")?,
+            get_value: function(c"PQgetvalue")?,
+            error_message: function(c"PQerrorMessage")?,
             clear: function(c"PQclear")?,
             socket: function(c"PQsocket")?,
         })
@@ -159,6 +165,13 @@ pub fn address(value: &Value) -> Option<u64> {
     let object = CLASSES.iter().find_map(|class| class.object(value))?;
     // SAFETY: the object has a class that the shim expects.
     NonNull::new(unsafe { fs_pgsql_connection(object) }).map(|connection| connection.addr().get() as u64)
+}
+
+pub fn last_notice(link: &Value) -> Vec<u8> {
+    // SAFETY: the object is a link, and the shim gives null or a value that it holds.
+    let notice =
+        LINK.object(link).and_then(|link| unsafe { fs_pgsql_last_notice(link).as_ref().map(|it| Value::copied(it)) });
+    notice.as_ref().and_then(Value::as_bytes).unwrap_or_default().into()
 }
 
 pub fn status(link: &Value) -> Status {

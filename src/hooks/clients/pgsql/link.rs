@@ -153,6 +153,33 @@ impl Connection {
         })
     }
 
+    /// As `pg_last_error()` gives it.
+    pub fn last_error(&self) -> Vec<u8> {
+        // SAFETY: the pointer is cleared before the connection is freed, and the message is a C string.
+        let read = |it: NonNull<c_void>| unsafe { std::ffi::CStr::from_ptr((self.libpq.error_message)(it.as_ptr())) };
+        NonNull::new(self.pointer.get()).map_or(c"", read).to_bytes().trim_ascii_end().into()
+    }
+
+    /// The first value that a query gives. Its failure leaves a transaction unharmed.
+    pub fn value(&self, sql: &[u8], turn: &Held) -> Result<Option<Vec<u8>>> {
+        let (Ok(sql), is_in_transaction) = (CString::new(sql), self.is_in_transaction()) else { return Ok(None) };
+        if self.owes_reply() || (is_in_transaction && !self.run(b"SAVEPOINT fiber_scheduler", turn)?) {
+            return Ok(None);
+        }
+        // SAFETY: the connection is open, and the result is ours. A value is a C string that lasts as long as that.
+        let value = self.without_notices(turn, |connection| unsafe {
+            let result = (self.libpq.exec)(connection, sql.as_ptr());
+            let value = ((self.libpq.row_count)(result) > 0).then(|| (self.libpq.get_value)(result, 0, 0));
+            let value = value.filter(|it| !it.is_null()).map(|it| std::ffi::CStr::from_ptr(it).to_bytes().to_vec());
+            self.consume(result);
+            value
+        })?;
+        if is_in_transaction {
+            self.run(b"ROLLBACK TO fiber_scheduler; RELEASE fiber_scheduler", turn)?;
+        }
+        Ok(value)
+    }
+
     /// Frees a result, and gives its status.
     ///
     /// # Safety

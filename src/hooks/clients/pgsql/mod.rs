@@ -5,6 +5,7 @@
 pub mod cancel;
 pub mod ffi;
 pub mod link;
+mod outcome;
 pub mod request;
 
 use std::{cell::Cell, marker::PhantomData, rc::Rc};
@@ -15,14 +16,15 @@ use crate::{
     hooks::{
         active_call::Plan,
         client::Client,
-        gate::Gate,
+        gate::{Gate, Turn},
         setup::{Gates, Libraries, is_listed},
         sql::{
-            self, Dialect, Link, SqlClient,
-            statements::{self, Prepare, Prepares},
+            self, Dialect, Link, Role, SqlClient,
+            effects::{Effects, Event},
+            statements::{self, Like, Prepare, Prepares},
         },
     },
-    runtime::connections::Transaction,
+    runtime::{Runtime, connections::Transaction},
     sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
@@ -58,7 +60,7 @@ impl Client for Pgsql {
 
     fn gate(gates: &mut Gates) {
         const QUERIES: &str = "pg_query pg_exec pg_query_params pg_send_query pg_send_query_params";
-        const REQUESTS: &str = "pg_insert pg_update pg_delete pg_select pg_copy_from pg_copy_to pg_ping";
+        const REQUESTS: &str = "pg_update pg_delete pg_select pg_copy_to pg_ping";
         let is_local = |name: &str| {
             let asks_the_server = is_listed(name, "pg_field_type pg_fieldtype pg_field_table");
             !asks_the_server && ["fetch", "field", "num", "result", "free"].iter().any(|it| name[3..].starts_with(it))
@@ -70,6 +72,15 @@ impl Client for Pgsql {
                 "pg_close" | "pg_connection_reset" => gates.step::<Self>(function, Step::Close),
                 "pg_prepare" | "pg_send_prepare" => gates.intercept(function, Prepare::<Self>(PhantomData)),
                 "pg_execute" | "pg_send_execute" => gates.add(function, statements::execute::<Self>),
+                "pg_last_error" | "pg_errormessage" => gates.add(function, outcome::last_error),
+                "pg_last_notice" => gates.add(function, outcome::last_notice),
+                "pg_transaction_status" => gates.add(function, outcome::transaction_status),
+                "pg_set_client_encoding" | "pg_setclientencoding" => {
+                    gates.add(function, Like::<Self>(|_| Event::Set.into(), PhantomData));
+                }
+                "pg_insert" | "pg_copy_from" => {
+                    gates.add(function, Like::<Self>(|_| Effects { inserts: true, ..Effects::default() }, PhantomData));
+                }
                 name if is_listed(name, QUERIES) => gates.add(function, statements::query::<Self>),
                 name if is_listed(name, REQUESTS) => gates.step::<Self>(function, Step::Request),
                 name if is_local(name) => {}
@@ -114,10 +125,15 @@ impl Client for Pgsql {
         ffi::address(subject).filter(|&address| persistent::contains(address)).and_then(ffi::discard_persistent);
     }
 
+    #[inline]
+    fn take(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
+        sql::take::<Self>(gate, subject, step)
+    }
+
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
         loop {
             let subject = Self::subject(call);
-            let turn = sql::take::<Self>(gate, &subject, step)?;
+            let turn = Self::take(gate, &subject, step)?;
             // Another task's connect may have changed the default link meanwhile.
             if subject.as_object() == Self::subject(call).as_object() {
                 return sql::pass::<Self>(gate, &subject, turn, step, original);
@@ -132,6 +148,12 @@ impl Client for Pgsql {
 }
 
 impl SqlClient for Pgsql {
+    type Outcome = outcome::Outcome;
+
+    fn read_outcome(subject: &Value, carried: Option<&Self::Outcome>) -> Option<Self::Outcome> {
+        outcome::Outcome::read(subject, carried)
+    }
+
     fn dialect(_: &Value) -> Option<Dialect> {
         Some(Dialect::Postgres)
     }
@@ -147,6 +169,15 @@ impl SqlClient for Pgsql {
 }
 
 impl Prepares for Pgsql {
+    fn role_of_execute(_: &Call) -> Role {
+        Role::Query
+    }
+
+    /// The statement without a name.
+    fn is_fleeting(call: &Call) -> bool {
+        statements::texts(call).next().is_some_and(|name| name.as_bytes() == Some(b""))
+    }
+
     fn statement(call: &Call, _: &Value) -> Option<Key> {
         let name = statements::texts(call).next()?;
         Some(Kind::Connection.named((ffi::address(&Self::subject(call))?, name.as_bytes())))
@@ -182,6 +213,9 @@ impl Interceptor for Connect {
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
         if Gate::is_needed() { self.pass(call, original) } else { original.call() }?;
         ObjectNumber::of(&original.result()).inspect(|&link| DEFAULT_LINK.set(link));
+        if Gate::is_needed() {
+            sql::note_connect::<Pgsql>(Runtime::get(), &original.result());
+        }
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ mod queue;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::redis;
 use crate::{
     hooks::{
         active_call::Plan,
@@ -19,7 +20,7 @@ use crate::{
     sched::{Key, Kind, Step},
     zend::{
         Call, Result, Value, error,
-        foreign::KnownClass,
+        foreign::{KnownClass, ObjectNumber},
         intercept::{Interceptor, Original},
         parking, request,
     },
@@ -42,7 +43,9 @@ impl Client for Phpredis {
     fn gate(gates: &mut Gates) {
         for method in [gates.methods_of("redis"), gates.methods_of("redissentinel")].concat() {
             let (step, role) = match &*method.name() {
-                "auth" | "select" => (Step::Handshake, Role::Plain),
+                "auth" => (Step::Handshake, Role::Plain),
+                "select" => (Step::Handshake, Role::Select),
+                "rawcommand" => (Step::Request, Role::Raw),
                 "getlasterror" | "clearlasterror" | "getoption" | "getmode" | "getdbnum" | "isconnected" => {
                     (Step::Fetch, Role::Plain)
                 }
@@ -63,6 +66,10 @@ impl Client for Phpredis {
     fn connection(subject: &Value) -> Option<Key> {
         if HAS_SHARED_CONNECTIONS.load(Relaxed) { Some(Kind::Connection.at(0)) } else { object_key(subject) }
     }
+
+    fn end_request() {
+        redis::end_request();
+    }
 }
 
 /// phpredis does not show whether it is in a WATCH, so transactions are followed by the calls that are made.
@@ -71,6 +78,8 @@ enum Role {
     Plain,
     Begin,
     End,
+    Select,
+    Raw,
     ConnectPersistently,
     /// After its wait it writes to this by-reference argument, as if that still held an integer.
     Scan {
@@ -111,6 +120,16 @@ impl Interceptor for Method {
                 parking::before_own_code(|| restore(&client)).inspect_err(|_| connections.mark_cut(own))?;
             }
         }
+        let selection = match self.role {
+            Role::Select => Some(selection(&client, &call.value(0))?),
+            Role::Raw if call.value(0).as_bytes().is_some_and(|name| name.eq_ignore_ascii_case(b"select")) => {
+                Some(selection(&client, &call.value(1))?)
+            }
+            _ => None,
+        };
+        if self.step == Step::Request && selection.is_none() {
+            redis::note_command(key);
+        }
         let (result, report) = gate.pass(Plan::default(), || match self.role {
             Role::Scan { cursor } => original.call_with_private_variable(cursor),
             _ => original.call(),
@@ -122,6 +141,13 @@ impl Interceptor for Method {
                 ffi::disconnect(&client)?;
             }
         }
+        if self.step == Step::Close {
+            redis::note_connect(gate.runtime, key);
+        }
+        if let Some(((turn, databases), number)) = turn.zip(selection).zip(ObjectNumber::of(&client)) {
+            let is_connected = move || number.object().as_ref().and_then(object_key) == Some(own);
+            redis::note_select(gate.runtime, turn, databases, is_connected);
+        }
         match self.role {
             // In a transaction or pipeline every method gives the object, also an exec() that only ends the inner one.
             Role::Begin if result.is_ok() && original.result().is_truthy() => queue::begin(&gate, turn, &client),
@@ -132,6 +158,13 @@ impl Interceptor for Method {
         }
         result
     }
+}
+
+/// The database that is selected, and the one that is about to be.
+#[cold]
+fn selection(client: &Value, wanted: &Value) -> Result<(Option<i64>, Option<i64>)> {
+    let current = parking::before_own_code(|| client.call_method("getdbnum", &[]))?;
+    Ok((current.as_int(), wanted.as_int().or_else(|| wanted.as_text()?.parse().ok())))
 }
 
 /// phpredis 5 reconnects to database 0, whichever was selected, and still expects the replies of a lost MULTI.

@@ -11,11 +11,12 @@ use std::{
 
 use resp::Counter;
 
+use super::redis;
 use crate::{
     hooks::{
         client::Client,
         descriptors,
-        gate::Gate,
+        gate::{Gate, Turn},
         protocol::Protocol,
         setup::{Gates, Libraries},
     },
@@ -26,7 +27,7 @@ use crate::{
         stops::Moment,
     },
     sched::{Kind, Step},
-    zend::{Result, Value, frames, intercept::Original},
+    zend::{Result, Value, frames, intercept::Original, stream::Stream},
 };
 
 pub struct Predis;
@@ -39,12 +40,24 @@ impl Client for Predis {
     fn gate(gates: &mut Gates) {
         gates.protocol(&Self);
     }
+
+    fn end_request() {
+        redis::end_request();
+    }
 }
 
 impl Protocol for Predis {
     fn connect(&self, gate: &mut Gate, original: &Original, address: &[u8]) -> Option<Result<()>> {
         let owner = calling_connection()?;
-        Some(connect::once(gate, original, &owner, address).inspect_err(|_| self.failed(gate)))
+        let result = connect::once(gate, original, &owner, address).inspect_err(|_| self.failed(gate));
+        if let Some((fd, _)) = Stream::new(&original.result()).and_then(|stream| stream.socket_state()) {
+            let session = session(gate.runtime, fd);
+            if !session.was_used.get() {
+                session.database.set(Some(0));
+            }
+            redis::note_connect(gate.runtime, Kind::Exchange.at(fd as u64));
+        }
+        Some(result)
     }
 
     fn send(&self, gate: &mut Gate, fd: RawFd, bytes: &[u8]) -> Option<Result<()>> {
@@ -98,6 +111,9 @@ struct Session {
     replies: RefCell<Counter>,
     /// After a SUBSCRIBE, one task may read what others ask for.
     has_subscribed: Cell<bool>,
+    was_used: Cell<bool>,
+    /// Not known of a connection that was made before there were tasks.
+    database: Cell<Option<i64>>,
 }
 
 impl Session {
@@ -137,6 +153,20 @@ fn calling_connection() -> Option<Value> {
     frames::calling_object(|class| class.starts_with(b"Predis\\") && class.ends_with(b"Connection"))
 }
 
+#[cold]
+fn shake_hands(gate: &Gate, turn: Option<Turn>, session: &Session, select: Option<&[u8]>) {
+    let (fd, identity) = (session.fd, session.identity);
+    // Only Predis's connects are seen.
+    if !session.was_used.replace(true) && calling_connection().is_none() {
+        redis::note_connect(gate.runtime, Kind::Exchange.at(fd as u64));
+    }
+    let Some(wanted) = select.map(resp::first_argument_as_number) else { return };
+    let databases = (session.database.replace(wanted), wanted);
+    turn.inspect(|&turn| {
+        redis::note_select(gate.runtime, turn, databases, move || descriptors::identity(fd) == identity)
+    });
+}
+
 fn send_command(gate: &mut Gate, fd: RawFd, name: &[u8], bytes: &[u8]) -> Result<()> {
     let is_any = |names: &[&str]| names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()));
     let step = match () {
@@ -146,7 +176,14 @@ fn send_command(gate: &mut Gate, fd: RawFd, name: &[u8], bytes: &[u8]) -> Result
         () => Step::Compose,
     };
     let session = session(gate.runtime, fd);
-    let Some(turn) = gate.take(Kind::Exchange.at(fd as u64), step)?.filter(|_| gate.has_hooks) else { return Ok(()) };
+    let turn = gate.take(Kind::Exchange.at(fd as u64), step)?;
+    if step == Step::Handshake {
+        shake_hands(gate, turn, &session, is_any(&["SELECT"]).then_some(bytes));
+    } else {
+        session.was_used.set(true);
+        redis::note_command(Kind::Exchange.at(fd as u64));
+    }
+    let Some(turn) = turn.filter(|_| gate.has_hooks) else { return Ok(()) };
     if !gate.runtime.connections().has_transaction(turn.id) {
         // A cancelled call may have left these half way.
         session.owed.set(0);

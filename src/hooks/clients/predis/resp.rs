@@ -7,7 +7,11 @@ pub fn command(bytes: &[u8]) -> Option<&[u8]> {
     lines.nth(1)?.starts_with(b"$").then(|| lines.next()?.strip_suffix(b"\r"))?
 }
 
-/// The same for a transaction's start or end that is typed as a line of text. Other such commands could be anything.
+pub fn first_argument_as_number(command: &[u8]) -> Option<i64> {
+    str::from_utf8(command.split(|&byte| byte == b'\n').nth(4)?).ok()?.trim_end().parse().ok()
+}
+
+/// As [`command`], for a transaction's start or end that is typed as a line of text. Other such commands could be anything.
 #[inline]
 pub fn inline_transaction_command(bytes: &[u8]) -> Option<&[u8]> {
     let text = bytes.strip_suffix(b"\r\n")?;
