@@ -39,7 +39,8 @@ ensure_php_packages() {
 ensure_test_packages() {
     ensure_php_packages curl fpm intl mbstring mysql pgsql redis soap sqlite3 xml
     # Other systems have no such packages, and the tests that need them say that they were skipped.
-    ! has_command apt-get || ensure_packages php-guzzlehttp-guzzle php-predis
+    ! has_command apt-get || ensure_packages php-guzzlehttp-guzzle php-predis \
+        php-illuminate-{database,events,log,view} php-symfony-mailer
 }
 
 # Prints the path of the php-fpm that goes with the chosen PHP, or fails.

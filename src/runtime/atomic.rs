@@ -2,7 +2,7 @@
 //!
 //! The frames say whether the running code is such, so a user's Fiber that is suspended inside it takes that along.
 
-use super::{Runtime, wait::MAY_BE_ATOMIC};
+use super::{Runtime, races, wait::MAY_BE_ATOMIC};
 use crate::zend::{
     Callable, Result, Value, error,
     parking::Obstacle,
@@ -43,7 +43,7 @@ pub fn run(runtime: &Runtime, body: &Callable) -> Result<Value> {
         }
         regions.calls += 1;
     });
-    let result = body.call(&[]);
+    let result = races::holding(0, || body.call(&[]));
     update(runtime, |regions| regions.calls -= 1);
     result
 }

@@ -55,6 +55,9 @@ function faultOf(string $code, ?string $expected): ?string
     touch("{$folder}/log");
 
     $arguments = ['-d', 'log_errors=1', '-d', "error_log={$folder}/log", 'program.php'];
+    if (str_contains($code, 'Isolation::races(')) {
+        array_unshift($arguments, '-d', 'fiber_scheduler.races=1');
+    }
     [$process, $stdout] = startPhp($arguments, folder: $folder);
     $output = stream_get_contents($stdout);
     $status = proc_close($process);

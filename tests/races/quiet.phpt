@@ -73,6 +73,12 @@ check('semaphore', function () use ($lock) {
         $lock->release();
     }
 });
+check('atomic', function ($me) {
+    $set = function () use ($me) { Service::$tenant = $me; usleep(1); return Service::$tenant; };
+    Isolation::atomic($set);
+    pause();
+    Isolation::atomic(fn () => Service::$tenant);
+});
 echo Service::$balance, "\n";
 
 $idle = fn () => null;
@@ -102,6 +108,7 @@ reused handles: quiet
 restored with no wait: quiet
 locals by reference: quiet
 semaphore: quiet
+atomic: quiet
 4
 a child's result: quiet
 set for children: quiet

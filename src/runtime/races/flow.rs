@@ -1,4 +1,4 @@
-//! What the finder knows of one task: its calls, its waits and its permits.
+//! What the finder knows of one task: its calls, its waits and its locks.
 
 use std::{cell::Cell, collections::VecDeque, rc::Rc};
 
@@ -82,8 +82,14 @@ pub struct Wait {
     pub line: Line,
 }
 
-/// Names one stretch for which a task holds a semaphore's permit. Zero is for none.
+/// Names one stretch for which a task holds a lock. Zero is for none.
 pub type Hold = u32;
+
+struct Held {
+    lock: usize,
+    hold: Hold,
+    times: u64,
+}
 
 #[derive(Default)]
 pub struct Flow {
@@ -91,8 +97,7 @@ pub struct Flow {
     /// Outermost first. A call is listed when it, or one beneath it, makes an access.
     calls: Vec<Call>,
     waits: VecDeque<Wait>,
-    /// With the address of each semaphore.
-    holds: Vec<(usize, Hold)>,
+    holds: Vec<Held>,
     last_hold: Hold,
 }
 
@@ -124,6 +129,9 @@ impl Flow {
 
     fn list_calls(&mut self, frame: Frame, now: Tick, files: &mut Files) -> u32 {
         let innermost = self.calls.last().map(|call| call.identity);
+        if frame.caller().map(Frame::identity) == innermost {
+            return self.push(frame, now, files);
+        }
         let mut unlisted: SmallVec<[Frame; 8]> = SmallVec::new();
         let is_found = std::iter::successors(Some(frame), |frame| frame.caller()).any(|frame| {
             unlisted.extend(Some(frame).filter(|frame| Some(frame.identity()) != innermost));
@@ -137,15 +145,15 @@ impl Flow {
             self.calls.truncate(kept);
             unlisted.truncate(unlisted.len() - kept);
         }
-        for &frame in unlisted.iter().rev() {
-            self.calls.push(Call {
-                identity: frame.identity(),
-                owners: frame.owners(),
-                file: files.number_of(frame),
-                since: now,
-            });
-        }
+        unlisted.iter().rev().for_each(|&frame| _ = self.push(frame, now, files));
         self.calls.last().map_or(0, |call| call.file)
+    }
+
+    #[inline]
+    fn push(&mut self, frame: Frame, since: Tick, files: &mut Files) -> u32 {
+        let file = files.number_of(frame);
+        self.calls.push(Call { identity: frame.identity(), owners: frame.owners(), file, since });
+        file
     }
 
     pub fn leave(&mut self) {
@@ -180,25 +188,29 @@ impl Flow {
         self.waits.iter().rfind(|wait| wait.began < tick).or(self.waits.front())
     }
 
-    pub fn acquire(&mut self, semaphore: usize) {
-        self.last_hold = self.last_hold.wrapping_add(1).max(1);
-        // A permit that is used as a signal is never given back by the task that took it.
-        self.holds.retain(|&(held, _)| held != semaphore);
-        self.holds.push((semaphore, self.last_hold));
+    pub fn acquire(&mut self, lock: usize) {
+        match self.holds.iter_mut().find(|held| held.lock == lock) {
+            Some(held) => held.times += 1,
+            None => {
+                self.last_hold = self.last_hold.wrapping_add(1).max(1);
+                self.holds.push(Held { lock, hold: self.last_hold, times: 1 });
+            }
+        }
     }
 
-    pub fn release(&mut self, semaphore: usize) {
-        self.holds.retain(|&(held, _)| held != semaphore);
+    pub fn release(&mut self, lock: usize) {
+        self.holds.iter_mut().filter(|held| held.lock == lock).for_each(|held| held.times -= 1);
+        self.holds.retain(|held| held.times > 0);
     }
 
     #[inline]
     pub fn hold(&self) -> Hold {
-        self.holds.last().map_or(0, |&(_, hold)| hold)
+        self.holds.last().map_or(0, |held| held.hold)
     }
 
     /// Once a task has given back a lock, it expects others to change what that guards.
     #[inline]
     pub fn has_released(&self, hold: Hold) -> bool {
-        hold != 0 && self.holds.iter().all(|&(_, held)| held != hold)
+        hold != 0 && self.holds.iter().all(|held| held.hold != hold)
     }
 }

@@ -38,6 +38,9 @@ use crate::{
 pub const SETTING: &CStr = c"fiber_scheduler.races";
 pub const IGNORE_SETTING: &CStr = c"fiber_scheduler.races_ignore";
 
+/// Our own PHP code is written for tasks, and shares these parts of Guzzle on purpose.
+const OUR_OWN: [&str; 3] = [r"Scheduler\*", r"GuzzleHttp\Handler\CurlMultiHandler::*", r"GuzzleHttp\Promise\*"];
+
 static IS_ON: AtomicBool = AtomicBool::new(false);
 
 crate::php_thread_local! {
@@ -137,18 +140,25 @@ pub(super) fn switch(state: &State, from: TaskId, to: TaskId) {
     });
 }
 
-/// The running task has taken a permit of the semaphore at this address, or has given it back.
+/// The running task has taken a lock or a permit, or has given it back. Any number that is its own names the lock.
 #[inline]
-pub(super) fn note_permit(semaphore: usize, is_held: bool) {
+pub(super) fn note_lock(lock: usize, is_held: bool) {
     #[cold]
-    fn note(semaphore: usize, is_held: bool) {
-        with_finder(
-            |finder| if is_held { finder.running.acquire(semaphore) } else { finder.running.release(semaphore) },
-        );
+    fn note(lock: usize, is_held: bool) {
+        with_finder(|finder| if is_held { finder.running.acquire(lock) } else { finder.running.release(lock) });
     }
     if is_on() {
-        note(semaphore, is_held);
+        note(lock, is_held);
     }
+}
+
+/// Runs `body`, for which the running task has a lock.
+#[inline]
+pub(super) fn holding<T>(lock: usize, body: impl FnOnce() -> T) -> T {
+    note_lock(lock, true);
+    let output = body();
+    note_lock(lock, false);
+    output
 }
 
 /// All that the request has found so far.
@@ -169,6 +179,7 @@ pub fn fetch() -> Result<Array> {
 
 fn unless_ignored(races: Vec<Race>) -> impl Iterator<Item = Race> {
     let mut ignored = IGNORED.with_borrow(Vec::clone);
+    ignored.extend(OUR_OWN.map(String::from));
     ignored.extend(request::text_setting(IGNORE_SETTING).split(',').map(String::from));
     races.into_iter().filter(move |race| !ignored.iter().any(|pattern| race.is_named(pattern)))
 }
@@ -188,7 +199,8 @@ pub fn end_request() {
     access::end_request();
     let mut finder = finder.take();
     finder.confirm_suspects(0);
-    unless_ignored(finder.races.split_off(finder.fetched)).for_each(|race| error::log(&race.to_string()));
+    let unfetched = unless_ignored(finder.races.split_off(finder.fetched));
+    unfetched.filter(Race::is_of_this_process).for_each(|race| error::log(&race.to_string()));
 }
 
 pub fn free() {

@@ -8,6 +8,7 @@ use super::{
     rules::Conflict,
 };
 use crate::{
+    reactor::fork,
     runtime::report::quoted,
     zend::{
         Array, Value,
@@ -25,6 +26,7 @@ pub struct Race {
     verbs: [&'static str; 3],
     wait: String,
     fix: String,
+    forks: u32,
 }
 
 /// The variable's name in reports, and the call that isolates it.
@@ -59,7 +61,12 @@ impl Race {
             verbs: events.map(|event| if event.deed.is_read() { "read" } else { "wrote" }),
             wait,
             fix,
+            forks: fork::generation(),
         }
+    }
+
+    pub fn is_of_this_process(&self) -> bool {
+        self.forks == fork::generation()
     }
 
     pub fn to_value(&self) -> Value {

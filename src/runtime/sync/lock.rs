@@ -1,7 +1,7 @@
 //! The waits around the core's reentrant locks, which keep a service to one task at a time.
 
 use crate::{
-    runtime::{Runtime, State, blocking, errors},
+    runtime::{Runtime, State, blocking, errors, races},
     sched::{Reason, Wake},
     zend::{Result, Value, error},
 };
@@ -31,7 +31,7 @@ pub fn with<T>(runtime: &Runtime, owner: &Value, body: impl FnOnce() -> Result<T
             break;
         }
     }
-    let result = body();
+    let result = races::holding(object as usize, body);
     runtime.with_core(|core| core.unlock(object, me));
     result
 }

@@ -46,14 +46,14 @@ impl Semaphore {
             }
         }
         if matches!(reason, Reason::Semaphore(_)) {
-            races::note_permit(std::ptr::from_ref(self).addr(), true);
+            races::note_lock(std::ptr::from_ref(self).addr(), true);
         }
         Ok(true)
     }
 
     /// Returns false if no permit was taken.
     pub fn release(&self, runtime: &Runtime) -> bool {
-        races::note_permit(std::ptr::from_ref(self).addr(), false);
+        races::note_lock(std::ptr::from_ref(self).addr(), false);
         runtime.with_core(|core| self.permits.borrow().release(core))
     }
 

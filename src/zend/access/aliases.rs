@@ -8,7 +8,7 @@ use std::{cell::RefCell, ptr, rc::Rc};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Access, Content, Key, Variable,
+    Content, Key, Variable,
     variable::{Kind, Local},
 };
 use crate::zend::{stack::kind_of, sys::*};
@@ -63,15 +63,15 @@ impl Holder {
 }
 
 impl Alias {
-    fn of(access: &Access) -> Self {
-        let origin = match access.variable.0 {
+    fn of<'a>(variable: Variable, keys: impl Iterator<Item = Key<'a>>) -> Self {
+        let origin = match variable.0 {
             Kind::Declared(object, offset) => Origin::Declared(Holder::of(object), offset),
             Kind::Dynamic(object, name) => Origin::Dynamic(Holder::of(object), name.into()),
             Kind::Static(info) => Origin::Static(info),
             Kind::Global(name) => Origin::Global(name.into()),
             Kind::Local(closure, local) => Origin::Local(closure.map(Holder::of), local),
         };
-        let keys = access.path.iter().map(|&(key, _)| match key {
+        let keys = keys.map(|key| match key {
             Key::Int(index) => OwnedKey::Int(index),
             Key::Text(text) => OwnedKey::Text(text.into()),
         });
@@ -146,14 +146,15 @@ pub(super) unsafe fn reference_in(slot: *const zval) -> Option<usize> {
     unsafe { slot.as_ref().filter(|slot| kind_of(slot) == IS_REFERENCE).map(|slot| slot.value.ref_.addr()) }
 }
 
-/// Notes that a reference is about to be taken to what the access reaches.
-pub(super) fn expect(access: &Access) {
-    if access.path.len() <= DEEPEST {
+/// Notes that a reference is about to be taken to the variable, or to its element at these keys.
+pub(super) fn expect<'a>(variable: Variable, keys: impl Iterator<Item = Key<'a>>) {
+    let alias = Alias::of(variable, keys);
+    if alias.1.len() <= DEEPEST {
         ALIASES.with_borrow_mut(|aliases| {
             if aliases.unresolved.len() >= MOST_UNRESOLVED {
                 aliases.resolve();
             }
-            aliases.unresolved.push(Alias::of(access));
+            aliases.unresolved.push(alias);
         });
     }
 }

@@ -132,14 +132,18 @@ impl<'a> Frame<'a> {
         (kind_of(&self.0.This) == IS_OBJECT).then(|| unsafe { &*self.0.This.value.obj })
     }
 
+    /// Whether its variables can be reached by name, as `extract()` and included files do.
+    #[inline(always)]
+    pub(super) fn has_symbol_table(self) -> bool {
+        // SAFETY: every view of the union is plain integers.
+        unsafe { self.0.This.u1.type_info & ZEND_CALL_HAS_SYMBOL_TABLE != 0 }
+    }
+
     /// Whether its variables are the globals.
     #[inline(always)]
     pub(super) fn is_global(self) -> bool {
-        // SAFETY: every view of the union is plain integers, and only the table's address is taken.
-        unsafe {
-            self.0.This.u1.type_info & ZEND_CALL_HAS_SYMBOL_TABLE != 0
-                && self.0.symbol_table == &raw mut (*eg()).symbol_table
-        }
+        // SAFETY: only the table's address is taken.
+        self.has_symbol_table() && self.0.symbol_table == unsafe { &raw mut (*eg()).symbol_table }
     }
 
     /// The function whose arguments are being gathered.
@@ -184,11 +188,14 @@ impl<'a> Frame<'a> {
     /// `node` must be one of this frame's named variables.
     #[inline]
     pub(super) unsafe fn name_of(self, node: znode_op) -> &'a [u8] {
-        // SAFETY: the variables follow the frame's header, in the order of their names.
-        unsafe {
-            let index =
-                node.var as usize / size_of::<zval>() - size_of::<zend_execute_data>().div_ceil(size_of::<zval>());
-            bytes(*self.code().vars.add(index))
-        }
+        // SAFETY: the function has a name for each.
+        unsafe { bytes(*self.code().vars.add(Self::position_of(node))) }
+    }
+
+    /// The named variables follow the frame's header, in the order of their names.
+    #[inline]
+    pub(super) fn position_of(node: znode_op) -> usize {
+        // SAFETY: every view of the union is a plain integer.
+        (unsafe { node.var }) as usize / size_of::<zval>() - size_of::<zend_execute_data>().div_ceil(size_of::<zval>())
     }
 }

@@ -5,7 +5,7 @@ use std::{ptr, sync::OnceLock};
 use smallvec::SmallVec;
 
 use super::{
-    Access, Action, Content, Frame, Observer, Variable, aliases,
+    Access, Action, Content, Frame, Observer, Variable, aliases, bypass,
     usage::{self, Outcome, Role},
     variable::{Kind, Local},
 };
@@ -16,6 +16,8 @@ type Loader = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut z
 
 /// The handlers of other extensions, which ours go on to.
 static NEXT: OnceLock<[Option<Handler>; 256]> = OnceLock::new();
+/// The addresses of the handlers once ours were in place. An extension may yet put its own in front.
+static INSTALLED: OnceLock<[usize; 256]> = OnceLock::new();
 static NEXT_LOADER: OnceLock<Loader> = OnceLock::new();
 
 /// The kinds of instruction. All but the last may also have named variables as operands.
@@ -44,6 +46,9 @@ pub fn install<O: Observer>(_startup: &Table) {
     }
     // SAFETY: as above.
     unsafe {
+        INSTALLED.get_or_init(|| {
+            std::array::from_fn(|opcode| zend_get_user_opcode_handler(opcode as u8).map_or(0, |it| it as usize))
+        });
         if zend_autoload.is_some_and(|next| NEXT_LOADER.set(next).is_ok()) {
             zend_autoload = Some(autoload::<O>);
         }
@@ -81,9 +86,15 @@ fn names_static_property(opcode: u32) -> bool {
     )
 }
 
+/// Whether its first two operands are all that it can share with other tasks.
 #[rustfmt::skip]
-fn choose<O: Observer, const IS_CHAINED: bool>(opcode: u32) -> Option<Handler> {
-    Some(match opcode {
+fn is_plain(opcode: u32) -> bool {
+    #[cfg(php84)]
+    if matches!(opcode, ZEND_FRAMELESS_ICALL_1 | ZEND_FRAMELESS_ICALL_2) {
+        return true;
+    }
+    matches!(
+        opcode,
         ZEND_ADD..=ZEND_ASSIGN | ZEND_ASSIGN_OP | ZEND_ASSIGN_REF | ZEND_QM_ASSIGN | ZEND_SPACESHIP | ZEND_FAST_CONCAT
         | ZEND_PRE_INC | ZEND_PRE_DEC | ZEND_POST_INC | ZEND_POST_DEC | ZEND_ROPE_INIT | ZEND_ROPE_ADD | ZEND_ROPE_END
         | ZEND_JMPZ | ZEND_JMPNZ | ZEND_JMPZ_EX | ZEND_JMPNZ_EX | ZEND_JMP_SET | ZEND_JMP_NULL | ZEND_COALESCE
@@ -93,12 +104,16 @@ fn choose<O: Observer, const IS_CHAINED: bool>(opcode: u32) -> Option<Handler> {
         | ZEND_ISSET_ISEMPTY_CV | ZEND_UNSET_CV | ZEND_INIT_ARRAY | ZEND_ADD_ARRAY_ELEMENT | ZEND_ADD_ARRAY_UNPACK
         | ZEND_SEND_VAR | ZEND_SEND_VAR_EX | ZEND_SEND_REF | ZEND_SEND_UNPACK | ZEND_SEND_ARRAY | ZEND_SEND_USER
         | ZEND_INIT_METHOD_CALL | ZEND_INIT_DYNAMIC_CALL | ZEND_INIT_USER_CALL | ZEND_FETCH_CLASS | ZEND_CLONE
-        | ZEND_FE_RESET_R | ZEND_FE_RESET_RW | ZEND_FE_FETCH_R | ZEND_FE_FETCH_RW | ZEND_MAKE_REF | ZEND_BIND_LEXICAL
+        | ZEND_FE_RESET_R | ZEND_FE_RESET_RW | ZEND_FE_FETCH_R | ZEND_MAKE_REF | ZEND_BIND_LEXICAL
         | ZEND_ECHO | ZEND_THROW | ZEND_INSTANCEOF | ZEND_TYPE_CHECK | ZEND_STRLEN | ZEND_COUNT | ZEND_IN_ARRAY
         | ZEND_ARRAY_KEY_EXISTS | ZEND_GET_CLASS | ZEND_GET_TYPE | ZEND_FETCH_CLASS_NAME | ZEND_INCLUDE_OR_EVAL
-            => handle::<O, PLAIN, IS_CHAINED>,
-        #[cfg(php84)]
-        ZEND_FRAMELESS_ICALL_1 | ZEND_FRAMELESS_ICALL_2 => handle::<O, PLAIN, IS_CHAINED>,
+    )
+}
+
+#[rustfmt::skip]
+fn choose<O: Observer, const IS_CHAINED: bool>(opcode: u32) -> Option<Handler> {
+    Some(match opcode {
+        _ if is_plain(opcode) => handle::<O, PLAIN, IS_CHAINED>,
         #[cfg(php84)]
         ZEND_FRAMELESS_ICALL_3 => handle::<O, WITH_DATA, IS_CHAINED>,
         ZEND_ASSIGN_DIM | ZEND_ASSIGN_DIM_OP => handle::<O, WITH_DATA, IS_CHAINED>,
@@ -111,7 +126,7 @@ fn choose<O: Observer, const IS_CHAINED: bool>(opcode: u32) -> Option<Handler> {
         | ZEND_ISSET_ISEMPTY_VAR | ZEND_UNSET_VAR => handle::<O, BY_NAME, IS_CHAINED>,
         ZEND_RETURN | ZEND_RETURN_BY_REF | ZEND_GENERATOR_CREATE | ZEND_GENERATOR_RETURN | ZEND_YIELD | ZEND_YIELD_FROM
             => handle::<O, LEAVE, IS_CHAINED>,
-        ZEND_BIND_GLOBAL | ZEND_BIND_STATIC | ZEND_CATCH => handle::<O, SPECIAL, IS_CHAINED>,
+        ZEND_BIND_GLOBAL | ZEND_BIND_STATIC | ZEND_FE_FETCH_RW | ZEND_CATCH => handle::<O, SPECIAL, IS_CHAINED>,
         #[cfg(php83)]
         ZEND_BIND_INIT_STATIC_OR_JMP => handle::<O, SPECIAL, IS_CHAINED>,
         _ => return None,
@@ -141,14 +156,30 @@ unsafe extern "C" fn handle<O: Observer, const KIND: u8, const IS_CHAINED: bool>
     // SAFETY: the VM passes the running frame, with its instruction saved.
     unsafe {
         let (frame, instruction) = (Frame(&*running), &*(*running).opline);
-        let is_plain = !frame.is_global()
+        let has_plain_operands = !frame.is_global()
             && !holds_reference(frame, instruction.op1_type, instruction.op1)
             && !holds_reference(frame, instruction.op2_type, instruction.op2);
-        if KIND == PLAIN && !IS_CHAINED && is_plain {
-            return ZEND_USER_OPCODE_DISPATCH as i32;
+        if KIND == PLAIN && !IS_CHAINED && has_plain_operands {
+            return if bypass::is_due() { bypass(running) } else { ZEND_USER_OPCODE_DISPATCH as i32 };
         }
-        handle_fully::<O, KIND, IS_CHAINED>(running, is_plain)
+        handle_fully::<O, KIND, IS_CHAINED>(running, has_plain_operands)
     }
+}
+
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn bypass(running: *mut zend_execute_data) -> i32 {
+    // SAFETY: as in `handle`. The engine's table is only read.
+    unsafe {
+        let is_only_ours = |opcode: u8| {
+            let is_alone = NEXT.get().is_some_and(|next| next[usize::from(opcode)].is_none());
+            let is_unreplaced = zend_get_user_opcode_handler(opcode).map(|it| it as usize)
+                == INSTALLED.get().map(|all| all[usize::from(opcode)]);
+            is_plain(opcode.into()) && is_alone && is_unreplaced
+        };
+        unwind::contain_panic(|| bypass::rewrite(Frame(&*running), is_only_ours));
+    }
+    ZEND_USER_OPCODE_DISPATCH as i32
 }
 
 #[inline(never)]
@@ -182,7 +213,11 @@ unsafe fn look<'a, O: Observer, const KIND: u8>(frame: Frame<'a>, instruction: &
     // SAFETY: the caller's promise.
     unsafe {
         if KIND == SPECIAL {
-            return if opcode == ZEND_CATCH { O::catch(frame) } else { bind::<O>(frame, instruction) };
+            return match opcode {
+                ZEND_CATCH => O::catch(frame),
+                ZEND_FE_FETCH_RW => bind_element(frame, instruction),
+                _ => bind::<O>(frame, instruction),
+            };
         }
         let (role, has_data) = if matches!(KIND, PROPERTY | STATIC_PROPERTY | BY_NAME) {
             role_of(opcode)
@@ -292,6 +327,19 @@ unsafe fn bind<'a, O: Observer>(frame: Frame<'a>, instruction: &'a zend_op) {
     }
 }
 
+/// `foreach` by reference, which makes a local a reference to each element in turn.
+unsafe fn bind_element(frame: Frame, instruction: &zend_op) {
+    // SAFETY: the caller's promise. The shim gives a key that the array holds.
+    unsafe {
+        let (iterated, mut key) = (frame.slot(instruction, instruction.op1_type, instruction.op1), std::mem::zeroed());
+        let Some(array) = aliases::reference_in(iterated).and_then(aliases::find) else { return };
+        fs_access_next_key(iterated.cast_mut(), &raw mut key);
+        if let Some((variable, key)) = array.variable().zip(Content::at(&raw const key).as_key()) {
+            aliases::expect(variable, array.keys().chain([key]));
+        }
+    }
+}
+
 unsafe fn static_variable<'a>(frame: Frame<'a>, instruction: &zend_op) -> Option<Kind<'a>> {
     let (code, function) = (frame.code(), frame.0.func);
     let is_captured = instruction.extended_value & (ZEND_BIND_IMPLICIT | ZEND_BIND_EXPLICIT) != 0;
@@ -337,7 +385,7 @@ unsafe fn visit<'a, O: Observer>(
         let known_depth = alias.is_some().then_some(access.path.len());
         let outcome = usage::follow(&mut access, instruction, role);
         if outcome != Outcome::Accessed && known_depth != Some(access.path.len()) {
-            aliases::expect(&access);
+            aliases::expect(variable, access.path.iter().map(|&(key, _)| key));
         }
         if outcome != Outcome::Referenced && O::is_watching() {
             // The observer may bail out, past the alias's destructor. That leaks only the note.

@@ -4,6 +4,7 @@
 //! reference to a value. What they lend to the observer is valid until it returns.
 
 mod aliases;
+mod bypass;
 mod content;
 mod frame;
 mod instructions;

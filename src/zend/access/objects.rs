@@ -3,7 +3,7 @@
 use std::ptr;
 
 use super::{Observer, Variable};
-use crate::zend::{Value, sys::*, unwind};
+use crate::zend::{sys::*, unwind};
 
 crate::php_thread_local! {
     static WATCHED: *mut HashTable = ptr::null_mut();
@@ -25,7 +25,7 @@ pub fn watch_lifetime<O: Observer>(variable: Variable) -> bool {
             if WATCHED.get().is_null() {
                 WATCHED.set(fs_access_new_weak_table(Some(freed::<O>)));
             }
-            zend_weakrefs_hash_add(WATCHED.get(), object, Value::from(i64::from(handle)).as_ptr());
+            fs_access_add_weakly(WATCHED.get(), object);
         }
         !object.is_null()
     }

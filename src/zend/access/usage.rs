@@ -199,7 +199,7 @@ unsafe fn first_operand<'a>(access: &mut Access<'a>, instruction: &'a zend_op) -
 #[inline]
 unsafe fn second_operand<'a>(access: &mut Access<'a>, instruction: &'a zend_op) -> Role {
     match instruction.opcode.into() {
-        ZEND_ASSIGN_REF | ZEND_FE_FETCH_RW => Role::References,
+        ZEND_ASSIGN_REF => Role::References,
         ZEND_BIND_LEXICAL if instruction.extended_value & ZEND_BIND_REF != 0 => Role::References,
         ZEND_FE_FETCH_R => Role::Does(Action::Assign(None)),
         // SAFETY: the caller's promise.

@@ -3,6 +3,7 @@
 #include "shim.h"
 
 #include "zend_system_id.h"
+#include "zend_vm.h"
 
 static void override_setting(const char *name, const char *value)
 {
@@ -27,6 +28,18 @@ void fs_access_prepare(void)
 	zend_add_system_entropy("fiber_scheduler", "races", "1", 1);
 }
 
+const void *fs_access_own_handler(const zend_op *opline)
+{
+	/* The choice can depend on the instruction that follows. */
+	zend_op copy[2] = {opline[0], opline[1]};
+	user_opcode_handler_t ours = zend_get_user_opcode_handler(opline->opcode);
+	zend_set_user_opcode_handler(opline->opcode, NULL);
+	zend_vm_set_opcode_handler(copy);
+	zend_set_user_opcode_handler(opline->opcode, ours);
+	/* It may have put the operands in the order that the handler needs. */
+	return (const void *) (copy->op1_type == opline->op1_type ? copy : opline)->handler;
+}
+
 uint32_t fs_access_property(zend_execute_data *frame, zend_object *object, zend_string *name)
 {
 	const zend_op *opline = frame->opline;
@@ -36,7 +49,8 @@ uint32_t fs_access_property(zend_execute_data *frame, zend_object *object, zend_
 		void **cache = (void **) ((char *) frame->run_time_cache + slot);
 		if (cache[0] == object->ce && (intptr_t) cache[1] >= (intptr_t) OBJ_PROP_TO_OFFSET(0)
 			&& (intptr_t) cache[1] < (intptr_t) OBJ_PROP_TO_OFFSET(object->ce->default_properties_count)) {
-			return (uint32_t) (uintptr_t) cache[1];
+			zend_property_info *typed = cache[2];
+			return typed && (typed->flags & ZEND_ACC_READONLY) ? FS_NO_PROPERTY : (uint32_t) (uintptr_t) cache[1];
 		}
 	}
 	zend_property_info *info = zend_get_property_info(object->ce, name, true);
@@ -44,7 +58,7 @@ uint32_t fs_access_property(zend_execute_data *frame, zend_object *object, zend_
 		bool is_plain = object->handlers->write_property == zend_std_write_property && !object->ce->__get && !object->ce->__set;
 		return is_plain || (object->properties && zend_hash_exists(object->properties, name)) ? FS_DYNAMIC_PROPERTY : FS_NO_PROPERTY;
 	}
-	if (info == ZEND_WRONG_PROPERTY_INFO || (info->flags & ZEND_ACC_STATIC)) {
+	if (info == ZEND_WRONG_PROPERTY_INFO || (info->flags & (ZEND_ACC_STATIC | ZEND_ACC_READONLY))) {
 		return FS_NO_PROPERTY;
 	}
 #if PHP_VERSION_ID >= 80400
@@ -103,6 +117,24 @@ HashTable *fs_access_static_variables(zend_function *function)
 	return table;
 }
 
+void fs_access_next_key(zval *iterated, zval *out)
+{
+	zval *array = iterated;
+	ZVAL_DEREF(array);
+	ZVAL_UNDEF(out);
+	if (Z_TYPE_P(array) != IS_ARRAY || Z_FE_ITER_P(iterated) >= EG(ht_iterators_used)) {
+		return;
+	}
+	HashPosition position = EG(ht_iterators)[Z_FE_ITER_P(iterated)].pos;
+	zend_string *text;
+	zend_ulong index;
+	switch (zend_hash_get_current_key_ex(Z_ARR_P(array), &text, &index, &position)) {
+		case HASH_KEY_IS_STRING: ZVAL_STR(out, text); break;
+		case HASH_KEY_IS_LONG: ZVAL_LONG(out, index); break;
+		default: break;
+	}
+}
+
 zend_object *fs_access_closure(zend_function *function) { return ZEND_CLOSURE_OBJECT(function); }
 
 zend_object *fs_access_object(uint32_t handle)
@@ -118,6 +150,19 @@ HashTable *fs_access_new_weak_table(dtor_func_t freed)
 	HashTable *table = pemalloc(sizeof *table, true);
 	zend_hash_init(table, 0, NULL, freed, true);
 	return table;
+}
+
+void fs_access_add_weakly(HashTable *table, zend_object *object)
+{
+	zval handle;
+	ZVAL_LONG(&handle, object->handle);
+	zend_try {
+		zend_weakrefs_hash_add(table, object, &handle);
+	} zend_catch {
+		/* The engine ran out of memory for its own record, so would never remove ours. */
+		zend_hash_index_del(table, zend_object_to_weakref_key(object));
+		zend_bailout();
+	} zend_end_try();
 }
 
 void fs_access_free_weak_table(HashTable *table)

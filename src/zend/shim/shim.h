@@ -146,6 +146,8 @@ zval *fs_socket_stream(zend_object *socket);
 
 /* Turns the JIT off, and keeps opcache's files apart from those of a PHP without our instruction handlers. */
 void fs_access_prepare(void);
+/* The handler that an instruction, which is not the last, would have without an extension's. Not for threads. */
+const void *fs_access_own_handler(const zend_op *opline);
 #define FS_PACKED_ARRAY HASH_FLAG_PACKED
 #define FS_NO_PROPERTY 0
 #define FS_DYNAMIC_PROPERTY 1
@@ -157,10 +159,13 @@ zend_class_entry *fs_access_class(zend_execute_data *frame);
 /* Its default value, until the class is first used. */
 zval *fs_access_static_property(const zend_property_info *info);
 HashTable *fs_access_static_variables(zend_function *function);
+/* The key that a foreach by reference comes to next, with no reference of its own. Undefined if there is none. */
+void fs_access_next_key(zval *iterated, zval *out);
 zend_object *fs_access_closure(zend_function *function);
 /* Null unless there is one, and its freeing has not begun. */
 zend_object *fs_access_object(uint32_t handle);
 bool fs_access_takes_reference(const zend_function *function, uint32_t number);
-/* For zend_weakrefs_hash_add(), with each object's handle as its value. */
+/* A set of objects. `freed` gets the handle of each as it leaves. */
 HashTable *fs_access_new_weak_table(dtor_func_t freed);
+void fs_access_add_weakly(HashTable *table, zend_object *object);
 void fs_access_free_weak_table(HashTable *table);
