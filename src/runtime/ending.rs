@@ -209,6 +209,7 @@ pub fn unwinding_period(runtime: &Runtime) -> Option<Range<Nanos>> {
 /// What a parked task throws when it is woken to be unwound.
 #[cold]
 pub(super) fn resume_unwinding(runtime: &Runtime) -> Thrown {
+    settings::interrupt(runtime);
     unwind::throw_exit(!request::has_failed() && !runtime.is_parents_task())
 }
 

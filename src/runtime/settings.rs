@@ -126,7 +126,7 @@ impl Settings {
         self.displaced.retain(|setting, Displaced { shared, in_force }| {
             let own = values.and_then(|values| values.get(setting));
             let wanted = own.unwrap_or(shared);
-            if wanted != in_force {
+            if !wanted.is_identical(in_force) {
                 if !setting.write(wanted) {
                     error::log(&format!("cannot switch {} with the task, which gets another's", setting.describe()));
                 }
@@ -191,17 +191,28 @@ fn switch(runtime: &Runtime, is_start: bool) {
     }
     with_settings(runtime, |settings| {
         let left = settings.holder;
-        // A file that a cancellation cut short has not had its say.
         settings.notice_ended_files(|file| {
             let core = &runtime.state().core;
-            let is_live = core.state(left).is_some() && !core.was_cancellation_thrown(left);
-            !is_live || core.payload(left).context.as_ref().is_none_or(|context| context.is_running(file))
+            let context = core.state(left).and_then(|_| core.payload(left).context.as_ref());
+            context.is_none_or(|context| context.is_running(file))
         });
         settings.show(current);
         if is_start && settings.displaced.keys().any(|setting| setting.is_error_level()) {
             settings::adopt_error_level();
         }
     });
+}
+
+/// Call when the running code is stopped. The files that this cuts short have not had their say.
+#[cold]
+pub(super) fn interrupt(runtime: &Runtime) {
+    if is_in_use() && runtime.state().settings.holder == runtime.current_id() {
+        with_settings(runtime, |settings| {
+            settings.notice_ended_files(RunningFile::is_running);
+            let changes = settings.tasks.get_mut(&settings.holder).into_iter().flat_map(|own| own.changes.values_mut());
+            changes.for_each(|change| change.files.clear());
+        });
+    }
 }
 
 /// Call when a task has its outcome, before others hear of that.

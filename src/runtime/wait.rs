@@ -212,6 +212,7 @@ impl Runtime {
     #[cold]
     pub(super) fn deliver_cancellation(&self) -> Thrown {
         self.begin_grace(self.current.get());
+        super::settings::interrupt(self);
         error::throw(errors::cancellation())
     }
 

@@ -63,6 +63,13 @@ $case('through a function', fn () => $scheduler->any([fn () => [require $calls, 
 $case('holds if the task throws', fn () => $scheduler->all([fn () => [require $sets, throw new Failure('x')]]));
 $case('a template that restores it', fn () => $scheduler->all([fn () => require $restores, $watcher]));
 $case('the same, cancelled', fn () => $scheduler->any([fn () => require $restores, fn () => 1]));
+$cut = temporaryFile('<?php date_default_timezone_set("Asia/Tokyo"); sleep(3600);');
+$case('cut short, with a setter in the clean-up', function () use ($scheduler, $cut) {
+    $scheduler->spawn(function () use ($cut) { try { require $cut; } finally { umask(umask()); } });
+    $scheduler->yield();
+    return logOf(Scheduler::reset(...)) !== '';
+});
+$case('cancelled just after it', fn () => $scheduler->spawn(fn () => [require $sets, Scheduler\Task::current()->cancel(), sleep(3600)])->await());
 
 section('error_reporting');
 show('reaches children alone', $scheduler->all([
@@ -97,6 +104,8 @@ through a function: ["UTC", null, "Asia/Tokyo"], then Asia/Tokyo
 holds if the task throws: throws Failure(x), then Asia/Tokyo
 a template that restores it: [1, ["UTC", null, "UTC"]], then UTC
 the same, cancelled: 1, then UTC
+cut short, with a setter in the clean-up: true, then UTC
+cancelled just after it: throws CancelledError, then Asia/Tokyo
 -- error_reporting
 reaches children alone: [true, true]
 and ends with the task: true

@@ -61,14 +61,10 @@ final class OpenTelemetry implements Framework
      */
     private static function mayUseMainContext(): bool
     {
-        return (
-            Scheduler::current() !== null
-            && class_exists(DefaultStorage::class, autoload: false)
-            && !\in_array(
-                Fiber::class,
-                array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS), 'class'),
-                strict: true,
-            )
-        );
+        /** @var list<array{class?: string}> $frames */
+        $frames = debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS);
+        $isInUsersFiber = \in_array(Fiber::class, array_column($frames, 'class'), strict: true);
+
+        return Scheduler::current() !== null && !$isInUsersFiber && class_exists(DefaultStorage::class, false);
     }
 }

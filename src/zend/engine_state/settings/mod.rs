@@ -55,6 +55,17 @@ impl PartialEq for Choice {
     }
 }
 
+impl Choice {
+    /// Equal, and for a string the same one. A parked call may point into it, and only its own task keeps it alive.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        let address = |choice: &Self| match &choice.0 {
+            Kind::Php(value) => value.as_bytes().map(<[u8]>::as_ptr),
+            _ => None,
+        };
+        self == other && address(self) == address(other)
+    }
+}
+
 impl Setting {
     pub fn read(self) -> Choice {
         // SAFETY: each name is null or a C string, and is copied at once.
