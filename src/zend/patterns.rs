@@ -124,12 +124,27 @@ unsafe fn names_of(scope: *mut zend_class_entry, called: *mut zend_class_entry) 
     if scope.is_null() {
         return Vec::new();
     }
-    // SAFETY: a linked class has its interfaces, and the names of its traits.
+    // SAFETY: a linked class has its interfaces.
     unsafe {
         let interfaces =
             (0..(*called).num_interfaces as usize).map(|at| *(*called).__bindgen_anon_3.interfaces.add(at));
         let classes = [scope].into_iter().chain(lineage(called)).chain(interfaces).map(|class| (*class).name);
-        let traits = (0..(*scope).num_traits as usize).map(|at| (*(*scope).trait_names.add(at)).name);
-        classes.chain(traits).map(|name| text(name).to_ascii_lowercase()).collect()
+        let mut names: Vec<_> = classes.map(|name| text(name).to_ascii_lowercase()).collect();
+        add_traits(scope, &mut names);
+        names
+    }
+}
+
+/// Also those that its traits use.
+///
+/// # Safety
+/// `class` must be linked.
+unsafe fn add_traits(class: *const zend_class_entry, names: &mut Vec<String>) {
+    // SAFETY: a linked class has the names of its traits, which are declared and linked.
+    unsafe {
+        for key in (0..(*class).num_traits as usize).map(|at| (*(*class).trait_names.add(at)).lc_name) {
+            names.push(text(key));
+            zend_hash_find((*eg()).class_table, key).as_ref().inspect(|found| add_traits(found.value.ce, names));
+        }
     }
 }

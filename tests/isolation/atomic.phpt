@@ -12,6 +12,8 @@ namespace Shop {
     final class Override extends Mailer { public function send(): void { usleep(1000); } }
     trait Flushes { public function flush(): void { usleep(1000); } }
     final class Buffer { use Flushes; }
+    trait Drains { use Flushes; }
+    final class Pipe { use Drains; }
     final class Whole { public static function any(): void { array_map(fn () => usleep(1000), [1]); } }
 }
 namespace Legacy\Deep {
@@ -77,6 +79,7 @@ foreach ([
     'method' => [new Shop\Mailer(), 'send'],
     'override' => (new Shop\Override())->send(...),
     'trait' => [new Shop\Buffer(), 'flush'],
+    'trait of a trait' => [new Shop\Pipe(), 'flush'],
     'whole class' => 'Shop\Whole::any',
     'namespace' => 'Legacy\Deep\work',
     'function' => 'declared_later',
@@ -117,6 +120,7 @@ a spawn runs afterwards: "later"
 method: true
 override: true
 trait: true
+trait of a trait: true
 whole class: true
 namespace: true
 function: true
