@@ -318,7 +318,8 @@ void fs_find_instances(zval *wanted, zval *out)
 	array_init(out);
 	for (uint32_t number = 1; Z_TYPE_P(wanted) == IS_ARRAY && number < EG(objects_store).top; number++) {
 		zend_object *object = EG(objects_store).object_buckets[number];
-		if (!IS_OBJ_VALID(object) || object->ce->type != ZEND_USER_CLASS || (OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED)) {
+		if (!IS_OBJ_VALID(object) || object->ce->type != ZEND_USER_CLASS || (OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED)
+			|| (GC_TYPE_INFO(object) >= FS_DOOMED_FROM && GC_TYPE_INFO(object) < FS_DOOMED_UNTIL)) {
 			continue;
 		}
 		zval *keys = zend_hash_lookup(&by_class, object->ce->name);

@@ -77,13 +77,23 @@ char *fs_text_copy(const char *text);
 timelib_error_container *fs_date_errors_copy(const timelib_error_container *errors);
 void fs_date_errors_free(timelib_error_container *errors);
 
-/* None of these six runs PHP code or bails out. */
+/* Marks a reference as the home of an isolated variable. PHP has no use for this flag there, and clears it in new ones. */
+enum { FS_HOME_FLAG = 1 << 9 };
+/* A collection that is under way will free an object whose GC_TYPE_INFO is in this range, whatever holds it by then:
+ * it has a place in the collector's buffer, and is black. */
+enum { FS_DOOMED_FROM = 1 << GC_INFO_SHIFT, FS_DOOMED_UNTIL = 1 << 30 };
+
+/* None of these eight runs PHP code or bails out. */
 zend_reference *fs_reference_new(void);
 void fs_reference_constrain(zend_reference *reference, zend_property_info *property);
 void fs_reference_unconstrain(zend_reference *reference, zend_property_info *property);
 zval *fs_table_add_null(HashTable *table, zend_string *key);
 void fs_table_note_undefined(HashTable *table);
 HashTable *fs_own_properties(zend_object *object);
+/* `copy` must not be the last holder of its array. */
+void fs_part_from_loops(zval *copy);
+/* Makes the object's clones get the values of its homes, where PHP would give them the references. */
+void fs_keep_homes_from_clones(zend_object *object);
 
 zval *fs_static_property(zend_property_info *property, zend_string *name);
 /* Null if the function has none. */

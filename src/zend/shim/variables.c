@@ -53,6 +53,87 @@ HashTable *fs_own_properties(zend_object *object)
 	return object->properties;
 }
 
+/* foreach by reference writes to its array however many hold it, and before PHP 8.3 starts again if that is copied. */
+void fs_part_from_loops(zval *copy)
+{
+	if (Z_TYPE_INFO_P(copy) == IS_ARRAY_EX && HT_HAS_ITERATORS(Z_ARR_P(copy))) {
+		Z_DELREF_P(copy);
+		PAST_MEMORY_LIMIT(Z_ARR_P(copy) = zend_array_dup(Z_ARR_P(copy)));
+	}
+}
+
+static bool is_shared_home(const zval *slot)
+{
+	return Z_ISREF_P(slot) && Z_REFCOUNT_P(slot) > 1 && (GC_FLAGS(Z_REF_P(slot)) & FS_HOME_FLAG);
+}
+
+static bool has_shared_home(zend_object *object)
+{
+	bool is_found = false;
+	for (int i = 0; i < object->ce->default_properties_count; i++) {
+		is_found |= is_shared_home(OBJ_PROP_NUM(object, i));
+	}
+	if (object->properties) {
+		zval *entry;
+		ZEND_HASH_FOREACH_VAL(object->properties, entry) {
+			is_found |= is_shared_home(entry);
+		} ZEND_HASH_FOREACH_END();
+	}
+	return is_found;
+}
+
+static void copy_property(zval *to, zval *from)
+{
+	ZVAL_COPY_VALUE(to, is_shared_home(from) ? Z_REFVAL_P(from) : from);
+	zval_add_ref(to);
+}
+
+/* PHP copies the properties and calls __clone() in one step, so it is given a model with no home in it. */
+static zend_object *clone_without_homes(zend_object *object)
+{
+	if (!has_shared_home(object)) {
+		return std_object_handlers.clone_obj(object);
+	}
+	zend_object *model = zend_objects_new(object->ce);
+	GC_ADD_FLAGS(model, IS_OBJ_DESTRUCTOR_CALLED);
+	for (int i = 0; i < object->ce->default_properties_count; i++) {
+		zval *slot = OBJ_PROP_NUM(model, i);
+		copy_property(slot, OBJ_PROP_NUM(object, i));
+		Z_PROP_FLAG_P(slot) = Z_PROP_FLAG_P(OBJ_PROP_NUM(object, i));
+		zend_property_info *typed = Z_ISREF_P(slot) ? zend_get_typed_property_info_for_slot(model, slot) : NULL;
+		if (typed) {
+			ZEND_REF_ADD_TYPE_SOURCE(Z_REF_P(slot), typed);
+		}
+	}
+	if (object->properties) {
+		Bucket *entry;
+		ZEND_HASH_FOREACH_BUCKET(object->properties, entry) {
+			if (Z_TYPE(entry->val) != IS_INDIRECT) {
+				HashTable *table = zend_std_get_properties(model);
+				copy_property(entry->key ? zend_hash_lookup(table, entry->key) : zend_hash_index_lookup(table, entry->h), &entry->val);
+			}
+		} ZEND_HASH_FOREACH_END();
+	}
+	zend_object *clone = std_object_handlers.clone_obj(model);
+	OBJ_RELEASE(model);
+	return clone;
+}
+
+static zend_object_handlers handlers_of_registered;
+
+__attribute__((constructor)) static void make_handlers(void)
+{
+	handlers_of_registered = std_object_handlers;
+	handlers_of_registered.clone_obj = clone_without_homes;
+}
+
+void fs_keep_homes_from_clones(zend_object *object)
+{
+	if (object->handlers == &std_object_handlers) {
+		object->handlers = &handlers_of_registered;
+	}
+}
+
 zval *fs_static_property(zend_property_info *property, zend_string *name)
 {
 	zend_class_entry *scope = (zend_class_entry *) EG(fake_scope);

@@ -18,14 +18,19 @@ impl Owner {
     pub unsafe fn of(object: *mut zend_object) -> Option<Self> {
         let mut referent = ptr::null();
         // SAFETY: the caller's promise. The shim writes an owned value, or nothing.
-        let weak_reference = unsafe { Value::filled(|out| referent = fs_weak_reference(out, object)) };
+        let weak_reference = unsafe {
+            fs_keep_homes_from_clones(object);
+            Value::filled(|out| referent = fs_weak_reference(out, object))
+        };
         (!referent.is_null()).then_some(Self { _weak_reference: weak_reference, object: referent })
     }
 
     #[inline(always)]
     fn get(&self) -> Option<*mut zend_object> {
-        // SAFETY: we hold the WeakReference. Some versions clear it only after they have freed the properties.
-        unsafe { Some(*self.object).filter(|&it| !it.is_null() && (*it).gc.u.type_info & IS_OBJ_FREE_CALLED == 0) }
+        // The WeakReference outlasts the collector's verdict, and in some versions the properties too.
+        let is_staying = |info| info & IS_OBJ_FREE_CALLED == 0 && !(FS_DOOMED_FROM..FS_DOOMED_UNTIL).contains(&info);
+        // SAFETY: we hold the WeakReference.
+        unsafe { Some(*self.object).filter(|&it| !it.is_null() && is_staying((*it).gc.u.type_info)) }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::zend::{Value, stack::kind_of, sys::*};
 
 pub(super) struct Variable {
     pub place: Place,
-    /// Unless it is held, it may have been freed, and is only compared with what the variable holds.
+    /// Unless it is held, it may have been freed, and another reference may have its address.
     home: *mut zend_reference,
     is_held: bool,
 }
@@ -43,12 +43,20 @@ impl Variable {
         self.is_held && self.home == reference
     }
 
+    /// # Safety
+    /// `reference` must be alive.
+    #[inline(always)]
+    unsafe fn is_home(&self, reference: *mut zend_reference) -> bool {
+        // SAFETY: the caller's promise.
+        reference == self.home && unsafe { (*reference).gc.u.type_info } & FS_HOME_FLAG != 0
+    }
+
     /// The home, if the variable holds it and only its value need change. So it is nearly always.
     #[inline(always)]
     fn settled_home(&self, content: &zval) -> Option<*mut zend_reference> {
         // SAFETY: the variable holds the reference.
         reference_in(content).filter(|&it| unsafe {
-            it == self.home
+            self.is_home(it)
                 && ((*it).gc.refcount > 1 + u32::from(self.is_held)) == self.is_held
                 && (*it).sources.ptr == self.place.typed
         })
@@ -117,17 +125,19 @@ impl Variable {
             if let Some(reference) = reference_in(&bits) {
                 // With no home, nobody can have bound it to another variable since it was undefined or registered.
                 let is_first = self.home.is_null() || (*reference).gc.refcount == 1;
-                let is_home = reference == self.home || (!self.is_held && is_first);
+                let is_home = self.is_home(reference) || (!self.is_held && is_first);
                 // Another flow's value might not fit the type of another property that shares the reference.
                 let fits = (*reference).sources.ptr == typed;
                 if is_home && fits && ((*reference).gc.refcount == 1 || !is_anothers_home(reference)) {
                     (*reference).sources.ptr = ptr::null_mut();
+                    (*reference).gc.u.type_info |= FS_HOME_FLAG;
                     (*reference).gc.refcount -= u32::from(self.is_held);
                     (self.home, self.is_held) = (reference, true);
                     return Saved { value: mem::take(value_in(reference)), other: None };
                 }
             }
             if self.is_held && (reference_in(&bits) == Some(self.home) || !(*self.home).sources.ptr.is_null()) {
+                (*self.home).gc.u.type_info &= !FS_HOME_FLAG;
                 (*self.home).gc.refcount -= 1;
                 self.is_held = false;
             }
@@ -147,6 +157,7 @@ impl Variable {
             let needs_home = other.is_none() || !value.is_null();
             if needs_home && !self.is_held {
                 (self.home, self.is_held) = (fs_reference_new(), true);
+                (*self.home).gc.u.type_info |= FS_HOME_FLAG;
             }
             let is_shared = self.is_held && (*self.home).gc.refcount > 1;
             if needs_home {
@@ -175,7 +186,11 @@ impl Variable {
 
     /// For the caller to drop.
     pub fn give_up_home(&mut self) -> Option<Content> {
-        mem::take(&mut self.is_held).then(|| Content { bits: as_zval(self.home), typed: ptr::null_mut() })
+        mem::take(&mut self.is_held).then(|| {
+            // SAFETY: it is held. The collector does not look behind a reference with a flag of ours.
+            unsafe { (*self.home).gc.u.type_info &= !FS_HOME_FLAG };
+            Content { bits: as_zval(self.home), typed: ptr::null_mut() }
+        })
     }
 
     /// What a child starts with: a copy as by assignment. A name for another isolated variable stays one.
@@ -184,13 +199,19 @@ impl Variable {
         saved: &Saved,
         is_anothers_home: &dyn Fn(*mut zend_reference) -> bool,
     ) -> Saved {
-        let Some(other) = &saved.other else { return saved.clone() };
-        let is_kept = match reference_in(&other.bits) {
+        let is_kept = |other: &&Content| match reference_in(&other.bits) {
             Some(reference) => is_anothers_home(reference),
             None => is_function_static || kind_of(&other.bits) == IS_UNDEF,
         };
-        // SAFETY: the content is valid.
-        if is_kept { saved.clone() } else { Saved { value: unsafe { Value::copied(&other.bits) }, other: None } }
+        // SAFETY: the content is valid, and `saved` goes on holding all that the copy does.
+        unsafe {
+            let mut copy = match saved.other.as_deref().filter(|other| !is_kept(other)) {
+                Some(other) => Saved { value: Value::copied(&other.bits), other: None },
+                None => saved.clone(),
+            };
+            fs_part_from_loops((&raw mut copy.value).cast());
+            copy
+        }
     }
 }
 
