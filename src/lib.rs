@@ -69,6 +69,7 @@ fn start_module(_: i32, module_number: i32) -> i32 {
 extern "C" fn end_request(_: i32, _: i32) -> i32 {
     unwind::contain_panic(runtime::end_request);
     unwind::contain_panic(runtime::races::end_request);
+    unwind::contain_panic(hooks::pool::end_request);
     SUCCESS
 }
 
@@ -78,6 +79,7 @@ extern "C" fn free_request() -> i32 {
             hooks::free();
             rules::free();
         }
+        hooks::pool::free();
         runtime::free();
         runtime::races::free();
         request::forget_errors();

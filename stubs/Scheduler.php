@@ -178,11 +178,11 @@ final class Scheduler implements SchedulerInterface
     public function tasks(): array {}
 
     /**
-     * Counts of what is live now, and running totals of spawns, switches and polls.
+     * Counts of what is live now, and running totals of spawns, switches, polls and waits for a database connection.
      *
      * @return array{
      *     tasks: int, ready: int, timers: int, descriptors: int, stacks: int, idle_stacks: int,
-     *     spawned: int, switches: int, polls: int, ...
+     *     spawned: int, switches: int, polls: int, turn_waits: int, turn_wait_us: int, longest_turn_wait_us: int, ...
      * }
      */
     public function stats(): array {}

@@ -207,12 +207,13 @@ fn tasks(call: &Call) -> Result<Array> {
 
 fn stats(_: &Call) -> Result<Array> {
     let mut stats = Array::default();
-    report::stats(Runtime::get()).into_iter().for_each(|(name, count)| stats.set(&name.into(), &count.into()));
+    report::stats(Runtime::get()).for_each(|(name, count)| stats.set(&name.into(), &count.into()));
     Ok(stats)
 }
 
 fn dump(_: &Call) -> Result<Value> {
-    Ok(Runtime::existing().map(report::dump).unwrap_or_default().as_str().into())
+    let text = Runtime::existing().map(report::dump).unwrap_or_default() + &crate::hooks::pool::describe();
+    Ok(text.as_str().into())
 }
 
 fn trace(call: &Call) -> Result<Value> {

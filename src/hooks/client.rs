@@ -238,7 +238,10 @@ pub fn watch_frees<C: Client>() {
             released: released::<C>,
             freeing: freeing::<C>,
             property: C::PROPERTY,
-            extra_method: |method| method.intercept(super::gate::Through(As::<C>::new(Step::Request))),
+            extra_method: |method| {
+                method.intercept(super::gate::Through(As::<C>::new(Step::Request)));
+                super::clients::pool::route_extra_method(method);
+            },
         }
     };
     C::FREED_IN_TURN.iter().for_each(|class| class.watch(hooks));

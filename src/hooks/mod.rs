@@ -26,6 +26,7 @@ mod waits;
 
 use std::{ffi::CStr, sync::OnceLock};
 
+pub use clients::pool;
 pub use query_cancel::SETTING as CANCEL_SETTING;
 
 use crate::zend::{

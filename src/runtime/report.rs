@@ -128,10 +128,11 @@ pub fn dump(runtime: &Runtime) -> String {
         stack.iter().enumerate().for_each(|(depth, call)| _ = writeln!(text, "  #{depth} {call}"));
     }
     state.blocks.describe(&mut text);
+    state.connections.waits.describe(&mut text);
     text
 }
 
-pub fn stats(runtime: &Runtime) -> [(&'static str, usize); 9] {
+pub fn stats(runtime: &Runtime) -> impl Iterator<Item = (&'static str, usize)> {
     let state = runtime.state();
     [
         ("tasks", state.core.task_count() - 1),
@@ -147,4 +148,6 @@ pub fn stats(runtime: &Runtime) -> [(&'static str, usize); 9] {
         ("switches", state.counts.switches as usize),
         ("polls", state.counts.polls as usize),
     ]
+    .into_iter()
+    .chain(state.connections.waits.stats())
 }

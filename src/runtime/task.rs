@@ -8,7 +8,7 @@ use super::{
     span, spawn, state,
 };
 use crate::{
-    sched::{Nanos, TaskId},
+    sched::{Lineage, Nanos, TaskId},
     zend::{
         Callable, Obj, Result, Value,
         engine_state::{LastResults, claims::IncludedFiles},
@@ -109,4 +109,24 @@ pub fn current(runtime: &Runtime) -> Option<Obj<Handle>> {
 
 pub fn current_scheduler(runtime: &Runtime) -> Option<Obj<Scheduler>> {
     runtime.state().core.payload(runtime.current.get()).scheduler.clone()
+}
+
+/// The running task, unless it is the code outside tasks, stands in for that, or makes plain blocking calls as it does.
+#[inline]
+pub fn own_id(runtime: &Runtime) -> Option<TaskId> {
+    let (id, state) = (runtime.current.get(), runtime.state());
+    Some(id).filter(|_| state.core.payload(id).has_hooks && !state.core.payload(id).is_stand_in)
+}
+
+/// Whether one of these, which may have ended, spawned the running task or a live task that it descends from.
+pub fn descends_from(runtime: &Runtime, ancestors: &[TaskId]) -> bool {
+    let core = &runtime.state().core;
+    let spawner = |&task: &TaskId| core.state(task).and_then(|_| core.payload(task).spawner());
+    std::iter::successors(spawner(&runtime.current.get()), spawner).any(|task| ancestors.contains(&task))
+}
+
+/// A live task that one of these spawned. It looks at every task.
+pub fn any_spawned_by(runtime: &Runtime, spawners: &[TaskId]) -> Option<TaskId> {
+    let core = &runtime.state().core;
+    core.ids().find(|&id| core.payload(id).spawner().is_some_and(|spawner| spawners.contains(&spawner)))
 }

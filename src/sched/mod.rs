@@ -12,6 +12,7 @@ mod channel;
 mod group;
 mod lists;
 mod locks;
+pub mod roster;
 mod semaphore;
 mod tasks;
 mod timers;

@@ -1,6 +1,7 @@
 //! Other extensions' classes and objects.
 
 use std::{
+    mem::ManuallyDrop,
     ptr::NonNull,
     sync::{Once, OnceLock},
 };
@@ -62,6 +63,14 @@ impl ObjectNumber {
     /// They are small and dense.
     pub fn index(self) -> usize {
         self.0 as usize
+    }
+
+    /// Lends the object without counting a reference, since dropping one can start the collector.
+    /// `look` must run no PHP code.
+    #[inline]
+    pub fn peek<T>(self, look: impl FnOnce(&Value) -> T) -> Option<T> {
+        // SAFETY: the shim gives null or a live object, and the adopted reference is never released.
+        unsafe { fs_object_by_number(self.0).as_mut().map(|it| look(&ManuallyDrop::new(Value::adopt_object(it)))) }
     }
 
     pub fn object(self) -> Option<Value> {

@@ -9,6 +9,7 @@
 
 pub mod access;
 mod array;
+pub mod attachments;
 mod call;
 pub mod class;
 mod cpu;

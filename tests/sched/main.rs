@@ -8,6 +8,7 @@ mod model;
 mod program;
 mod properties;
 mod races;
+mod roster;
 mod stand_in;
 mod turns;
 mod world;

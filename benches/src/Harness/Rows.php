@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Bench\Harness;
 
+use Bench\Workload\Behind;
 use Bench\Workload\Clients;
 use Bench\Workload\Copy;
 use Bench\Workload\Core;
@@ -36,6 +37,7 @@ final class Rows
             ...$this->servers(),
             ...$this->clients(),
             'deadline' => $this->deadline(),
+            ...$this->pools(),
             ...$this->growth(),
             ...$this->isolation(),
             ...$this->others(),
@@ -204,6 +206,38 @@ final class Rows
             $targets[] = new Target(50, entry: $family, metric: 'query ends');
         }
         return new Row($entries, $targets);
+    }
+
+    /** @return array<string, Row> */
+    private function pools(): array
+    {
+        $run = fn(string $method, array $arguments): Closure => fn(): array => $this->sampler->worker(
+            Setup::extensionOnly(),
+            [Behind::class, $method],
+            $arguments,
+        );
+        $reads = static function (float $limit, string $metric, int $tasks, int $each) use ($run): Row {
+            [$entries, $targets] = [[], []];
+            foreach (Behind::CLIENTS as $client) {
+                $size = ['client' => $client, 'tasks' => $tasks, 'each' => $each];
+                $entries[$client] = $run('quickReads', [...$size, 'pooled' => true]);
+                $entries["{$client}, no pool"] = $run('quickReads', [...$size, 'pooled' => false]);
+                $targets[] = new Target($limit, ["{$client}, no pool"], $client, $metric);
+            }
+            return new Row($entries, $targets);
+        };
+        $slow = static fn(string $client): Closure => $run('slowQueries', ['client' => $client]);
+        $likeOne = static fn(string $client): Target => new Target(1.25, [$client], $client, 'wall', [
+            'metric' => 'one',
+        ]);
+        return [
+            'pool-slow' => new Row(
+                array_combine(Behind::CLIENTS, array_map($slow, Behind::CLIENTS)),
+                array_map($likeOne, Behind::CLIENTS),
+            ),
+            'pool-quick' => $reads(1.0, 'wall', tasks: 8, each: 25 * $this->scale),
+            'pool-cpu' => $reads(1.1, 'cpu', tasks: 1, each: 4000 * $this->scale),
+        ];
     }
 
     /** @return array<string, Row> These are about size already, so the scale leaves them alone. */

@@ -8,6 +8,7 @@ mod mysqlnd;
 mod pdo;
 mod pgsql;
 mod phpredis;
+pub mod pool;
 mod predis;
 mod redis;
 mod standard;
@@ -23,4 +24,5 @@ pub const ALL: &[Installer] = &[
     installer::<mysqli::Mysqli>,
     installer::<pgsql::Pgsql>,
     installer::<pdo::Pdo>,
+    pool::install,
 ];

@@ -177,6 +177,10 @@ pub fn note_connect<C: SqlClient>(runtime: &Runtime, link: &Value) {
     C::connection(link).inspect(|&key| with(runtime, key, |history| history.set_up_by = Some(me)));
 }
 
+pub fn end_set_up(runtime: &Runtime, key: Key) {
+    with(runtime, key, |history| history.set_up_by = None);
+}
+
 /// Whether a setting that the running task made now would count as set-up.
 pub fn is_setting_up(runtime: &Runtime, key: Key) -> bool {
     let me = runtime.connections().caller();

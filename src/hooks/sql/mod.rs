@@ -14,13 +14,13 @@ mod tokens;
 
 use std::rc::Rc;
 
-#[allow(unused_imports, reason = "a pool asks whether set-up is over")]
 pub use history::{
-    Role, carried_outcome, free, is_setting_up, kept_outcome, note_connect, take, transaction_without_waiting,
+    Role, carried_outcome, end_set_up, free, is_setting_up, kept_outcome, note_connect, take,
+    transaction_without_waiting,
 };
 pub use link::{Link, Loss, make_way_for_rollback};
 pub use locks::Parameters;
-pub use shared::{ensure_rows_are_own, has_others_rows};
+pub use shared::{ensure_rows_are_own, has_others_rows, note_rows_gone};
 pub use tokens::Dialect;
 
 use super::{

@@ -81,6 +81,11 @@ pub fn has_others_rows(runtime: &Runtime, statement: &Value) -> bool {
     IS_ANY_SHARED.get() && with_slot(statement, is_overtaken) == Some(true)
 }
 
+/// For a statement that has lost its rows without being executed.
+pub fn note_rows_gone(runtime: &Runtime, statement: &Value) {
+    with_slot(statement, |slot| slot.users(runtime).rows.pass_to(runtime, None, ()));
+}
+
 impl Slot {
     /// Names what the caller has lost.
     #[inline]

@@ -1,5 +1,7 @@
 //! Shared connections as the running code sees them: this carries out what [`Turns`] decides.
 
+mod choice;
+mod figures;
 mod frees;
 mod loan;
 mod record;
@@ -8,6 +10,7 @@ mod waits;
 
 use std::rc::Rc;
 
+pub use choice::Offer;
 pub use record::{Held, Reach, Transaction};
 
 use super::{Runtime, State, blocking, ending, errors};
@@ -20,6 +23,7 @@ use crate::{
 pub(super) struct Table {
     pub turns: Turns<Rc<dyn Transaction>, record::Details>,
     pub frees: frees::DeferredFrees,
+    pub waits: figures::TurnWaits,
     pub loan: Option<loan::Loan>,
 }
 
@@ -91,7 +95,7 @@ impl Connections<'_> {
             Decision::Deadlock { holder } => return Err(self.deadlock(holder)),
             Decision::Queue(id, _) if self.0.must_block() => self.lend_to_holder(id, step)?,
             Decision::Queue(id, list) => {
-                self.0.wait_in(Reason::Turn(id), None, list)?;
+                self.timed(key, || self.0.wait_in(Reason::Turn(id), None, list))?;
                 if self.0.state().connections.turns.accept_grant(self.0.current_id(), id) {
                     return Ok((id, true));
                 }

@@ -8,5 +8,5 @@ mod semaphore;
 
 pub use channel::Channel;
 pub use deferred::Deferred;
-pub use pool::{Callbacks, Pool};
+pub use pool::{Backing, Callbacks, Pool};
 pub use semaphore::Semaphore;

@@ -1,6 +1,9 @@
 //! A `Pool`: a bounded number of resources, made on demand and lent to one function at a time.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::{
+    any::Any,
+    cell::{Cell, OnceCell, RefCell},
+};
 
 use super::Semaphore;
 use crate::{
@@ -15,6 +18,14 @@ pub struct Callbacks {
     pub close: Option<Callable>,
 }
 
+/// What a pool has in place of resources to lend, when it stands behind a connection.
+pub trait Backing: Any {
+    fn trace(&self, gc: &mut Gc);
+    fn close(&self);
+    /// The connection that it stands behind, unless that is gone.
+    fn front(&self) -> Option<Value>;
+}
+
 /// A resource has one borrower at a time, and is not lent again after a cancellation met it.
 #[derive(Default)]
 pub struct Pool {
@@ -22,6 +33,7 @@ pub struct Pool {
     slots: Semaphore,
     idle: RefCell<Vec<Value>>,
     is_closed: Cell<bool>,
+    backing: Option<Box<dyn Backing>>,
 }
 
 impl Class for Pool {
@@ -35,6 +47,7 @@ impl Class for Pool {
             [Some(create), check.as_ref(), close.as_ref()].into_iter().for_each(|callback| gc.callable(callback));
         }
         self.idle.borrow().iter().for_each(|resource| gc.value(resource));
+        self.backing.iter().for_each(|backing| backing.trace(gc));
     }
 }
 
@@ -43,6 +56,15 @@ fn closed() -> Thrown {
 }
 
 impl Pool {
+    pub fn backed_by(backing: impl Backing) -> Self {
+        Self { backing: Some(Box::new(backing)), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn backing<B: Backing>(&self) -> Option<&B> {
+        (self.backing.as_deref()? as &dyn Any).downcast_ref()
+    }
+
     /// For the constructor.
     pub fn configure(&self, callbacks: Callbacks, max: usize) {
         self.slots.set_permits(max);
@@ -50,6 +72,9 @@ impl Pool {
     }
 
     pub fn with(this: &Obj<Self>, runtime: &Runtime, body: &Callable) -> Result<Value> {
+        if let Some(backing) = &this.backing {
+            return body.call(&[backing.front().ok_or_else(closed)?]);
+        }
         if this.is_closed.get() || !this.slots.acquire(runtime, Reason::Pool(this.number()))? {
             return Err(closed());
         }
@@ -61,6 +86,7 @@ impl Pool {
     /// Every idle resource is closed, even when closing one of them throws.
     pub fn close(&self, runtime: &Runtime) -> Result<()> {
         self.is_closed.set(true);
+        self.backing.iter().for_each(|backing| backing.close());
         self.slots.turn_waiters_away(runtime);
         let mut result = Ok(());
         while let Some(resource) = self.pop_idle() {

@@ -36,6 +36,8 @@ pub enum Kind {
     Connection,
     /// A PHP object that is a connection by itself.
     Object,
+    /// A prepared statement that a pool may move to another connection.
+    Statement,
     /// The making of a connection that others would share.
     Connecting,
     /// The line of those who wait for another turn.

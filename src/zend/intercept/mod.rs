@@ -1,11 +1,13 @@
 //! Standing in front of PHP's own functions and engine callbacks. All of it is installed during start-up.
 
 mod callbacks;
+mod front;
 mod table;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub use callbacks::*;
+pub use front::Front;
 pub use table::{ExtraMethod, Function, Table};
 
 use super::{Call, Result, Value, class::Handler, sys::*, unwind};
@@ -27,7 +29,10 @@ pub trait Interceptor: 'static {
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()>;
 }
 
+#[repr(C)]
 struct Record<I> {
+    /// First, so that it is found without knowing `I`.
+    front: Option<front::Link>,
     handler: Handler,
     interceptor: I,
 }

@@ -39,7 +39,7 @@ impl Function {
 unsafe fn install<I: Interceptor>(function: *mut zend_internal_function, interceptor: I) -> Option<*mut c_void> {
     // SAFETY: the caller's promise.
     unsafe {
-        let record = Box::into_raw(Box::new(Record { handler: (*function).handler?, interceptor })).cast();
+        let record = Box::into_raw(Box::new(Record { front: None, handler: (*function).handler?, interceptor })).cast();
         (*function).reserved[SLOT.load(Relaxed)] = record;
         (*function).handler = Some(dispatch::<I>);
         Some(record)
@@ -54,16 +54,18 @@ type Choices = FxHashMap<Function, Box<dyn FnOnce()>>;
 pub struct Table {
     chosen: Choices,
     fallbacks: Choices,
+    pub(super) fronts: Vec<Box<dyn FnOnce()>>,
 }
 
 impl Table {
     /// # Safety
     /// Call once, at the end of start-up.
     pub(super) unsafe fn fill_and_install(fill: fn(&mut Self)) {
-        let mut table = Self { chosen: Choices::default(), fallbacks: Choices::default() };
+        let mut table = Self { chosen: Choices::default(), fallbacks: Choices::default(), fronts: Vec::new() };
         fill(&mut table);
         table.fallbacks.retain(|function, _| !table.chosen.contains_key(function));
         table.chosen.into_values().chain(table.fallbacks.into_values()).for_each(|install| install());
+        table.fronts.into_iter().for_each(|install| install());
     }
 
     pub fn functions(&self) -> Vec<Function> {
@@ -115,7 +117,7 @@ impl Table {
 }
 
 /// A method that one object has and its class does not. PHP makes it anew for each such object.
-pub struct ExtraMethod(*mut zend_internal_function);
+pub struct ExtraMethod(pub(super) *mut zend_internal_function);
 
 impl ExtraMethod {
     /// # Safety

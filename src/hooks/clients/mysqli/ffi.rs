@@ -18,7 +18,7 @@ pub fn has_headers() -> bool {
     unsafe { fs_knows_mysqli() }
 }
 
-fn pointer(value: &Value) -> Option<NonNull<c_void>> {
+pub fn pointer(value: &Value) -> Option<NonNull<c_void>> {
     // SAFETY: each object has the class that the shim expects.
     NonNull::new(unsafe {
         let link = || LINK.object(value).map(|link| fs_mysqli_connection(link));

@@ -1,6 +1,6 @@
 //! mysqli. Links, statements and unbuffered results share their connection's turn.
 
-mod ffi;
+pub(super) mod ffi;
 mod outcome;
 
 use std::{marker::PhantomData, rc::Rc};
@@ -189,8 +189,12 @@ fn take_keeping_variables(gate: &mut Gate, subject: &Value, step: Step) -> Resul
     }
     let before = ffi::parameters(subject);
     let turn = Mysqli::take(gate, subject, step)?;
-    if before.iter().zip(ffi::parameters(subject)).all(|(before, now)| ffi::is_identical(before, &now)) {
-        return Ok(turn);
+    ensure_unchanged(subject, &before).map(|()| turn)
+}
+
+pub(super) fn ensure_unchanged(statement: &Value, before: &[Value]) -> Result<()> {
+    if before.iter().zip(ffi::parameters(statement)).all(|(before, now)| ffi::is_identical(before, &now)) {
+        return Ok(());
     }
     Err(errors::misuse(
         "Another task changed a variable that is bound to this statement while this one waited for the connection. \

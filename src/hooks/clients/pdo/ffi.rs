@@ -65,7 +65,7 @@ fn postgres(value: &Value) -> Option<NonNull<c_void>> {
 
 /// A `MYSQLND_CONN_DATA` or a `PGconn`.
 #[inline]
-fn driver_connection(value: &Value) -> Option<(Dialect, NonNull<c_void>)> {
+pub fn driver_connection(value: &Value) -> Option<(Dialect, NonNull<c_void>)> {
     let connection = connection(value)?.as_ptr();
     // SAFETY: the connection was just found, and its handle is mysqlnd's.
     unsafe {

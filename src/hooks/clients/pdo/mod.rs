@@ -1,8 +1,8 @@
 //! PDO, with its MySQL and PostgreSQL drivers. Statements and persistent twins share their connection's turn.
 
-mod ffi;
+pub(super) mod ffi;
 mod outcome;
-mod parameters;
+pub(super) mod parameters;
 
 use std::{marker::PhantomData, rc::Rc};
 

@@ -34,7 +34,7 @@ static CLASSES: [&KnownClass; 3] = [&LINK, &RESULT, &LARGE_OBJECT];
 
 type NoticeReceiver = Option<unsafe extern "C" fn(*mut c_void, *const c_void)>;
 
-pub(super) struct Libpq {
+pub(in crate::hooks::clients) struct Libpq {
     start: unsafe extern "C" fn(*const c_char) -> *mut c_void,
     pub status: unsafe extern "C" fn(*mut c_void) -> c_int,
     transaction_status: unsafe extern "C" fn(*mut c_void) -> c_int,
@@ -57,7 +57,7 @@ pub(super) unsafe fn function<F>(name: &CStr) -> Option<F> {
     symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }
 
-pub(super) fn libpq() -> Option<&'static Libpq> {
+pub(in crate::hooks::clients) fn libpq() -> Option<&'static Libpq> {
     static LIBRARY: OnceLock<Option<Libpq>> = OnceLock::new();
     // SAFETY: the types are those in libpq-fe.h.
     let load = || unsafe {
