@@ -26,26 +26,53 @@ static func_mysqlnd_stmt__execute original_execute;
 static func_mysqlnd_pfc__send original_send;
 static func_mysqlnd_protocol_payload_decoder_factory__send_command original_send_command;
 
-/* mysqlnd's own field for the password holds something else. This lasts as long as the login. */
-static zend_string **password_of(const MYSQLND_CONN_DATA *connection)
+/* mysqlnd keeps no password, and from PHP 8.5 none of the rest. */
+typedef struct {
+	char *host, *path, *user, *password;
+	size_t password_length;
+	unsigned int port;
+} login;
+
+static login **login_of(const MYSQLND_CONN_DATA *connection)
 {
-	return (zend_string **) areas->get_connection_data_area(connection, plugin);
+	return (login **) areas->get_connection_data_area(connection, plugin);
 }
 
-static void forget_password(MYSQLND_CONN_DATA *connection)
+static void replace_login(MYSQLND_CONN_DATA *connection, login *kept)
 {
-	zend_string **password = password_of(connection);
-	if (*password) {
-		ZEND_SECURE_ZERO(ZSTR_VAL(*password), ZSTR_LEN(*password));
-		zend_string_free(*password);
-		*password = NULL;
+	login *old = *login_of(connection);
+	*login_of(connection) = kept;
+	if (old) {
+		ZEND_SECURE_ZERO(old->password, old->password_length);
+		pefree(old, connection->persistent);
 	}
 }
 
-static void keep_password(MYSQLND_CONN_DATA *connection, const char *password, size_t length)
+static char *append(char **end, MYSQLND_CSTRING text)
 {
-	forget_password(connection);
-	*password_of(connection) = zend_string_init(password ? password : "", password ? length : 0, connection->persistent);
+	char *start = *end;
+	memcpy(start, text.s ? text.s : "", text.l);
+	start[text.l] = '\0';
+	*end += text.l + 1;
+	return start;
+}
+
+static MYSQLND_CSTRING text_of(const char *text) { return (MYSQLND_CSTRING) {text, text ? strlen(text) : 0}; }
+
+static void keep_login(MYSQLND_CONN_DATA *connection, const char *host, unsigned int port, const char *path,
+	const char *user, MYSQLND_CSTRING password)
+{
+	password.l = password.s ? password.l : 0;
+	size_t size = sizeof(login) + text_of(host).l + text_of(path).l + text_of(user).l + password.l + 4;
+	login *kept = pemalloc(size, connection->persistent);
+	char *end = (char *) (kept + 1);
+	kept->host = append(&end, text_of(host));
+	kept->path = path ? append(&end, text_of(path)) : NULL;
+	kept->user = append(&end, text_of(user));
+	kept->password = append(&end, password);
+	kept->password_length = password.l;
+	kept->port = port;
+	replace_login(connection, kept);
 }
 
 static enum_func_status connect_and_keep(MYSQLND_CONN_DATA *connection, MYSQLND_CSTRING host, MYSQLND_CSTRING user,
@@ -53,7 +80,7 @@ static enum_func_status connect_and_keep(MYSQLND_CONN_DATA *connection, MYSQLND_
 {
 	enum_func_status status = original.connect(connection, host, user, password, database, port, path, flags);
 	if (status == PASS) {
-		keep_password(connection, password.s, password.l);
+		keep_login(connection, host.s, port, path.s, user.s, password);
 	}
 	return status;
 }
@@ -62,15 +89,16 @@ static enum_func_status change_user_and_keep(MYSQLND_CONN_DATA *const connection
 	const char *password, const char *database, bool is_silent, size_t length)
 {
 	enum_func_status status = original.change_user(connection, user, password, database, is_silent, length);
-	if (status == PASS) {
-		keep_password(connection, password, length);
+	const login *old = *login_of(connection);
+	if (status == PASS && old) {
+		keep_login(connection, old->host, old->port, old->path, user, (MYSQLND_CSTRING) {password, length});
 	}
 	return status;
 }
 
 static void free_contents(MYSQLND_CONN_DATA *connection)
 {
-	forget_password(connection);
+	replace_login(connection, NULL);
 	original.free_contents(connection);
 }
 
@@ -189,13 +217,13 @@ void *fs_mysqlnd_open_second(void *connection, const char *address)
 {
 	const MYSQLND_CONN_DATA *first = connection;
 	const MYSQLND_VIO_OPTIONS *tls = &first->vio->data->options;
-	const zend_string *password = *password_of(first);
-	MYSQLND *second = password ? factory->get_connection(factory, false) : NULL;
+	const login *own = *login_of(first);
+	MYSQLND *second = own ? factory->get_connection(factory, false) : NULL;
 	if (!second) {
 		return NULL;
 	}
 	unsigned int flags = 0;
-	const char *host = first->hostname.s && address && !first->vio->data->ssl ? address : first->hostname.s;
+	const char *host = address && !first->vio->data->ssl ? address : own->host;
 	if (first->vio->data->ssl) {
 		bool verifies = tls->ssl_verify_peer == MYSQLND_SSL_PEER_VERIFY;
 		flags = CLIENT_SSL | (verifies ? CLIENT_SSL_VERIFY_SERVER_CERT : CLIENT_SSL_DONT_VERIFY_SERVER_CERT);
@@ -206,10 +234,9 @@ void *fs_mysqlnd_open_second(void *connection, const char *address)
 	copy_option(second->data, MYSQLND_OPT_AUTH_PROTOCOL, first->options->auth_protocol);
 	copy_option(second->data, MYSQL_SET_CHARSET_NAME, first->options->charset_name);
 
-	if (second->m->connect(second, (MYSQLND_CSTRING) {host, host ? strlen(host) : 0},
-			(MYSQLND_CSTRING) {first->username.s, first->username.l},
-			(MYSQLND_CSTRING) {ZSTR_VAL(password), ZSTR_LEN(password)}, (MYSQLND_CSTRING) {NULL, 0}, first->port,
-			(MYSQLND_CSTRING) {first->unix_socket.s, first->unix_socket.l}, flags) == FAIL) {
+	MYSQLND_CSTRING password = {own->password, own->password_length};
+	if (second->m->connect(
+			second, text_of(host), text_of(own->user), password, text_of(NULL), own->port, text_of(own->path), flags) == FAIL) {
 		second->m->dtor(second);
 		return NULL;
 	}
