@@ -5,6 +5,9 @@ declare(strict_types=1);
 foreach (['FastCgiRequest', 'LoopbackServer', 'SmtpServer', 'databases', 'libraries', 'page/Page', 'tls'] as $helper) {
     require_once __DIR__ . "/../tests/support/{$helper}.php";
 }
+foreach (['Ledger', 'QueueApplication', 'WorkerProcess'] as $helper) {
+    require_once __DIR__ . "/../tests/support/queue/{$helper}.php";
+}
 
 spl_autoload_register(static function (string $class): void {
     $roots = [

@@ -14,8 +14,8 @@ use Bench\Harness\Setup;
 
 require __DIR__ . '/autoload.php';
 
-/** It needs 10 GB. */
-const ONLY_WHEN_NAMED = ['million'];
+/** The first needs 10 GB, and the others minutes. */
+const ONLY_WHEN_NAMED = ['million', 'queue-growth-laravel', 'queue-growth-symfony'];
 
 $arguments = new Arguments($argv, [
     'rounds' => '3',

@@ -21,6 +21,7 @@ final class Report
         'kept' => 'KB',
         'peak-heap' => 'MB',
         'peak-resident' => 'MB',
+        'after all' => 'MB',
     ];
 
     /** @param array<string, Row> $rows */
@@ -81,8 +82,8 @@ final class Report
             $label,
             self::number($figure) . $unit,
             $baseline === null ? '' : self::number($baseline[1]) . "{$unit} ({$baseline[0]})",
-            $baseline === null ? '' : sprintf('%.2f×', $result),
-            round($target->limit, 2) . ($baseline === null ? $unit : '×'),
+            $baseline === null ? '' : sprintf($result < 0.1 ? '%.4f×' : '%.2f×', $result),
+            round($target->limit, $target->limit < 0.1 ? 4 : 2) . ($baseline === null ? $unit : '×'),
             $result <= $target->limit ? 'yes' : '**no**',
         ];
     }

@@ -42,6 +42,7 @@ final class Rows
             ...$this->isolation(),
             ...$this->others(),
             ...$this->pages(),
+            ...self::queues(),
         ];
     }
 
@@ -352,6 +353,27 @@ final class Rows
             $rows["unused-{$name}"] = new Row(['php-fpm' => $page->unused(...)], [
                 new Target(1.01, ['php-fpm'], 'php-fpm', 'package', ['metric' => 'cpu']),
                 new Target(1.0, ['php-fpm'], 'php-fpm', 'cpu', ['metric' => 'plain']),
+            ]);
+        }
+        return $rows;
+    }
+
+    /** @return array<string, Row> Two for each framework that is installed. */
+    private static function queues(): array
+    {
+        $rows = [];
+        foreach (Queues::present() as $name => $queue) {
+            $slots = ['stock' => null, '16 slots' => 16, '160 slots' => 160];
+            $rows["queue-{$name}"] = new Row(
+                array_map(static fn(?int $count) => static fn() => $queue->rate($count), $slots),
+                [
+                    new Target(1 / 13, ['stock'], '16 slots', 'wall'),
+                    new Target(1.5, ['stock'], '16 slots', 'peak-resident'),
+                    new Target(1 / 80, ['stock'], '160 slots', 'wall'),
+                ],
+            );
+            $rows["queue-growth-{$name}"] = new Row(['16 slots' => $queue->growth(...)], [
+                new Target(1.05, ['16 slots'], '16 slots', 'after all', ['metric' => 'after a tenth']),
             ]);
         }
         return $rows;
