@@ -63,6 +63,8 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     show('unless its children live on', [$scheduler->spawn($db->variable(...))->await(), $child->await()->await()]);
 
     $db->pooled(max: 2);
+    $job = fn (string $value) => fn () => [$db->setVariable($value), usleep(1000), $db->variable()][2];
+    show('several that wait for the only sibling', $scheduler->all(array_map($job, ['a', 'b', 'c', 'd'])));
     show('a task that waits for one that also needs the only sibling', $scheduler->scope(function ($scope) use ($db) {
         $other = $scope->spawn(fn () => [usleep(20_000), $db->setVariable('second'), $db->variable()][2]);
         return $scope->spawn(fn () => [$db->setVariable('first'), $other->await(), $db->variable()])->await();
@@ -103,6 +105,7 @@ prepared: ["aaa", "bbb", [null], "ccc", "ddd"]
 afterwards: [null, null, null, null]
 a changed sibling is closed when its task ends: true
 unless its children live on: [null, "left"]
+several that wait for the only sibling: ["a", "b", "c", "d"]
 a task that waits for one that also needs the only sibling: [null, "second", "first"]
 -- set-up
 by $create holds for all: [["set up", "set up", "set up"], []]

@@ -171,6 +171,8 @@ impl Siblings {
         if let Offer::Turn(index) = offer {
             search.known_alive = Some(turns[index]);
             if !self.is_on_offer(turns[index], need) {
+                // Or they would hand it to each other for ever, and it would never be free to be closed.
+                self.wake_waiters();
                 runtime.connections().decline(keys[index]);
             }
         }
