@@ -14,11 +14,15 @@ has_libclang() {
     [[ -n ${LIBCLANG_PATH:-} ]] || [[ $(ldconfig -p) =~ libclang(-[0-9]+)?\.so ]]
 }
 
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
 # Looks for what the package provides, so a copy from elsewhere counts too.
 has_package() {
     case $1 in
         build-essential) has_command cc && has_command make ;;
-        libclang-dev) has_libclang && has_command clang ;;
+        libclang-dev) has_libclang && { has_command clang || is_installed "$1"; } ;;
         mariadb-server) has_command mariadbd && has_command mariadb-install-db ;;
         postgresql) postgres_bin >/dev/null ;;
         php-cli) has_command php ;;
@@ -30,7 +34,7 @@ has_package() {
         php*-sqlite3 | php*-curl | php*-pgsql | php*-redis | php*-mbstring | php*-xdebug | php*-xml | php*-soap | php*-intl)
             [[ -e $("$PHP_CONFIG" --extension-dir)/${1#*-}.so ]]
             ;;
-        *) has_command "$1" || [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
+        *) has_command "$1" || is_installed "$1" ;;
     esac
 }
 
