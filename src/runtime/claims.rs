@@ -32,6 +32,11 @@ struct Holding {
 /// Runs `wait` with the running stack's unfinished calls set aside, and their claims known to others.
 #[inline]
 pub(super) fn with_calls_aside<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
+    super::isolation::around_wait(runtime, || with_claims_known(runtime, wait))
+}
+
+#[inline]
+fn with_claims_known<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
     let Some(calls) = runtime.baseline.set_calls_aside() else { return wait() };
     let owner = runtime.current_id();
     // A call that is waiting to begin has its frame already.

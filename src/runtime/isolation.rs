@@ -9,6 +9,7 @@ use crate::{
     sched::TaskId,
     zend::{
         access::Variable,
+        parking,
         variables::{Garbage, Place, Store},
     },
 };
@@ -74,6 +75,18 @@ pub(super) fn with_values_of<T>(runtime: &Runtime, task: TaskId, body: impl FnOn
     }
     let output = runtime.pinned(body);
     arrive(runtime);
+    output
+}
+
+/// For a wait that may be inside a callback. C code that is not known to be safe may point into a variable.
+#[inline]
+pub(super) fn around_wait<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
+    if !runtime.isolation.is_in_use() || !parking::has_obstacle() {
+        return wait();
+    }
+    let mut fixed = runtime.isolation.store.borrow().fix();
+    let output = wait();
+    runtime.isolation.store.borrow_mut().restore(&mut fixed);
     output
 }
 

@@ -215,6 +215,21 @@ impl<'a> Frame<'a> {
         self.instruction().map(|instruction| instruction.opcode.into())
     }
 
+    /// Whether `operand` is one of its variables, and these are the globals.
+    pub fn is_global(self, operand: &zval) -> bool {
+        let data = self.data();
+        // SAFETY: the flag says that the frame has a table, and so is one of user code.
+        unsafe {
+            let is_own = || {
+                let first = self.0.as_ptr().add(1).cast::<zval>().cast_const();
+                (first..first.add((*data.func).op_array.last_var as usize)).contains(&std::ptr::from_ref(operand))
+            };
+            data.This.u1.type_info & ZEND_CALL_HAS_SYMBOL_TABLE != 0
+                && data.symbol_table == &raw mut (*eg()).symbol_table
+                && is_own()
+        }
+    }
+
     /// The first and second operand of the running instruction.
     #[inline]
     pub fn operands(self) -> [Operand<'a>; 2] {

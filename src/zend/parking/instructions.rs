@@ -198,8 +198,9 @@ fn borrows_shared_value(Link { caller, callee }: Link) -> bool {
     caller.operands().into_iter().skip(is_rope.into()).any(|operand| match operand {
         Operand::Absent => false,
         Operand::Named(value) => {
+            let is_shared = kind_of(value) == IS_REFERENCE || caller.is_global(value);
             // SAFETY: a named operand is valid.
-            kind_of(value) == IS_REFERENCE && unsafe { Value::borrowed(value) }.as_object() != callee.object()
+            is_shared && unsafe { Value::borrowed(value) }.as_object() != callee.object()
         }
         Operand::Temporary(value) => matches!(kind_of(value), IS_INDIRECT | IS_REFERENCE),
     })

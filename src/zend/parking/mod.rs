@@ -34,6 +34,10 @@ pub fn obstacle() -> Option<Obstacle> {
     stack::inspect(|frames| frames.find_callback(|link| !is_safe(link)).map(describe))
 }
 
+pub fn has_obstacle() -> bool {
+    stack::inspect(|frames| frames.find_callback(|link| !is_safe(link)).is_some())
+}
+
 #[inline]
 pub(super) fn is_safe(link: Link) -> bool {
     if link.caller.is_user() {

@@ -4,6 +4,7 @@
 //! but [`find`] runs PHP code or bails out: a value that must go is handed to the caller, as [`Garbage`].
 
 pub mod find;
+mod fixed;
 mod place;
 mod saved;
 mod store;

@@ -8,7 +8,7 @@ use std::mem;
 use rustc_hash::FxHashMap;
 use slotmap::{DenseSlotMap, Key, SecondaryMap};
 
-use super::{Place, place::Identity, saved::Saved, variable::Variable};
+use super::{Place, fixed::Fixed, place::Identity, saved::Saved, variable::Variable};
 use crate::zend::{access, sys::zend_reference};
 
 slotmap::new_key_type! {
@@ -103,6 +103,23 @@ impl<K: Key> Store<K> {
         self.positions.get(&Identity(address, name.into())).is_some_and(|&at| self.variables[at].place.exists())
     }
 
+    /// Keeps the variables as the running flow has them, until [`Store::restore`].
+    pub fn fix(&self) -> Fixed {
+        let mut fixed = Fixed::default();
+        self.variables.iter().for_each(|variable| fixed.add(&variable.place));
+        fixed
+    }
+
+    /// Call when that flow runs again.
+    pub fn restore(&mut self, fixed: &mut Fixed) {
+        for identity in mem::take(&mut fixed.plain) {
+            if let Some(variable) = self.positions.get(&identity).map(|&at| &mut self.variables[at]) {
+                fixed.make_plain(&variable.place);
+                variable.forget_home();
+            }
+        }
+    }
+
     fn copy_running(&mut self, at: usize) -> Saved {
         let (variable, is_anothers_home) = with_others(&mut self.variables, at);
         let is_function_static = variable.place.is_function_static;
@@ -145,7 +162,9 @@ impl<K: Key> Store<K> {
         } else if let Some(same) = [own, self.latest].into_iter().find(|&it| self.is_running_at(it)) {
             same
         } else {
-            let values = (0..self.variables.len()).map(|at| self.copy_running(at)).collect();
+            let values = (0..self.variables.len())
+                .map(|at| self.variables[at].copy_if_plain().unwrap_or_else(|| self.copy_running(at)))
+                .collect();
             self.add_snapshot(values)
         };
         if self.is_root_running() {

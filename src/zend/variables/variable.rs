@@ -184,6 +184,13 @@ impl Variable {
         }
     }
 
+    /// Unless others hold the home, the next reference to the variable becomes it.
+    pub fn forget_home(&mut self) {
+        if !self.is_held {
+            self.home = ptr::null_mut();
+        }
+    }
+
     /// For the caller to drop.
     pub fn give_up_home(&mut self) -> Option<Content> {
         mem::take(&mut self.is_held).then(|| {
@@ -191,6 +198,15 @@ impl Variable {
             unsafe { (*self.home).gc.u.type_info &= !FS_HOME_FLAG };
             Content { bits: as_zval(self.home), typed: ptr::null_mut() }
         })
+    }
+
+    /// Gives a child's copy and leaves the variable without a home, since an instruction may be pointing at it.
+    pub fn copy_if_plain(&self) -> Option<Saved> {
+        // SAFETY: the slot is valid, and goes on holding what is copied.
+        unsafe {
+            let slot = self.place.locate().filter(|&slot| !matches!(kind_of(&*slot), IS_UNDEF | IS_REFERENCE))?;
+            (!self.place.is_function_static).then(|| Saved { value: Value::copied(slot), other: None })
+        }
     }
 
     /// What a child starts with: a copy as by assignment. A name for another isolated variable stays one.
