@@ -116,6 +116,12 @@ final class Transactions
         return $this->change($call->object, $call->proceed(...));
     }
 
+    /** Ends the running task's levels above this one, and sends nothing. */
+    public function leaveAt(object $connection, int $level): void
+    {
+        $this->change($connection, static fn() => Members::set($connection, self::LEVEL, min($level, Members::get($connection, self::LEVEL))));
+    }
+
     private static function detach(): void
     {
         foreach (self::$all ?? [] as $connection => $transactions) {
