@@ -187,7 +187,8 @@ impl Changer<'_> {
             Mark::NextTransaction => is_engaged && !C::owes_reply(self.subject),
             _ => false,
         });
-        if !is_engaged {
+        // A statement that has just been closed knows nothing of its connection.
+        if !is_engaged && C::connection(self.subject).is_some() {
             self.savepoints().iter().for_each(|savepoint| savepoint.count.set(0));
         }
         self.review();
