@@ -26,6 +26,10 @@ pub fn register() -> Registered {
     let methods = vec![
         Method::private_constructor(),
         Method::new("kinship", handler!(kinship)).on_class().may_return(Type::String),
+        Method::new("realm", handler!(realm)).on_class().returns(Type::Long),
+        Method::new("enterRealm", handler!(|_: &Call| Runtime::enter().map(standing::enter_realm)))
+            .on_class()
+            .returns(Type::Void),
         question(Method::new("canWait", handler!(|_: &Call| Ok(Runtime::enter()?.can_park())))),
         question(Method::new("isStopping", handler!(|_: &Call| Runtime::enter().map(standing::is_stopping)))),
         question(Method::new("areOthersStuck", handler!(|_: &Call| Runtime::enter().map(standing::are_others_stuck)))),
@@ -43,6 +47,10 @@ fn task(call: &Call, index: usize) -> Result<TaskId> {
 
 fn kinship(_: &Call) -> Result<Option<Value>> {
     Ok(standing::kinship(Runtime::enter()?).map(Value::from))
+}
+
+fn realm(_: &Call) -> Result<i64> {
+    Ok(standing::realm(Runtime::enter()?).into())
 }
 
 fn is_waiting_for_me(call: &Call) -> Result<bool> {

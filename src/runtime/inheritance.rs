@@ -23,15 +23,17 @@ pub(super) struct Inherited {
     pub autoload_hold: Hold,
     /// Whether it lives by the virtual clock.
     pub is_simulated: bool,
+    /// Tasks of different realms share no services, like processes. Those of realm 0 may serve any.
+    pub realm: u16,
 }
 
 impl Inherited {
     #[inline(always)]
     pub fn pass_on(&self, kinship: Kinship) -> Self {
-        let locals = match kinship {
-            Kinship::Detached | Kinship::Child | Kinship::StandIn => self.locals.clone(),
-            Kinship::Background => Locals::default(),
+        let (locals, realm) = match kinship {
+            Kinship::Detached | Kinship::Child | Kinship::StandIn => (self.locals.clone(), self.realm),
+            Kinship::Background => (Locals::default(), 0),
         };
-        Self { locals, autoload_hold: self.autoload_hold, is_simulated: self.is_simulated }
+        Self { locals, autoload_hold: self.autoload_hold, is_simulated: self.is_simulated, realm }
     }
 }

@@ -1,5 +1,7 @@
 //! How the running code stands to other tasks and to its deadlines, for framework rules that decide whether to wait.
 
+use std::sync::atomic::{AtomicU16, Ordering};
+
 use super::{Runtime, claims, ending, supervisors};
 use crate::sched::{Reason, State, TaskId};
 
@@ -34,16 +36,32 @@ pub fn is_waiting_for_connection(runtime: &Runtime, task: TaskId) -> bool {
     runtime.with_core(|core| core.state(task).is_some() && matches!(core.waiting_for(task), Some((Reason::Turn(_), _))))
 }
 
-/// Whether all but the running task wait for each other, and none for time or the outside world.
-pub fn are_others_stuck(runtime: &Runtime) -> bool {
+pub fn realm(runtime: &Runtime) -> u16 {
     let me = runtime.current_id();
+    runtime.with_core(|core| core.payload(me).inherited.realm)
+}
+
+/// Puts the running task, and those that it goes on to spawn, in a realm of their own.
+pub fn enter_realm(runtime: &Runtime) {
+    static NEXT: AtomicU16 = AtomicU16::new(1);
+    let me = runtime.current_id();
+    runtime.state().core.payload_mut(me).inherited.realm = NEXT.fetch_add(1, Ordering::Relaxed);
+}
+
+/// Whether all but the running task wait for each other, and none for time or the outside world.
+/// Within a realm, other realms do not count.
+pub fn are_others_stuck(runtime: &Runtime) -> bool {
+    let (me, mine) = (runtime.current_id(), realm(runtime));
     runtime.with_core(|core| {
+        let is_foreign = |id| mine != 0 && ![0, mine].contains(&core.payload(id).inherited.realm);
         let is_stuck = |id| match core.waiting_for(id) {
             Some((Reason::Sleep, deadline)) => deadline.is_none(),
-            Some((reason, _)) => reason != Reason::Yield,
+            // Another realm may hold these, and let go.
+            Some((Reason::Autoload | Reason::Claim(_), _)) if mine != 0 => false,
+            Some((reason, _)) => reason != Reason::Yield && !reason.is_external(),
             None => core.state(id) == Some(State::Frozen),
         };
-        !core.has_external_waits() && core.ids().all(|id| id == me || is_stuck(id))
+        core.ids().all(|id| id == me || is_foreign(id) || is_stuck(id))
     })
 }
 

@@ -32,7 +32,7 @@ pub enum Reason {
 
 impl Reason {
     /// Whether something outside the process can end the wait.
-    fn is_external(self) -> bool {
+    pub fn is_external(self) -> bool {
         matches!(self, Self::Readable(_) | Self::Writable(_) | Self::Descriptors | Self::Signal | Self::Lookup)
     }
 }

@@ -14,12 +14,18 @@ final class Standing
     /** @return 'child'|'detached'|'background'|null Null outside tasks, and in the hidden task that stands in there. */
     public static function kinship(): ?string {}
 
+    /** Tasks of different realms share no services, like processes. Those of realm 0 may serve any. */
+    public static function realm(): int {}
+
+    /** Puts the running task, and those that it goes on to spawn, in a realm of their own. */
+    public static function enterRealm(): void {}
+
     public static function canWait(): bool {}
 
     /** Whether the running code is being stopped, or will be at its next wait. */
     public static function isStopping(): bool {}
 
-    /** Whether all other tasks wait for each other, and none for time or the outside world. */
+    /** Whether all other tasks wait for each other, and none for time or the outside world. Other realms do not count. */
     public static function areOthersStuck(): bool {}
 
     /** @param ?Task $task Null for the code outside tasks. */
