@@ -62,3 +62,26 @@ foreach ([new CurlHttpClient($options), new NativeHttpClient($options), new Retr
 ?>
 --EXPECT--
 -- CurlHttpClient
+held in a task: throws TimeoutException
+held in timeout(): throws TimeoutException
+returned: throws TimeoutException
+beside one that is read: throws TimeoutException
+dropped, with an error: throws ClientException
+read afterwards: ["\"one\"", "\"two\"", "throws ClientException"]
+sent by clean-up: 1
+-- NativeHttpClient
+held in a task: throws TimeoutException
+held in timeout(): throws TimeoutException
+returned: throws TimeoutException
+beside one that is read: throws TimeoutException
+dropped, with an error: throws ClientException
+read afterwards: ["\"one\"", "\"two\"", "throws ClientException"]
+sent by clean-up: 1
+-- RetryableHttpClient
+held in a task: throws TimeoutException
+held in timeout(): throws TimeoutException
+returned: throws TimeoutException
+beside one that is read: throws TimeoutException
+dropped, with an error: throws ClientException
+read afterwards: ["\"one\"", "\"two\"", "throws ClientException"]
+sent by clean-up: 1

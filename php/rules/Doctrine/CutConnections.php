@@ -27,7 +27,9 @@ final class CutConnections
         try {
             return $call->proceed();
         } catch (DriverException $error) {
-            if ($driver === null || !Standing::isStopping() || !self::isCut($error)) {
+            // A commit that was cancelled may have got through.
+            $isOver = self::isCut($error) || str_contains($error->getMessage(), 'There is no active transaction');
+            if ($driver === null || !Standing::isStopping() || !$isOver) {
                 throw $error;
             }
             self::$inTransaction ??= new WeakMap();

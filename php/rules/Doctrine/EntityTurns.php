@@ -159,10 +159,16 @@ final class EntityTurns
         return false;
     }
 
-    /** @return list<self> A copy, because the caller may wait. */
+    /** @return list<self> Those that the running task's realm uses. A copy, because the caller may wait. */
     private static function all(): array
     {
-        return iterator_to_array(self::$all ?? [], false);
+        [$realm, $used] = [Standing::realm(), []];
+        foreach (self::$all ?? [] as $turns) {
+            if ($turns->participants->isUsedIn($realm)) {
+                $used[] = $turns;
+            }
+        }
+        return $used;
     }
 
     private static function wrap(callable $task): Closure

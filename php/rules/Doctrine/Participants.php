@@ -20,12 +20,21 @@ final class Participants
     private readonly Participant $outside;
     private int $spawns = 1;
 
+    /** @var array<int, true> The realms whose tasks may have been given entities. */
+    private array $realms;
+
     /** @param array<int, mixed> $managed Here and below, its keys are the ids of the managed entities. */
     public function __construct(array $managed)
     {
         $this->tasks = new WeakMap();
+        $this->realms = [Standing::realm() => true];
         $this->outside = new Participant(null, $this->spawns);
         $this->inheritedSince = array_fill_keys(array_keys($managed), $this->spawns);
+    }
+
+    public function isUsedIn(int $realm): bool
+    {
+        return isset($this->realms[$realm]);
     }
 
     public function join(Task $task, int $inherits): void
@@ -40,6 +49,7 @@ final class Participants
 
     public function me(): Participant
     {
+        $this->realms[Standing::realm()] = true;
         if (Standing::kinship() === null) {
             return $this->outside;
         }

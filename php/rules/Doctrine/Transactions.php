@@ -91,16 +91,16 @@ final class Transactions
             EntityTurns::beforeTransaction($connection);
         }
         return $this->change($connection, function () use ($call): mixed {
-            $level = $call->get(self::LEVEL);
             // It counts from now, because the connection is spoken for while BEGIN is on its way.
             $this->push();
-            try {
-                return $call->proceed();
-            } catch (CancelledError $cancellation) {
-                $call->set(self::LEVEL, $level);
-                throw $cancellation;
-            }
+            return self::keepLevelIfCancelled($call);
         });
+    }
+
+    /** DBAL would take a commit that was cancelled for done, and refuse the rollback that follows. */
+    public function commit(Call $call): mixed
+    {
+        return $this->change($call->object, static fn(): mixed => self::keepLevelIfCancelled($call));
     }
 
     public function rollBack(Call $call): mixed
@@ -119,7 +119,22 @@ final class Transactions
     /** Ends the running task's levels above this one, and sends nothing. */
     public function leaveAt(object $connection, int $level): void
     {
-        $this->change($connection, static fn() => Members::set($connection, self::LEVEL, min($level, Members::get($connection, self::LEVEL))));
+        $this->change($connection, static fn() => Members::set(
+            $connection,
+            self::LEVEL,
+            min($level, Members::get($connection, self::LEVEL)),
+        ));
+    }
+
+    private static function keepLevelIfCancelled(Call $call): mixed
+    {
+        $level = $call->get(self::LEVEL);
+        try {
+            return $call->proceed();
+        } catch (CancelledError $cancellation) {
+            $call->set(self::LEVEL, $level);
+            throw $cancellation;
+        }
     }
 
     private static function detach(): void

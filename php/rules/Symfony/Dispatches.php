@@ -6,7 +6,9 @@ namespace Scheduler\Rules\Symfony;
 
 use Scheduler\Isolation;
 use Scheduler\Rules\Call;
+use Scheduler\Rules\Cancellations;
 use Scheduler\Rules\Members;
+use Symfony\Component\Messenger\Stamp\ConsumedByWorkerStamp;
 use Symfony\Component\Messenger\Stamp\DispatchAfterCurrentBusStamp;
 use WeakMap;
 
@@ -40,6 +42,13 @@ final class Dispatches
     {
         $dispatches = self::$all[$call->object] ?? false;
         return $dispatches === false ? $call->proceed() : $dispatches->run($call, ...array_values($call->arguments));
+    }
+
+    /** A worker needs the wrapped failure, which says which handlers have finished. */
+    public static function unwrapCancellation(Call $call): mixed
+    {
+        $isConsumed = array_values($call->arguments)[0]->last(ConsumedByWorkerStamp::class) !== null;
+        return $isConsumed ? $call->proceed() : Cancellations::unwrap($call);
     }
 
     private function run(Call $call, object $envelope, object $stack): object

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Scheduler\Rules\Symfony;
 
+use Scheduler\CancelledError;
 use Scheduler\Isolation;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Framework;
@@ -17,9 +18,13 @@ use Symfony\Component\EventDispatcher\Debug\TraceableEventDispatcher;
 use Symfony\Component\Form;
 use Symfony\Component\HttpClient;
 use Symfony\Component\HttpFoundation;
+use Symfony\Component\HttpKernel\HttpKernel;
 use Symfony\Component\HttpKernel\Kernel;
+use Symfony\Component\Lock\Store\SemaphoreStore;
 use Symfony\Component\Mailer\Transport;
+use Symfony\Component\Messenger\Bridge\Doctrine\Transport as DoctrineTransport;
 use Symfony\Component\Messenger\Middleware\DispatchAfterCurrentBusMiddleware;
+use Symfony\Component\Messenger\Middleware\HandleMessageMiddleware;
 use Symfony\Component\Routing;
 use Symfony\Component\Security\Core as Security;
 use Symfony\Component\Stopwatch\Stopwatch;
@@ -50,6 +55,7 @@ final class Symfony implements Framework
         $this->security($rules);
         $this->forms($rules);
         $this->cache($rules);
+        $this->locks($rules);
         $this->messages($rules);
         $this->httpClient($rules);
     }
@@ -77,6 +83,16 @@ final class Symfony implements Framework
             ->loaded(static function (): void {
                 if (Kernel::VERSION_ID < 60_400 || Kernel::MAJOR_VERSION > 8) {
                     throw new Mismatch('version ' . Kernel::VERSION);
+                }
+            });
+        $rules
+            ->class(HttpKernel::class)
+            ->uses('finishRequest()')
+            ->before('handleThrowable', static function (Call $call): void {
+                // A sub-request would answer a cancellation with an error page.
+                if ($call->argument(0) instanceof CancelledError) {
+                    $call->invoke('finishRequest', $call->argument(1), $call->argument(2));
+                    throw $call->argument(0);
                 }
             });
         $rules->class(HttpFoundation\RequestStack::class)->instances('requests');
@@ -165,16 +181,27 @@ final class Symfony implements Framework
         $rules->class(Cache\Traits\RedisProxyTrait::class)->lock('?initializeLazyObject');
     }
 
+    private function locks(Rules $rules): void
+    {
+        $rules->class(SemaphoreStore::class)->around('waitAndSave', static fn(Call $call) => Semaphores::wait($call));
+    }
+
     private function messages(Rules $rules): void
     {
         $rules
             ->class(DispatchAfterCurrentBusMiddleware::class)
             ->uses('queue', 'isRootDispatchCallRunning')
             ->created(static fn(object $middleware) => Dispatches::adopt($middleware))
+            ->around('handle', $unwrap = static fn(Call $call) => Dispatches::unwrapCancellation($call))
             ->around('handle', static fn(Call $call) => Dispatches::handle($call));
+        $rules->class(HandleMessageMiddleware::class)->around('handle', $unwrap);
         $rules
             ->class(Bridge\Doctrine\Messenger\DoctrineOpenTransactionLoggerMiddleware::class)
             ->instances('?isHandling');
+        $rules->class(DoctrineTransport\DoctrineReceiver::class)->before('get', static fn() => Signals::remember());
+        foreach ([DoctrineTransport\Connection::class, DoctrineTransport\PostgreSqlConnection::class] as $class) {
+            $rules->class($class)->before('get', static fn() => Signals::restore());
+        }
 
         $rules
             ->class(Transport\Smtp\SmtpTransport::class)

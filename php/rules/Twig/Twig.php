@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace Scheduler\Rules\Twig;
 
+use Scheduler\Rules\Call;
+use Scheduler\Rules\Cancellations;
 use Scheduler\Rules\Framework;
 use Scheduler\Rules\Mismatch;
 use Scheduler\Rules\Rules;
@@ -11,6 +13,7 @@ use Scheduler\Rules\Selection;
 use Twig\Environment;
 use Twig\Extension;
 use Twig\Sandbox\SecurityChecker;
+use Twig\Template;
 
 final class Twig implements Framework
 {
@@ -41,6 +44,10 @@ final class Twig implements Framework
             ->instances('?sandboxed', '?policy');
         $rules->class(SecurityChecker::class)->instances('sandboxed', 'policy');
         $rules->class(Extension\ProfilerExtension::class)->instances('actives');
+
+        foreach (['render', 'display', 'renderBlock', 'displayBlock'] as $method) {
+            $rules->class(Template::class)->around($method, static fn(Call $call) => Cancellations::unwrap($call));
+        }
 
         $formats = ['timezone', 'dateFormats', 'numberFormat'];
         $rules
