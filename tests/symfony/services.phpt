@@ -13,7 +13,7 @@ skipWithout(...SYMFONY_PARTS);
 <?php
 require __DIR__ . '/support.php';
 
-compareScenarios('services', ['tasks', 'debug']);
+compareScenarios('services', ['tasks', 'package', 'debug']);
 ?>
 --EXPECT--
 a public service with a setter: [[true, true, true], ["built public", "built Credentials"]]
@@ -34,5 +34,6 @@ a cache key that fails: ["throws Failure(down)", "second"]
 messages after the current one: [[["a order", "a receipt"], "throws HandlerFailedException", ["c order", "c receipt"]], []]
 messages of a handler's children: ["x order", "x receipt"]
 mail: [[null, "throws UnexpectedResponseException", null, null], ["de@example.test Hallo de /de/product/x", "en@example.test Hello en /en/product/x", "fr@example.test Salut fr /fr/product/x"], []]
+a deadline stays a deadline: ["throws TimeoutException", "throws TimeoutException", "throws TimeoutException", "throws TimeoutException"]
 HTTP: ["one", "throws ClientException", "moved", "two"]
 exit status: 0

@@ -9,7 +9,10 @@ require_once __DIR__ . '/app/autoload.php';
 /** Tells this process and those that it starts which servers, tables and cache folder are the application's. */
 function configureShop(string $driver = 'pdo_mysql'): void
 {
-    $sources = [...glob(__DIR__ . '/app/*/*'), ...glob(__DIR__ . '/../../php/src/Symfony/{,*/}*.php', GLOB_BRACE)];
+    $sources = [
+        ...glob(__DIR__ . '/app/{*,src/*}/*', GLOB_BRACE),
+        ...glob(__DIR__ . '/../../php/src/Symfony/{,*/}*.php', GLOB_BRACE),
+    ];
     $version = md5(implode(' ', [
         PHP_VERSION,
         symfonyFolder(),

@@ -26,6 +26,15 @@ const SYMFONY_PARTS = [
     'Doctrine/ORM',
 ];
 
+const WORKER_PARTS = [
+    ...SYMFONY_PARTS,
+    'Symfony/Bridge/Monolog',
+    'Symfony/Component/Lock',
+    'Symfony/Component/Messenger/Bridge/Doctrine',
+    'Symfony/Component/Messenger/Bridge/Redis',
+    'Symfony/Component/RateLimiter',
+];
+
 /** @return ?string Why these cannot be loaded. */
 function missingPart(string ...$parts): ?string
 {
@@ -62,7 +71,7 @@ spl_autoload_register(static function (string $class): void {
         "\xA9" => symfonyFolder() . '/Symfony/Component/Cache/Traits/ValueWrapper.php',
         'App\Entity\\' => __DIR__ . '/src/entities.php',
         'Composer\InstalledVersions' => __DIR__ . '/src/InstalledVersions.php',
-        'App\\' => __DIR__ . '/src/' . substr($class, 4) . '.php',
+        'App\\' => __DIR__ . '/src/' . strtr(substr($class, 4), '\\', '/') . '.php',
     ];
     foreach ($files as $prefix => $file) {
         if (str_starts_with($class, $prefix) && is_file($file)) {

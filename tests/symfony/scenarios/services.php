@@ -9,6 +9,8 @@ use App\PublicClient;
 use App\Shop;
 use Symfony\Bridge\Twig\Mime\TemplatedEmail;
 use Symfony\Component\Form\Extension\Core\Type\FormType;
+use Symfony\Component\HttpFoundation\Request;
+use Symfony\Component\HttpKernel\HttpKernelInterface;
 use Symfony\Component\Messenger\Stamp\DispatchAfterCurrentBusStamp;
 use Symfony\Component\Routing\RequestContext;
 use Symfony\Component\Security\Core\Authentication\Token\UsernamePasswordToken;
@@ -169,6 +171,23 @@ return [
 
         return [$outcomes, $messages, $smtp->takeErrors()];
     },
+    'a deadline stays a deadline' => static fn(Shop $shop, $container) => forEachOf(
+        [
+            static fn($wait) => $shop->twig->createTemplate('{{ wait.__invoke() }}')->render(['wait' => $wait]),
+            static fn($wait) => $shop->bus->dispatch(new Order('late', $wait)),
+            static fn($wait) => $shop->bus->dispatch(new Order('early', static fn() => $shop->bus->dispatch(
+                new Order('late', $wait),
+                [new DispatchAfterCurrentBusStamp()],
+            ))),
+            static fn($wait) => (
+                $container
+                    ->get('http_kernel')
+                    ->handle(new Request(attributes: ['_controller' => $wait]), HttpKernelInterface::SUB_REQUEST)
+                    ->getContent() . throw new Failure('it went on')
+            ),
+        ],
+        static fn($job) => (new Scheduler())->timeout(0.02, static fn() => $job(static fn() => sleep(60))),
+    ),
     'HTTP' => static function (Shop $shop) {
         $server = new LoopbackServer();
         $count = IS_SERIAL ? 1 : 2;
