@@ -32,6 +32,7 @@ pub fn register() -> Registered {
             .returns(Type::Void),
         question(Method::new("canWait", handler!(|_: &Call| Ok(Runtime::enter()?.can_park())))),
         question(Method::new("isStopping", handler!(|_: &Call| Runtime::enter().map(standing::is_stopping)))),
+        question(Method::new("isCleaningUp", handler!(|_: &Call| Runtime::enter().map(standing::is_cleaning_up)))),
         question(Method::new("areOthersStuck", handler!(|_: &Call| Runtime::enter().map(standing::are_others_stuck)))),
         question(Method::new("isWaitingForMe", handler!(is_waiting_for_me)).may_take("task", TASK, "null")),
         question(Method::new("isWaitingForConnection", handler!(is_waiting_for_connection)).takes("task", TASK)),

@@ -75,3 +75,9 @@ pub fn is_stopping(runtime: &Runtime) -> bool {
     supervisors::enforce_deadlines(runtime, me);
     ending::is_unwinding_task(runtime) || runtime.with_core(|core| core.is_stopping(me))
 }
+
+/// Whether the running code has been stopped already, so that what it does now is clean-up.
+pub fn is_cleaning_up(runtime: &Runtime) -> bool {
+    let me = runtime.current_id();
+    runtime.is_in_task() && (ending::is_unwinding_task(runtime) || runtime.with_core(|core| core.is_cleaning_up(me)))
+}

@@ -162,9 +162,17 @@ impl<P, V> Core<P, V> {
 
     /// Whether a cancellation is due, or has been thrown through the code that is running and is not shielded from it.
     pub fn is_stopping(&self, task: TaskId) -> bool {
+        self.visible_phases(task).any(|phase| matches!(phase, Phase::Pending(_) | Phase::Grace | Phase::Expired))
+    }
+
+    /// The same, but only once it has been thrown.
+    pub fn is_cleaning_up(&self, task: TaskId) -> bool {
+        self.visible_phases(task).any(|phase| matches!(phase, Phase::Grace | Phase::Expired))
+    }
+
+    fn visible_phases(&self, task: TaskId) -> impl Iterator<Item = Phase> {
         let frames = self.tasks[task].frames.iter().flat_map(|frames| frames.stack.iter().rev());
-        let mut visible = frames.take_while(|frame| frame.phase != Phase::Shield);
-        visible.any(|frame| matches!(frame.phase, Phase::Pending(_) | Phase::Grace | Phase::Expired))
+        frames.map(|frame| frame.phase).take_while(|&phase| phase != Phase::Shield)
     }
 
     /// When the first of the task's deadlines or grace periods ends.

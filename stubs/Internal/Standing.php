@@ -25,6 +25,9 @@ final class Standing
     /** Whether the running code is being stopped, or will be at its next wait. */
     public static function isStopping(): bool {}
 
+    /** Whether it has been stopped already, so that what it does now is clean-up. */
+    public static function isCleaningUp(): bool {}
+
     /** Whether all other tasks wait for each other, and none for time or the outside world. Other realms do not count. */
     public static function areOthersStuck(): bool {}
 

@@ -31,6 +31,7 @@ foreach ([new CurlHttpClient($options), new NativeHttpClient($options), new Retr
     };
     attempt('held in a task', fn () => $scheduler->all([$hold], timeout: 0.02));
     attempt('held in timeout()', fn () => $scheduler->timeout(0.02, $hold));
+    attempt('asked for after the deadline', fn () => $scheduler->all([fn () => Scheduler\Task::current()->cancel() ?? $hold()]));
     attempt('returned', fn () => $scheduler->all([fn () => $http->request('GET', $never), fn () => sleep(3600)], timeout: 0.02));
     attempt('beside one that is read', fn () => $scheduler->all([function () use ($http, $never) {
         [$first, $second] = [$http->request('GET', $never), $http->request('GET', $never)];
@@ -64,6 +65,7 @@ foreach ([new CurlHttpClient($options), new NativeHttpClient($options), new Retr
 -- CurlHttpClient
 held in a task: throws TimeoutException
 held in timeout(): throws TimeoutException
+asked for after the deadline: throws CancelledError
 returned: throws TimeoutException
 beside one that is read: throws TimeoutException
 dropped, with an error: throws ClientException
@@ -72,6 +74,7 @@ sent by clean-up: 1
 -- NativeHttpClient
 held in a task: throws TimeoutException
 held in timeout(): throws TimeoutException
+asked for after the deadline: throws CancelledError
 returned: throws TimeoutException
 beside one that is read: throws TimeoutException
 dropped, with an error: throws ClientException
@@ -80,6 +83,7 @@ sent by clean-up: 1
 -- RetryableHttpClient
 held in a task: throws TimeoutException
 held in timeout(): throws TimeoutException
+asked for after the deadline: throws CancelledError
 returned: throws TimeoutException
 beside one that is read: throws TimeoutException
 dropped, with an error: throws ClientException

@@ -47,7 +47,7 @@ final class UnreadResponses
         }
         self::$byTask[$task] ??= new WeakMap();
         self::$byTask[$task][$response] = true;
-        if (Standing::isStopping()) {
+        if (Standing::isCleaningUp()) {
             self::$ofCleanUp ??= new WeakMap();
             self::$ofCleanUp[$response] = true;
         }
