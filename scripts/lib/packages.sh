@@ -60,6 +60,29 @@ ensure_packages() {
     with_lock apt install_packages "${missing[@]}"
 }
 
+# Exports TEST_WORDPRESS, the folder of this system's WordPress. It is only unpacked, because installing brings Apache.
+ensure_wordpress() {
+    has_command apt-get || return 0
+    local folder
+    folder=$CACHE/wordpress-$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    [[ -e $folder ]] || with_lock apt unpack_packages "$folder" wordpress libphp-phpmailer php-getid3
+    export TEST_WORDPRESS=$folder/usr/share/wordpress
+}
+
+# unpack_packages FOLDER NAME...
+unpack_packages() {
+    [[ ! -e $1 ]] || return 0
+    local downloads file
+    downloads=$(mktemp -d -p "$SCRATCH")
+    say "Unpacking into $1: ${*:2}"
+    (cd "$downloads" && { apt-get -qq download "${@:2}" || { apt_get update && apt-get -qq download "${@:2}"; }; }) ||
+        die "could not download: ${*:2}"
+    for file in "$downloads"/*.deb; do
+        dpkg-deb --extract "$file" "$1.part"
+    done
+    mv "$1.part" "$1"
+}
+
 install_packages() {
     # One unreachable source fails the update, yet the others may have all we need.
     apt_get update || true

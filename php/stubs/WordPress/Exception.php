@@ -1,0 +1,9 @@
+<?php
+
+// Declares what is used of WordPress, for the analyser. Never loaded.
+
+declare(strict_types=1);
+
+namespace PHPMailer\PHPMailer;
+
+class Exception extends \Exception {}

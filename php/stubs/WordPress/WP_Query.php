@@ -1,0 +1,7 @@
+<?php
+
+// Declares what is used of WordPress, for the analyser. Never loaded.
+
+declare(strict_types=1);
+
+class WP_Query {}

@@ -1,0 +1,5 @@
+<?php
+
+declare(strict_types=1);
+
+// WordPress needs a theme, and a theme needs this file.

@@ -1,0 +1,44 @@
+--TEST--
+WordPress on MariaDB: tasks that write leave the rows and the cache as serial code does
+--SKIPIF--
+<?php require __DIR__ . '/wordpress.inc'; skipWithoutWordPress(); ?>
+--FILE--
+<?php
+require __DIR__ . '/wordpress.inc';
+
+compareRuns(<<<'PHP'
+    $sorted = function ($list) { sort($list); return $list; };
+    $tea = get_cat_ID('tea');
+    say('slugs', $sorted(runJobs(...jobs([1, 2, 3], fn () => get_post(wp_insert_post(['post_title' => 'Same', 'post_status' => 'publish', 'post_category' => [$tea]]))->post_name))));
+    check('fields of one post', fn () => wp_update_post(['ID' => 101, 'post_title' => 'New']), fn () => wp_update_post(['ID' => 101, 'post_excerpt' => 'Short']));
+    say('afterwards', [get_post(101)->post_title, get_post(101)->post_excerpt]);
+    check('one meta key', ...jobs(['a', 'b'], fn ($value) => (bool) update_post_meta(102, 'colour', $value)));
+    say('afterwards', get_post_meta(102, 'colour'));
+    check('one option', ...jobs(['a', 'b'], fn ($value) => add_option('first', $value)));
+    say('afterwards', get_option('first'));
+    check('one login', ...jobs([1, 2], fn () => is_wp_error(wp_create_user('cat', 'test'))));
+
+    // The first count is read at once and written late.
+    add_action('edit_term_taxonomy', function () { static $calls = 0; $calls++ || usleep(100_000); });
+    wp_defer_term_counting(true);
+    check('counts', ...jobs([104, 105], fn ($id) => count(wp_set_post_categories($id, [$tea], true))));
+    wp_defer_term_counting(false);
+    say('afterwards', get_term($tea)->count);
+
+    get_option('later');
+    add_filter('query', fn ($query) => str_contains($query, "'missing'") && !usleep(50_000) ? $query : $query);
+    check('a missing option', fn () => get_option('missing'), fn () => add_option('later', 'there', '', false));
+    say('afterwards', get_option('later'));
+
+    // The reader gets its rows before the write, and caches them after it.
+    wp_cache_delete(103, 'post_meta');
+    runJobs(function () {
+        add_filter('query', $slow = fn ($query) => str_replace('WHERE post_id IN (103)', 'WHERE post_id IN (103) AND NOT SLEEP(0.1)', $query));
+        get_post_meta(103, 'price');
+        remove_filter('query', $slow);
+    }, fn () => [usleep(20_000), update_post_meta(103, 'price', 1)]);
+    say('a row that changed while it was read', get_post_meta(103, 'price'));
+    PHP);
+?>
+--EXPECT--
+TODO
