@@ -1,6 +1,6 @@
 use super::task::TASK;
 use crate::{
-    handler,
+    handler, hooks,
     runtime::{Runtime, handle::Handle, standing},
     sched::TaskId,
     zend::{
@@ -36,6 +36,7 @@ pub fn register() -> Registered {
         question(Method::new("areOthersStuck", handler!(|_: &Call| Runtime::enter().map(standing::are_others_stuck)))),
         question(Method::new("isWaitingForMe", handler!(is_waiting_for_me)).may_take("task", TASK, "null")),
         question(Method::new("isWaitingForConnection", handler!(is_waiting_for_connection)).takes("task", TASK)),
+        question(Method::new("isInTransaction", handler!(is_in_transaction)).takes("link", Type::Mixed)),
     ];
     register_class::<Standing>("Scheduler\\Internal\\Standing", methods)
 }
@@ -60,4 +61,8 @@ fn is_waiting_for_me(call: &Call) -> Result<bool> {
 
 fn is_waiting_for_connection(call: &Call) -> Result<bool> {
     Ok(standing::is_waiting_for_connection(Runtime::enter()?, task(call, 0)?))
+}
+
+fn is_in_transaction(call: &Call) -> Result<bool> {
+    Ok(hooks::is_mysqli_in_transaction(&call.value(0)))
 }

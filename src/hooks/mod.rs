@@ -26,7 +26,7 @@ mod waits;
 
 use std::{ffi::CStr, sync::OnceLock};
 
-pub use clients::pool;
+pub use clients::{mysqli::is_in_transaction as is_mysqli_in_transaction, pool};
 pub use query_cancel::SETTING as CANCEL_SETTING;
 
 use crate::zend::{

@@ -35,4 +35,7 @@ final class Standing
     public static function isWaitingForMe(?Task $task = null): bool {}
 
     public static function isWaitingForConnection(Task $task): bool {}
+
+    /** Whether it is a `mysqli` whose own connection has a transaction open. */
+    public static function isInTransaction(mixed $link): bool {}
 }

@@ -53,4 +53,13 @@ echo inWordPress(<<<'PHP'
     PHP);
 ?>
 --EXPECT--
-TODO
+one hook: ["a ten label","b ten label","c ten label",[null,false]]
+counted: 1
+for one call: [1,1,16]
+removed for one call: ["a -- b","a &#8212; b"]
+left: [true,"Nested",true,"throws Failure(late)"]
+afterwards: ["A TEN LABEL","A","a","ba"]
+from inside a hook: ["B TEN LABEL in fan_out","A TEN LABEL in fan_out"]
+without the package: as serial
+with the package: as serial
+after a cancelled task: ["tea 1",0]

@@ -71,4 +71,15 @@ compareRuns(<<<'PHP'
     PHP);
 ?>
 --EXPECT--
-TODO
+paged queries: [[3,["tea 1"]],[5,["coffee 3","coffee 2"]],[7,["cocoa 5","cocoa 4"]]]
+loops: [["tea 3 by ann: About tea 3\n\n","tea 2 by admin: About tea 2\n\n"],["coffee 5 by ann: About coffee ","coffee 4 by admin: About coffee "],["cocoa 7 by ann: About cocoa 7","cocoa 6 by admin: About cocoa 6"]]
+the main loop: [[103,102,101],[103,102,101]]
+query_posts: [[null,true,3],[null,true,5],[null,true,7]]
+content: ["<p>plain</p>\ntext103","<b class=\"first wp-block-shop-slow\"></b>","<b class=\"second wp-block-shop-slow\"></b>","shared103<b class=\"wp-block-shop-slow\"></b>","shared103<b class=\"wp-block-shop-slow\"></b>","<p>more</p>\n<p>text</p>","<p><i>http://video.test/1</i></p>"]
+assets: ["","<b class=\"wp-block-shop-slow\"></b>"]
+enqueued: [true,true,true,true]
+added shortcode: [null,null]
+afterwards: "works too103"
+REST: ["registered","registered","<p>About coffee 1</p>\n<p>More</p>\n","<p>About tea 3</p>\n<p>More</p>\n"]
+without the package: as serial
+with the package: as serial

@@ -58,4 +58,17 @@ echo inWordPress($setUp . <<<'PHP'
     PHP);
 ?>
 --EXPECT--
-TODO
+first mails: [true,true,false]
+sent: ["ann@shop.test for ann Dear ann text","bob@shop.test for bob Dear bob text"]
+with a mailer: [true,true,true]
+sent: ["ann@shop.test for ann Dear ann text","bob@shop.test for bob Dear bob html","cat@shop.test for cat Dear cat text","outside@shop.test for outside Dear outside text"]
+in a transaction: [true,[0,true,0]]
+sent: ["ann@shop.test for ann Dear ann text","bob@shop.test for bob Dear bob text"]
+a plugin's mailer: [true,true]
+sent: ["ann@shop.test for ann Dear ann text","bob@shop.test for bob Dear bob text"]
+HTTP: ["a","b","c"]
+posts and errors: ["xy",true,404]
+without the package: as serial
+with the package: as serial
+others go on: ["tea 1"]
+sent: ["next@shop.test for next Dear next text","outside@shop.test for outside Dear outside text"]

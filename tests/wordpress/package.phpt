@@ -28,7 +28,7 @@ echo inWordPress($overlap . <<<'PHP'
     $overlap('on a new connection');
     say('filters of copies', count($wp_filter['query']->callbacks[0]));
 
-    add_action('scheduler_task_failed', fn ($error, $task) => say('reported', [$error->getMessage(), $task->name()]));
+    add_action('scheduler_task_failed', fn ($error, $task) => say('reported', [$error->getMessage(), $task->name()]), 10, 2);
     $scheduler = new Scheduler();
     $scheduler->spawn(fn () => throw new Failure('unobserved'), name: 'audit');
     $scheduler->run();
@@ -47,4 +47,12 @@ echo inWordPress(<<<'PHP'
 echo inWordPress('', first: "$load attempt('too early', Scheduler\WordPress\Plugin::boot(...));");
 ?>
 --EXPECT--
-TODO
+booted early: ["1SYSTEMutf8mb40","1SYSTEMutf8mb40","1SYSTEMutf8mb40"]
+after a SET: ["1+03:00utf8mb40","1+03:00utf8mb40","1+03:00utf8mb40"]
+on a new connection: ["1SYSTEMutf8mb40","1SYSTEMutf8mb40","1SYSTEMutf8mb40"]
+filters of copies: 1
+reported: ["unobserved","audit"]
+booted late: ["1+04:00utf8mb40","1+04:00utf8mb40","1+04:00utf8mb40"]
+no connections: throws ValueError
+at most two: 2
+too early: throws LogicException

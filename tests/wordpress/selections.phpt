@@ -56,4 +56,16 @@ echo inWordPress(isNetwork: true, code: <<<'PHP'
     PHP);
 ?>
 --EXPECT--
-TODO
+users: [["admin",true,true],["ann",false,true],["bob",false,false],["",false,false]]
+unfiltered HTML: ["1","<script>1</script>"]
+sites: [["two","News of two",true,true,["only_two"],[["wp_2_posts",true]],"wp_2_orders","tea 1",false],["three","News of three",false,false,["only_three"],[["wp_3_posts",true]],"wp_3_orders","tea 1",false],["Shop","tea 1",false,true,[],[["wp_posts",true]],"tea 1",false]]
+afterwards: [["author"],"of 1","of 2","of 3"]
+a role that is added: [["of 2","packer"],"of 3"]
+afterwards: true
+locales: [["de_DE","Hallo","Hello"],["fr_FR","Bonjour","Hello"],["en_US","Hello","Hello"]]
+a domain that is loaded: [true,null]
+afterwards: "Bonjour"
+suspended caches: [false,[false,false]]
+without the package: as serial
+with the package: as serial
+never restored: [0,"Shop","Hello","1"]

@@ -55,4 +55,19 @@ compareRuns(<<<'PHP'
     PHP);
 ?>
 --EXPECT--
-TODO
+rows: [["101"],["101","102"],["101","102","103"]]
+properties: [[1,1,"a",["a"]],[1,1,"é",["é"]],[1,1,"c",["c"]]]
+errors: [[false,"Duplicate entry"],[false,""]]
+invalid text: [1,false]
+procedures: ["4","6","8"]
+transactions: [0,0]
+in the caller's transaction: [1,1]
+kept: ["a","c","COMMIT","é","ö"]
+session: ["+03:00utf8mb400","+03:00utf8mb400","+03:00utf8mb400"]
+a second wpdb: [["1"],["2"],["3"]]
+closed and opened: [true]
+afterwards: "open"
+reconnect: ["1","2","3"]
+one new connection: 1
+without the package: as serial
+with the package: as serial

@@ -41,4 +41,18 @@ compareRuns(<<<'PHP'
     PHP);
 ?>
 --EXPECT--
-TODO
+slugs: ["same","same-2","same-3"]
+fields of one post: [101,101]
+afterwards: ["New","Short"]
+one meta key: [true,true]
+afterwards: ["b"]
+one option: [true,false]
+afterwards: "a"
+one login: [false,true]
+counts: [1,1]
+afterwards: 8
+a missing option: [false,true]
+afterwards: "there"
+a row that changed while it was read: ["1"]
+without the package: as serial
+with the package: as serial

@@ -6,6 +6,7 @@ namespace Scheduler\Rules\WordPress;
 
 use Error;
 use mysqli;
+use Scheduler\Internal\Standing;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Lock;
 use Scheduler\Rules\Members;
@@ -27,14 +28,21 @@ final class Database
     {
         self::$newest ??= new WeakMap();
         self::$newest[$wpdb] = Members::get($wpdb, 'dbh');
+        Transaction::of($wpdb)?->end();
+        if (Standing::isInTransaction(self::$newest[$wpdb])) {
+            Transaction::begin($wpdb);
+        }
         self::skipSpareResults($wpdb);
     }
 
     public static function query(Call $call): mixed
     {
         $result = $call->proceed();
-        if ($call->object instanceof wpdb) {
-            self::skipSpareResults($call->object);
+        /** @var wpdb $wpdb */
+        $wpdb = $call->object;
+        self::skipSpareResults($wpdb);
+        if ($result !== false) {
+            Transaction::follow($wpdb, (string) $wpdb->last_query);
         }
         return $result;
     }
@@ -43,6 +51,30 @@ final class Database
     {
         /** @var wpdb $wpdb */
         $wpdb = $call->object;
+        $transaction = Transaction::of($wpdb);
+        $connection = $call->get('dbh');
+        if ($transaction === null || !$connection instanceof mysqli || !self::isOpen($connection)) {
+            $transaction?->end();
+            return self::moveOn($call, $wpdb);
+        }
+        if ($connection->query('DO 1') !== false) {
+            return true;
+        }
+        if (!Transaction::isRollback((string) $wpdb->last_query)) {
+            $call->set('last_error', "{$connection->error}. Its transaction is gone, and must be rolled back");
+            $call->invoke('print_error', $call->get('last_error'));
+            return false;
+        }
+        $isConnected = self::moveOn($call, $wpdb);
+        $connection = $call->get('dbh');
+        if ($transaction->isChained && $connection instanceof mysqli) {
+            $connection->autocommit(false);
+        }
+        return $isConnected;
+    }
+
+    private static function moveOn(Call $call, wpdb $wpdb): mixed
+    {
         return Lock::with($wpdb, static function () use ($call, $wpdb): mixed {
             $lost = $call->get('dbh');
             if (self::isOpen($newest = self::$newest[$wpdb] ?? null)) {

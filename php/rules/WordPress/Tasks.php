@@ -22,6 +22,7 @@ final class Tasks
     public static function start(): void
     {
         Isolation::properties(self::class, 'current');
+        Isolation::properties(Transaction::class, 'current');
         Isolation::properties(Hooks::class, 'selected', 'repeated');
         Spawner::around(static function (callable $task, Spawner $spawner): Closure {
             self::isolateNewObjects();

@@ -27,6 +27,7 @@ final class Plugin
     /** @var WeakMap<mysqli, true> */
     private WeakMap $pooled;
 
+    /** @param positive-int $connections */
     private function __construct(
         private readonly wpdb $wpdb,
         private int $connections,

@@ -3,7 +3,7 @@
 
 mod curl;
 pub mod guzzle;
-mod mysqli;
+pub mod mysqli;
 mod mysqlnd;
 mod pdo;
 mod pgsql;
