@@ -8,7 +8,7 @@ require __DIR__ . '/../support/core.php';
 
 function phpunit(int $races, string ...$arguments): string
 {
-    [$process, $output] = startPhp(['-d', "fiber_scheduler.races=$races", '/usr/bin/phpunit', '--no-configuration', '--do-not-cache-result', ...$arguments, __DIR__ . '/SeedsExample.php']);
+    [$process, $output] = startPhp(['-d', "fiber_scheduler.races=$races", '/usr/bin/phpunit', '--no-configuration', '--cache-directory=' . sys_get_temp_dir(), ...$arguments, __DIR__ . '/SeedsExample.php']);
     return stream_get_contents($output);
 }
 

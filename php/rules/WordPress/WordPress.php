@@ -7,6 +7,7 @@ namespace Scheduler\Rules\WordPress;
 use Scheduler\Isolation;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Framework;
+use Scheduler\Rules\Lock;
 use Scheduler\Rules\Mismatch;
 use Scheduler\Rules\Rules;
 
@@ -143,6 +144,12 @@ final class WordPress implements Framework
             'last_url',
             'return_false_on_fail',
         );
+        // Each makes its registry at the first call, and queries meanwhile. A second would replace it.
+        foreach (['wp_scripts', 'wp_styles', 'wp_script_modules', 'wp_roles'] as $name) {
+            $rules->function($name)->around(static fn(Call $call): mixed => (
+                isset($GLOBALS[$name]) ? $call->proceed() : Lock::with("WordPress {$name}", $call->proceed(...))
+            ));
+        }
         // A block that turns out empty dequeues whatever was enqueued while it was rendered.
         $rules->class('WP_Styles')->instances('queue');
         $rules->class('WP_Scripts')->instances('queue');
