@@ -62,10 +62,14 @@ uint32_t fs_access_property(zend_execute_data *frame, zend_object *object, zend_
 		return FS_NO_PROPERTY;
 	}
 #if PHP_VERSION_ID >= 80400
+	/* It has no slot. An extension's, such as a DOM node's, has no hooks either. */
+	if (info->flags & ZEND_ACC_VIRTUAL) {
+		return FS_NO_PROPERTY;
+	}
 	/* What a hook does is seen when it runs. */
-	if (info->hooks && ((info->flags & ZEND_ACC_VIRTUAL) || !frame->func->common.prop_info)) {
+	if (info->hooks && !frame->func->common.prop_info) {
 		bool is_write = opline->opcode == ZEND_ASSIGN_OBJ;
-		if ((info->flags & ZEND_ACC_VIRTUAL) || info->hooks[is_write ? ZEND_PROPERTY_HOOK_SET : ZEND_PROPERTY_HOOK_GET]) {
+		if (info->hooks[is_write ? ZEND_PROPERTY_HOOK_SET : ZEND_PROPERTY_HOOK_GET]) {
 			return FS_NO_PROPERTY;
 		}
 	}
