@@ -15,7 +15,7 @@ final class Installation
     private const DATABASES = ['main', 'replica', 'acme', 'globex'];
 
     private readonly string $folder;
-    private readonly string $name;
+    public readonly string $name;
     private readonly int $pid;
 
     /** @param list<'mysql'|'pgsql'|'sqlite'> $drivers */
@@ -25,8 +25,7 @@ final class Installation
         $this->name = uniqueName();
         $this->pid = getmypid();
         $this->folder = sys_get_temp_dir() . "/{$this->name}";
-        putenv("LARAVEL_TEST_NAME={$this->name}");
-        putenv("LARAVEL_TEST_FOLDER={$this->folder}");
+        $this->select();
         $this->install('plain', []);
         $this->install('package', [json_decode(file_get_contents(__DIR__ . '/../../php/src/Laravel/composer.json'))]);
         foreach ($drivers as $driver) {
@@ -67,12 +66,19 @@ final class Installation
         };
     }
 
+    /** Makes this the one that applications boot from, here and in processes that start later. */
+    public function select(): void
+    {
+        putenv("LARAVEL_TEST_NAME={$this->name}");
+        putenv("LARAVEL_TEST_FOLDER={$this->folder}");
+    }
+
     /** Users 1 to 3, of whom user N has N + 1 orders, and nothing else. */
     public function seed(): void
     {
         foreach ($this->drivers as $driver) {
             $pdo = $this->connect($driver, 'main');
-            foreach (['users', 'orders', 'notes', 'jobs'] as $table) {
+            foreach (['users', 'orders', 'notes', 'jobs', 'failed_jobs', 'job_batches'] as $table) {
                 $pdo->exec("DELETE FROM {$table}");
             }
             $this->fill($pdo, 'main');
@@ -103,7 +109,7 @@ final class Installation
         return $driver === 'mysql' ? self::DATABASES : ['main'];
     }
 
-    private function connect(string $driver, string $database): PDO
+    public function connect(string $driver, string $database = 'main'): PDO
     {
         if ($driver === 'sqlite') {
             $pdo = new PDO("sqlite:{$this->folder}/{$database}.sqlite");
@@ -137,7 +143,15 @@ final class Installation
         }
         $pdo->exec("CREATE TABLE orders ({$id}, user_id INT, total INT)");
         $pdo->exec(
-            "CREATE TABLE jobs ({$id}, queue TEXT, payload TEXT, attempts INT, reserved_at INT, available_at INT, created_at INT)",
+            "CREATE TABLE jobs ({$id}, queue VARCHAR(99), payload TEXT, attempts INT, reserved_at INT, available_at INT, created_at INT)",
+        );
+        $pdo->exec('CREATE INDEX jobs_queue ON jobs (queue)');
+        $pdo->exec(
+            "CREATE TABLE failed_jobs ({$id}, uuid TEXT, connection TEXT, queue TEXT, payload TEXT, exception TEXT, failed_at TEXT)",
+        );
+        $pdo->exec(
+            'CREATE TABLE job_batches (id VARCHAR(99) PRIMARY KEY, name TEXT, total_jobs INT, pending_jobs INT, failed_jobs INT, '
+            . 'failed_job_ids TEXT, options TEXT, cancelled_at INT, created_at INT, finished_at INT)',
         );
     }
 

@@ -15,6 +15,7 @@ return new class() implements Page {
     public function setUp(): string
     {
         $this->installation ??= new Installation(['mysql', 'pgsql']);
+        $this->installation->select();
         $script = __DIR__ . '/app/public/index.php';
         // As a deployment does.
         foreach (['false', 'true'] as $package) {

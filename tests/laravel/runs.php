@@ -108,7 +108,7 @@ function serially(array $jobs): array
 
 function asTasks(array $jobs): array
 {
-    return (new Scheduler())->all(array_map(caught(...), $jobs), timeout: (float) (getenv()['LV_T'] ?? 60.0));
+    return (new Scheduler())->all(array_map(caught(...), $jobs), timeout: 60.0);
 }
 
 function caught(Closure $job): Closure

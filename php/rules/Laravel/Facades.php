@@ -4,15 +4,13 @@ declare(strict_types=1);
 
 namespace Scheduler\Rules\Laravel;
 
+use ArrayObject;
 use Illuminate\Support\Facades\Facade;
 use Scheduler\Rules\Call;
 
-/** Each task has its own cache of facade roots. A root that is no singleton lives only there, so it is shared here. */
+/** Each task has its own cache of facade roots. A root that is no singleton lives only there, so it is shared until a task clears them all. */
 final class Facades
 {
-    /** @var array<string, mixed> */
-    private static array $roots = [];
-
     public static function resolve(Call $call): mixed
     {
         [$name, $app] = [$call->argument(0), Facade::getFacadeApplication()];
@@ -31,11 +29,15 @@ final class Facades
         if ($isOwn || $app->isShared($app->getAlias($name))) {
             return $call->proceed();
         }
-        return Flight::alone("the facade {$name}", static function () use ($call, $app, $name): mixed {
-            $root = self::$roots[$name] ?? $call->proceed();
+        return Flight::alone(spl_object_id(Own::$facadeRoots) . " has the facade {$name}", static function () use (
+            $call,
+            $app,
+            $name,
+        ): mixed {
+            $root = Own::$facadeRoots[$name] ?? $call->proceed();
             // A deferred provider may have bound it only now.
             if (!$app->isShared($app->getAlias($name))) {
-                self::$roots[$name] = $root;
+                Own::$facadeRoots[$name] = $root;
                 $call->set('resolvedInstance', [$name => $root] + $call->get('resolvedInstance'));
             }
             return $root;
@@ -44,11 +46,11 @@ final class Facades
 
     public static function forget(Call $call): void
     {
-        unset(self::$roots[$call->argument(0) ?? $call->invoke('getFacadeAccessor')]);
+        unset(Own::$facadeRoots[$call->argument(0) ?? $call->invoke('getFacadeAccessor')]);
     }
 
     public static function forgetAll(): void
     {
-        self::$roots = [];
+        Own::$facadeRoots = new ArrayObject();
     }
 }

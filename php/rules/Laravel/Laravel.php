@@ -71,13 +71,11 @@ final class Laravel implements Framework
             ->instances('with', 'buildStack')
             ->uses('instances', 'bindings', 'scopedInstances', 'getContextualConcrete()', 'getConcrete()')
             ->uses('isBuildable()', 'getExtenders()', 'fireResolvingCallbacks()', 'rebound()')
+            ->uses('resolved', 'fireBeforeResolvingCallbacks()')
             ->around('resolve', static fn(Call $call) => Services::resolve($call))
             ->around('instance', static fn(Call $call) => Services::replace($call))
             ->around('forgetInstance', static fn(Call $call) => Services::forget($call, [$call->argument(0)]))
-            ->around('forgetScopedInstances', static fn(Call $call) => Services::forget(
-                $call,
-                $call->get('scopedInstances'),
-            ))
+            ->around('forgetScopedInstances', static fn(Call $call) => Scopes::begin($call))
             ->around('bound', static fn(Call $call) => Services::isBound($call));
 
         $rules
@@ -243,14 +241,9 @@ final class Laravel implements Framework
             ->around('transaction', $settled)
             ->around('commit', $settled)
             ->around('rollBack', $settled)
+            ->around('performRollBack', static fn(Call $call) => Transactions::undo($call))
             ->before('transactionLevel', static fn(Call $call) => Membership::leaveEnded($call->object))
-            ->before('handleCommitTransactionException', static function (Call $call): void {
-                // Laravel would only count the transaction as over.
-                if ($call->argument(0) instanceof CancelledError) {
-                    $call->object->rollBack();
-                    throw $call->argument(0);
-                }
-            });
+            ->before('handleCommitTransactionException', static fn(Call $call) => Transactions::abandon($call));
 
         $prune = static fn(Call $call) => CommitCallbacks::dropEnded($call->object);
         $rules
@@ -421,6 +414,10 @@ final class Laravel implements Framework
             self::selects($mailer, ['always' . ucfirst($address)], $address);
         }
         self::selects($mailer, ['setSymfonyTransport'], 'transport');
+        $rules->class(\Illuminate\Mail\MailManager::class)->around('setGlobalAddress', static fn(Call $call) => Setup::initialize(
+            $call->argument(0),
+            $call->proceed(...),
+        ));
         $channels = $rules->class(\Illuminate\Notifications\ChannelManager::class);
         self::selects($channels, ['deliverVia'], 'defaultChannel');
         self::selects($channels, ['locale'], 'locale', '?notificationSender');

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Scheduler\Rules\Laravel;
 
+use ArrayObject;
 use Closure;
 use PDO;
 use Scheduler\Isolation;
@@ -26,6 +27,8 @@ final class Own
     public static array $choices = [];
     /** The latest choice that what is being built has used. */
     public static ?Choice $used = null;
+    /** @var ArrayObject<string, mixed> */
+    public static ArrayObject $facadeRoots;
     /** @var array<string, Flight> */
     public static array $flights = [];
     /** @var array<int, Level> */
@@ -52,7 +55,18 @@ final class Own
             return;
         }
         self::$change = Change::$last = new Change();
-        Isolation::properties(self::class, 'task', 'setup', 'change', 'choices', 'used', 'flights', 'transactions');
+        self::$facadeRoots = new ArrayObject();
+        Isolation::properties(
+            self::class,
+            'facadeRoots',
+            'task',
+            'setup',
+            'change',
+            'choices',
+            'used',
+            'flights',
+            'transactions',
+        );
         Isolation::properties(self::class, 'pinned', 'queryLogs', 'plainRedis', 'pages', 'viewNamespaces', 'channels');
         Task::around(self::wrap(...));
     }

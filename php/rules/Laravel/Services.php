@@ -44,8 +44,9 @@ final class Services
         if (Own::$choices !== [] && ($found = Choice::find($key)) !== null) {
             return $found[0];
         }
-        if (isset(Own::$choices[$key])) {
-            return self::rebuild($call, $name, Own::$choices[$key]);
+        $choice = Own::$choices[$key] ?? Scopes::of($call, $name);
+        if ($choice !== null) {
+            return self::rebuild($call, $name, $choice);
         }
         return $container->isShared($name)
             ? Flight::alone($key, static fn() => self::share($call, $name))
@@ -94,7 +95,7 @@ final class Services
         return $instance;
     }
 
-    /** @param array<mixed> $names */
+    /** @param list<mixed> $names */
     public static function forget(Call $call, array $names): mixed
     {
         if (!self::isChoosing($call->object)) {
@@ -157,6 +158,7 @@ final class Services
             if (isset($choice->kept[$key])) {
                 return $choice->kept[$key][0];
             }
+            $call->argument(2, true) && $call->invoke('fireBeforeResolvingCallbacks', $name);
             $call->set('with', [...($with = $call->get('with')), []]);
             try {
                 $concrete = $call->invoke('getConcrete', $name);
@@ -172,6 +174,9 @@ final class Services
                 if ($call->argument(2, true)) {
                     $call->invoke('fireResolvingCallbacks', $name, $service);
                 }
+                if (!isset($call->get('resolved')[$name])) {
+                    $call->set('resolved', [$name => true] + $call->get('resolved'));
+                }
                 return $service;
             } finally {
                 $call->set('with', $with);
@@ -180,12 +185,12 @@ final class Services
     }
 
     /** An application that a task boots is still being set up. */
-    private static function isChoosing(object $container): bool
+    public static function isChoosing(object $container): bool
     {
         return Own::isSelecting() && (!method_exists($container, 'isBooted') || $container->isBooted());
     }
 
-    private static function key(object $container, string $name): string
+    public static function key(object $container, string $name): string
     {
         return spl_object_id($container) . " {$name}";
     }

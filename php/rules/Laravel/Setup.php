@@ -22,6 +22,19 @@ final class Setup
     /** @var array<string, array{object|string, string, mixed}> The owner, name and first value of each property. */
     private array $touched = [];
 
+    private static ?object $unfinished = null;
+
+    /** For setters that complete a new object without waiting. What they assign is every task's starting value. */
+    public static function initialize(object $owner, Closure $setters): mixed
+    {
+        self::$unfinished = $owner;
+        try {
+            return $setters();
+        } finally {
+            self::$unfinished = null;
+        }
+    }
+
     private static function run(Closure $work): mixed
     {
         self::catchUp();
@@ -72,7 +85,7 @@ final class Setup
     public static function select(object|string $owner, string ...$properties): void
     {
         self::catchUp();
-        foreach ($properties as $property) {
+        foreach ($owner === self::$unfinished ? [] : $properties as $property) {
             if ($property[0] === '?' && !property_exists($owner, $property = substr($property, 1))) {
                 continue;
             }

@@ -4,7 +4,9 @@ declare(strict_types=1);
 
 namespace Scheduler\Rules\Laravel;
 
+use PDO;
 use PDOException;
+use Scheduler\CancelledError;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Members;
 use Scheduler\Semaphore;
@@ -19,10 +21,7 @@ final class Transactions
         Membership::update($connection);
         $turn = Turns::take($connection);
         try {
-            $pdo = Connections::onOnePdo($connection, static function () use ($call): mixed {
-                $call->proceed();
-                return $call->object->getPdo();
-            });
+            $pdo = Connections::onOnePdo($connection, static fn(): mixed => self::beginOnPdo($call));
             $level = Level::push($connection, $call->get('transactions') + 1, $pdo);
             // One that is begun outside tasks is open to all.
             if (Own::$task !== null && $turn !== null) {
@@ -41,6 +40,40 @@ final class Transactions
             'committed', 'rollingBack' => self::settle($call->object),
             default => null,
         };
+    }
+
+    /** After a commit that was cut, Laravel would only count the transaction as over, and none could begin again. */
+    public static function abandon(Call $call): void
+    {
+        [$connection, $error] = [$call->object, $call->argument(0)];
+        if ($error instanceof CancelledError) {
+            $connection->rollBack();
+            throw $error;
+        }
+        $pdo = Level::innermost($connection)?->pdo;
+        if (
+            $pdo === null
+            || $connection->transactionLevel() !== 1
+            || !$call->invoke('causedByLostConnection', $error)
+        ) {
+            return;
+        }
+        try {
+            $pdo->inTransaction() && $pdo->rollBack();
+        } catch (PDOException) {
+            // That still tells a pool that the transaction is over.
+            return;
+        }
+    }
+
+    /** A deadline that closed the connection has undone it all. The complaint would replace the deadline's own error. */
+    public static function undo(Call $call): mixed
+    {
+        try {
+            return $call->proceed();
+        } catch (PDOException $error) {
+            return str_contains($error->getMessage(), 'a deadline or a cancellation cut') ? null : throw $error;
+        }
     }
 
     public static function settleAfter(Call $call): mixed
@@ -62,8 +95,36 @@ final class Transactions
             $level->end();
             $outermost = $level;
         }
-        if ($depth > 0 && $outermost?->task !== null && !Turns::areNeededBy($connection)) {
+        if ($depth > 0 && $outermost?->task !== null && $connection->getDriverName() !== 'sqlsrv') {
             self::releaseSavepoint($outermost);
+        }
+    }
+
+    /** A PDO that was lost in a transaction refuses to begin another, with an error that Laravel does not reconnect for. */
+    private static function beginOnPdo(Call $call): mixed
+    {
+        $connection = $call->object;
+        try {
+            $call->proceed();
+        } catch (PDOException $error) {
+            $pdo = Own::$pinned[spl_object_id($connection)];
+            if (!str_contains($error->getMessage(), 'already an active transaction') || !self::isLost($call, $pdo)) {
+                throw $error;
+            }
+            Own::$pinned[spl_object_id($connection)] = null;
+            $connection->getRawPdo() === $pdo && $connection->reconnect();
+            $call->proceed();
+        }
+        return $connection->getPdo();
+    }
+
+    private static function isLost(Call $call, ?PDO $pdo): bool
+    {
+        try {
+            $call->get('transactions') === 0 && $pdo?->query('SELECT 1');
+            return false;
+        } catch (PDOException $error) {
+            return $call->invoke('causedByLostConnection', $error);
         }
     }
 
