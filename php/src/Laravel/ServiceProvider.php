@@ -23,6 +23,9 @@ final class ServiceProvider extends \Illuminate\Support\ServiceProvider
 
     public function register(): void
     {
+        if ($this->app->runningInConsole()) {
+            $this->addWorker();
+        }
         // A PHP without the extension, such as a build server's, can still run artisan.
         if (!\extension_loaded('fiber_scheduler')) {
             return;
@@ -48,6 +51,15 @@ final class ServiceProvider extends \Illuminate\Support\ServiceProvider
     private static function endRequest(): void
     {
         Scheduler::reset();
+    }
+
+    private function addWorker(): void
+    {
+        $this->app->singleton(
+            Queue\WorkCommand::class,
+            static fn(Container $app): object => new Queue\WorkCommand($app['queue.worker'], $app['cache.store']),
+        );
+        $this->commands([Queue\WorkCommand::class]);
     }
 
     /** Every PDO comes from a connector: the read and the write side's, and a reconnect's. */
