@@ -73,8 +73,18 @@ fn questions_about_earlier_statements() {
         "INSERT INTO t VALUES (1); SELECT LAST_INSERT_ID()|UPDATE t SET a = LAST_INSERT_ID(a + 1)|REPLACE t SET a = 1";
     check(Mysql, own, |it| it.inserts && !it.reads_insert_id);
     check(Postgres, "SELECT nextval('s')|WITH a AS (INSERT INTO t VALUES (1)) SELECT 1", |it| it.inserts);
+    check(Mysql, "SELECT NEXT VALUE FOR s|select nextval(s)", |it| it.advances_sequence && !it.reads_insert_id);
+    let previous = "SELECT PREVIOUS VALUE FOR s|SELECT LASTVAL(s)|insert t values (previous value\nfor s)";
+    check(Mysql, previous, |it| it.reads_insert_id && it.reads_sequence);
     check(Mysql, "SELECT DISTINCT SQL_CALC_FOUND_ROWS a FROM t", |it| it.counts_rows);
     check(Postgres, "DEALLOCATE \"a\"", |it| it.is_clean_up);
+}
+
+#[test]
+fn some_settings_change_what_a_text_means() {
+    let altering = "USE a|SET NAMES latin1|SET @a = 1, @@session.sql_mode = ''|SET @a = 1; USE a|SET CHARACTER SET a";
+    check(Mysql, altering, |it| it.alters_parsing);
+    check(Mysql, "SET @a = 'names'|SELECT @@sql_mode|SET GLOBAL sql_mode = ''|CALL p()", |it| !it.alters_parsing);
 }
 
 #[test]

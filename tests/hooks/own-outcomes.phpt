@@ -37,6 +37,9 @@ foreach ($statements as $mine) {
 show("mysqli's properties", $wrong);
 $statement = $link->prepare('SELECT 1');
 echo 'a statement that another frees: ', afterAnother(fn () => $link->query($statements[0]), function () use (&$statement) { $statement = null; }, fn () => $link->affected_rows), "\n";
+$rows = $link->execute_query('SELECT 1 UNION SELECT 2');
+echo 'a result that another fetches: ', afterAnother(fn () => $link->query('SELECT nothing'), $rows->fetch_row(...), fn () => $link->errno), "\n";
+echo 'or iterates: ', afterAnother(fn () => $link->query('SELECT nothing'), fn () => [...$rows], fn () => $link->errno), "\n";
 echo 'no warnings: ', afterAnother(fn () => $link->query('DO 1'), fn () => $link->query('DO 1 / 0'), fn () => $link->get_warnings()), "\n";
 echo 'lost warnings: ', afterAnother(fn () => $link->query('DO 1 / 0'), fn () => $link->query('DO 1'), fn () => $link->get_warnings()), "\n";
 
@@ -62,6 +65,14 @@ foreach (['mysql', 'pgsql'] as $server) {
     $insert = fn () => $db->insert($table, 'a');
     echo '  insert id: ', afterAnother($insert, $insert, fn () => $pdo->lastInsertId()), "\n";
     echo '  by its sequence: ', afterAnother($insert, $insert, fn () => $pdo->lastInsertId("{$table}_id_seq")), "\n";
+    echo "  during another's transaction: ", outcome(fn () => inTask(function () use ($pdo, $insert) {
+        $insert();
+        [$hasBegun, $hasAsked] = [new Scheduler\Deferred(), new Scheduler\Deferred()];
+        $other = (new Scheduler())->spawn(fn () => [$pdo->beginTransaction(), $hasBegun->resolve(null), $hasAsked->await(), $pdo->commit()]);
+        $hasBegun->await();
+        $hasAsked->resolve($pdo->lastInsertId());
+        return $other->await()[2];
+    })), "\n";
     echo '  with siblings in a transaction: ', outcome(fn () => inTask(function () use ($pdo, $insert) {
         $pdo->beginTransaction();
         $ids = (new Scheduler())->all(array_fill(0, 3, fn () => [$insert(), usleep(20_000), $pdo->lastInsertId()][2]));
@@ -94,6 +105,10 @@ foreach (SQL_CLIENTS as $name) {
         show('  FOUND_ROWS()', $scheduler->all([fn () => $count(3), fn () => $count(5), fn () => $count(4)]));
         $warn = fn (string $text) => [$db->run("SELECT CAST('{$text}' AS INT) FROM {$table} LIMIT 1"), count($db->column('SHOW WARNINGS'))][1];
         show('  SHOW WARNINGS', $scheduler->all([fn () => $warn('x'), fn () => $warn('1'), fn () => $warn('y')]));
+        $db->run("CREATE SEQUENCE {$table}_s");
+        $value = fn (string $which) => fn () => $db->column("SELECT {$which} VALUE FOR {$table}_s")[0];
+        show('  a sequence', $scheduler->all(array_fill(0, 3, fn () => [$value('NEXT')(), $value('PREVIOUS')()][1])));
+        echo '  that another has advanced: ', afterAnother($value('NEXT'), $value('NEXT'), $value('PREVIOUS')), "\n";
         echo '  after a wait: ', afterAnother($insert, $insert, fn () => $db->column('SELECT ROW_COUNT()')), "\n";
     }
 }
@@ -110,18 +125,22 @@ show('with a DEALLOCATE between', $scheduler->all(array_fill(0, 3, function () u
 --EXPECT--
 mysqli's properties: []
 a statement that another frees: 2
+a result that another fetches: 1054
+or iterates: 1054
 no warnings: false
 lost warnings: Error: This call refers to the task's previous statement, but another task has used the connection since
 PDO mysql
   errors: []
   insert id: "1"
   by its sequence: "3"
-  with siblings in a transaction: [["5", "6", "7"], true]
+  during another's transaction: "5"
+  with siblings in a transaction: [["6", "7", "8"], true]
 PDO pgsql
   errors: []
   insert id: "1"
   by its sequence: "3"
-  with siblings in a transaction: [["5", "6", "7"], true]
+  during another's transaction: "5"
+  with siblings in a transaction: [["6", "7", "8"], true]
   by another sequence: Error: The insert id is lost, because another task inserted on the connection since this one did
 pg_last_error: "ERROR:  column \"mine\" does not exist"
 none: ""
@@ -133,6 +152,8 @@ PDO MySQL
   after an insert: Error: The insert id is lost, because another task inserted on the connection since this one did
   FOUND_ROWS(): ["2", "4", "3"]
   SHOW WARNINGS: [1, 0, 1]
+  a sequence: ["1", "2", "3"]
+  that another has advanced: Error: The insert id is lost, because another task inserted on the connection since this one did
   after a wait: Error: This call refers to the task's previous statement, but another task has used the connection since
 mysqli
   at once: ["1", "2", "3"]
@@ -140,6 +161,8 @@ mysqli
   after an insert: Error: The insert id is lost, because another task inserted on the connection since this one did
   FOUND_ROWS(): ["2", "4", "3"]
   SHOW WARNINGS: [1, 0, 1]
+  a sequence: ["1", "2", "3"]
+  that another has advanced: Error: The insert id is lost, because another task inserted on the connection since this one did
   after a wait: Error: This call refers to the task's previous statement, but another task has used the connection since
 PDO pgsql
   at once: ["1", "2", "3"]

@@ -208,6 +208,8 @@ final class Database
             $this->admin->query($this->isMysql ? "KILL {$id}" : "SELECT pg_terminate_backend({$id})");
         }
         $this->awaitEnd(...$ids);
+        // PostgreSQL's process leaves the list before it closes its socket.
+        $this->isMysql || waitUntil(fn () => !array_filter($ids, fn ($id) => @scandir("/proc/{$id}")));
     }
 }
 

@@ -56,6 +56,17 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     $db->pooled(max: 3);
     $id = $scheduler->spawn(fn () => [$db->setVariable('a'), $db->id()][1])->await();
     show('a changed sibling is closed when its task ends', $db->awaitEnd($id));
+    show('or has undone its change, and its outcome stays', $scheduler->spawn(function () use ($db, $scheduler) {
+        $db->run('CREATE TEMPORARY TABLE brief (id INT)');
+        $db->run('DROP TABLE brief');
+        $id = $db->id();
+        $db->insert('undone');
+        $insertId = $db->isMysql ? $db->insertId() : null;
+        fails(fn () => $db->run('SELECT missing'));
+        $scheduler->spawn($db->id(...))->await();
+        $error = $db->connection instanceof PDO ? $db->connection->errorInfo()[2] : $db->connection->error;
+        return [$db->awaitEnd($id), str_contains($error, 'missing'), $insertId ?? $db->insertId()];
+    })->await());
     $child = $scheduler->spawn(function () use ($db, $scheduler) {
         $db->setVariable('left');
         return $scheduler->spawn(fn () => [usleep(2000), $scheduler->spawn(fn () => [usleep(2000), $db->variable()][1])][1]);
@@ -104,6 +115,7 @@ afterwards: [null, null, null, null]
 prepared: ["aaa", "bbb", [null], "ccc", "ddd"]
 afterwards: [null, null, null, null]
 a changed sibling is closed when its task ends: true
+or has undone its change, and its outcome stays: [true, true, 1]
 unless its children live on: [null, "left"]
 several that wait for the only sibling: ["a", "b", "c", "d"]
 a task that waits for one that also needs the only sibling: [null, "second", "first"]

@@ -65,10 +65,12 @@ pub struct Effects {
     pub reads_previous: bool,
     /// `LAST_INSERT_ID()`, `lastval()` or `currval()`.
     pub reads_insert_id: bool,
-    /// `currval()`, which asks about one sequence.
+    /// `currval()` or MariaDB's `PREVIOUS VALUE FOR`, which ask about one sequence.
     pub reads_sequence: bool,
     /// It may change what those give.
     pub inserts: bool,
+    /// It does so by name, which leaves no trace in the reply.
+    pub advances_sequence: bool,
     /// `SQL_CALC_FOUND_ROWS`, which announces a `FOUND_ROWS()`.
     pub counts_rows: bool,
     /// It only frees a prepared statement, as a client does between a statement and the questions about it.
@@ -77,6 +79,8 @@ pub struct Effects {
     pub is_inquiry: bool,
     /// It may have done part of its work even if it fails.
     pub is_compound: bool,
+    /// It may change what MySQL makes of a statement's text: the database, the SQL mode or the character set.
+    pub alters_parsing: bool,
 }
 
 /// For a client's call that does the same as a statement.
@@ -172,7 +176,14 @@ fn plain_kind(sql: &[u8], dialect: Dialect) -> Option<bool> {
             Dialect::Mysql => memchr::memchr2_iter(b'q', b'Q', rest).any(|at| is_at(Some(at), b"ql_calc")),
             Dialect::Postgres => memchr::memchr2_iter(b'p', b'P', rest).any(|at| is_at(at.checked_sub(3), b"temp")),
         };
+    let is_value_for = |at: usize| is_at(Some(at + 1), b"alue") && is_for(rest.get(at + 5..).unwrap_or_default());
+    let has_keyword =
+        has_keyword || (dialect == Dialect::Mysql && memchr::memchr2_iter(b'v', b'V', rest).any(is_value_for));
     (!has_keyword && !memchr::memchr3_iter(b'(', b'@', b';', rest).any(is_suspect)).then_some(inserts)
+}
+
+fn is_for(text: &[u8]) -> bool {
+    text.trim_ascii_start().get(..3).is_some_and(|word| word.eq_ignore_ascii_case(b"for"))
 }
 
 /// [`of`] without its short cut.
@@ -187,6 +198,8 @@ pub fn of_any(sql: &[u8], dialect: Dialect) -> Effects {
             break;
         }
         let session = effects.add(statement, dialect);
+        effects.alters_parsing |=
+            dialect == Dialect::Mysql && session != Session::Unchanged && alters_parsing(statement);
         repeatable += usize::from(session == Session::Repeatable);
         effects.session = effects.session.max(session);
     }
@@ -197,6 +210,12 @@ pub fn of_any(sql: &[u8], dialect: Dialect) -> Effects {
     effects.is_inquiry = count == 1 && is_inquiry(&tokens);
     effects.is_compound = count > 1 || tokens.first().is_some_and(|verb| verb.is_any("call execute"));
     effects
+}
+
+fn alters_parsing(statement: &[Token]) -> bool {
+    const WORDS: &str = "sql_mode names character charset character_set_client character_set_connection \
+        collation_connection";
+    statement[0].is_word("use") || (statement[0].is_word("set") && statement.iter().any(|token| token.is_any(WORDS)))
 }
 
 fn defines_routine(statement: &[Token]) -> bool {
@@ -309,6 +328,9 @@ impl Effects {
                     self.reads_insert_id |= variable.is_any("last_insert_id identity") && !self.inserts;
                     None
                 }
+                [which, value, of, ..] if is_mysql && value.is_word("value") && of.is_word("for") => {
+                    self.add_call(if which.is_word("next") { b"nextval" } else { b"currval" }, &[])
+                }
                 [word, ..] => {
                     self.counts_rows |= is_mysql && word.is_word("sql_calc_found_rows");
                     None
@@ -329,10 +351,10 @@ impl Effects {
             }
             Function::InsertId => {
                 self.reads_insert_id |= !self.inserts;
-                self.reads_sequence |= name == b"currval";
+                self.reads_sequence |= arguments.first() != Some(&Token::Symbol(b')'));
             }
             Function::Inquiry => {}
-            Function::NextValue => self.inserts = true,
+            Function::NextValue => (self.inserts, self.advances_sequence) = (true, true),
             Function::Lock => return Some(Event::Lock),
             Function::Set => return (!is_local_setting(arguments)).then_some(Event::Set),
             Function::Unknown => return Some(Event::Unknown),

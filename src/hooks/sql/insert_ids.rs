@@ -1,11 +1,12 @@
 //! Insert ids that the session keeps, and not the client: `LAST_INSERT_ID()`, `lastval()` and SQLite's.
 //!
-//! Only the next insert replaces one. Where the client has a call for it, it is fetched before another task's insert.
+//! Only the next insert replaces one. Where the client has a call for it, it is fetched before another task's insert,
+//! transaction or session change.
 
 use super::{SqlClient, effects, history, own::Own};
 use crate::{
     runtime::{Runtime, errors},
-    sched::Key,
+    sched::{Key, TaskId},
     zend::{Result, Thrown, Value},
 };
 
@@ -51,13 +52,27 @@ pub(super) struct Inserts {
     table_without_ids: Option<Vec<u8>>,
 }
 
-/// With the turn, before an insert: fetches the id that this would replace, if another task may yet ask for it.
+/// With the turn: fetches the latest id, if it is another task's and that may yet ask for it.
 pub(super) fn rescue<C: SqlClient>(runtime: &Runtime, subject: &Value, key: Key) -> Result<()> {
     let me = runtime.connections().caller();
-    let is_other = |task| task != me && runtime.with_core(|core| core.state(task).is_some());
+    fetch_for::<C>(runtime, subject, key, |task| task != me)
+}
+
+/// With the turn, on a connection that may be closed once that is given up.
+pub fn keep<C: SqlClient>(runtime: &Runtime, subject: &Value, key: Key) -> Result<()> {
+    fetch_for::<C>(runtime, subject, key, |_| true)
+}
+
+fn fetch_for<C: SqlClient>(
+    runtime: &Runtime,
+    subject: &Value,
+    key: Key,
+    counts: impl Fn(TaskId) -> bool,
+) -> Result<()> {
+    let may_ask = |task| counts(task) && runtime.with_core(|core| core.state(task).is_some());
     let table = history::with(runtime, key, |history| {
         let Inserts { tasks, latest, table_without_ids, .. } = &history.inserts;
-        let is_wanted = tasks.owner().is_some_and(is_other) && !latest.is_returning && latest.ids.is_empty();
+        let is_wanted = tasks.owner().is_some_and(may_ask) && !latest.is_returning && latest.ids.is_empty();
         is_wanted.then(|| latest.table()).filter(|table| table.is_none() || table != table_without_ids)
     });
     let Some(table) = table else { return Ok(()) };
@@ -93,6 +108,15 @@ pub fn note_answer(runtime: &Runtime, key: Key, sequence: Option<&[u8]>, id: &[u
             latest.ids.push((sequence.map(Into::into), id.into()));
         }
     });
+}
+
+/// The caller's id, if it is the session's latest and has been fetched.
+pub fn fetched(runtime: &Runtime, key: Key, sequence: Option<&[u8]>) -> Option<Vec<u8>> {
+    let lineage = runtime.connections().lineage();
+    history::with(runtime, key, |history| {
+        let Inserts { tasks, latest, .. } = &history.inserts;
+        lineage.iter().any(|&task| tasks.is(task)).then(|| latest.id(sequence).map(Into::into))?
+    })
 }
 
 /// The caller's latest insert, if the session no longer has the id that it asks for. `sequence` is a text that names one.

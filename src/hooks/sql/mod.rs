@@ -20,7 +20,7 @@ pub use history::{
 };
 pub use link::{Link, Loss, make_way_for_rollback};
 pub use locks::Parameters;
-pub use shared::{ensure_rows_are_own, has_others_rows, note_rows_gone};
+pub use shared::{ensure_rows_are_own, has_others_rows, note_binding, note_rows_gone};
 pub use tokens::Dialect;
 
 use super::{
@@ -30,7 +30,7 @@ use super::{
 };
 use crate::{
     runtime::{Runtime, connections::Transaction},
-    sched::{Kind, Step},
+    sched::{Key, Kind, Step},
     zend::{Call, Result, Value, intercept::Original, persistent, unwind},
 };
 
@@ -102,6 +102,13 @@ pub fn before_free<C: SqlClient>(runtime: &Runtime, object: &Value) {
         && !unwind::is_bailing()
     {
         history::show_own_outcome::<C>(runtime, object, key);
+    }
+}
+
+/// For a call that takes no turn, and yet wipes part of the connection's outcome.
+pub fn put_others_outcome_aside<C: SqlClient>(runtime: &Runtime, subject: &Value, key: Key) {
+    if !runtime.connections().is_in_others_call(key) {
+        history::show_own_outcome::<C>(runtime, subject, key);
     }
 }
 

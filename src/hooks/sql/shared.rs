@@ -74,6 +74,11 @@ pub fn ensure_rows_are_own(runtime: &Runtime, statement: &Value) -> Result<()> {
     note(runtime, statement, Role::Read, runtime.connections().caller())
 }
 
+/// For a binding that takes no turn on the connection.
+pub fn note_binding(runtime: &Runtime, statement: &Value) -> Result<()> {
+    note(runtime, statement, Role::Bind, runtime.connections().caller())
+}
+
 /// Whether the caller's rows are gone already, and the statement has another task's.
 pub fn has_others_rows(runtime: &Runtime, statement: &Value) -> bool {
     let me = runtime.connections().caller();

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Dialect, Role, SqlClient,
     changes::Changer,
-    effects::{self, Effects, Event},
+    effects::{self, Effects, Event, Session},
     history, insert_ids,
     locks::{self, Parameters},
 };
@@ -94,7 +94,10 @@ fn begin<C: SqlClient>(gate: &mut Gate, call: &Call, sql: &[u8], effects: &Effec
         if effects.reads_insert_id && insert_ids::overtaken(runtime, key, sequence).is_some() {
             return Err(insert_ids::lost());
         }
-        if effects.inserts && C::can_fetch_insert_id(&subject) {
+        // The connection may then be kept from the id's owner for long, or be closed.
+        let ties =
+            effects.events.contains(&Event::Begin) || (effects.session != Session::Unchanged && !effects.follows_up());
+        if (effects.inserts || ties) && C::can_fetch_insert_id(&subject) {
             client::pass::<C>(gate, &subject, turn, || insert_ids::rescue::<C>(runtime, &subject, key))?;
         }
     }
@@ -118,7 +121,8 @@ fn end<C: SqlClient>(gate: &Gate, before: Before, sql: &[u8], effects: &Effects,
     let Before { subject, locks, is_set_up, .. } = &before;
     let (runtime, Some(key)) = (gate.runtime, C::connection(subject)) else { return };
     let may_have_run = has_succeeded || effects.is_compound || runtime.cancellations() != before.cancellations;
-    if effects.inserts && (effects.is_compound || C::may_have_new_insert_id(subject, has_succeeded)) {
+    let is_unreported = effects.is_compound || effects.advances_sequence;
+    if effects.inserts && (is_unreported || C::may_have_new_insert_id(subject, has_succeeded)) {
         insert_ids::note_insert(runtime, key, sql);
     }
     if *is_set_up {

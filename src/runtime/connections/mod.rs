@@ -227,6 +227,11 @@ impl Connections<'_> {
         self.holder(key).filter(|&(_, holder)| holder != self.0.current_id()).map(|(id, _)| id)
     }
 
+    /// Whether another task's call on the connection has begun, and has yet to return.
+    pub fn is_in_others_call(self, key: Key) -> bool {
+        self.anothers(key).is_some_and(|id| self.0.state().connections.turns.is_in_call(id))
+    }
+
     pub fn key(self, id: ConnectionId) -> Option<Key> {
         self.0.state().connections.turns.key(id)
     }

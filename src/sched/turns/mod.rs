@@ -186,6 +186,11 @@ impl<X, D> Turns<X, D> {
         self.records.get(id).map_or(0, |record| record.calls)
     }
 
+    /// A turn that has just been granted counts a call that has yet to begin.
+    pub fn is_in_call(&self, id: ConnectionId) -> bool {
+        self.records.get(id).is_some_and(|record| record.calls > 0 && !record.is_just_granted)
+    }
+
     pub fn activity(&self, id: ConnectionId) -> Activity {
         match self.records.get(id) {
             Some(record) if record.calls > 0 && record.is_parked => Activity::Parked,

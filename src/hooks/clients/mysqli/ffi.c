@@ -31,6 +31,13 @@ void *fs_mysqli_result_connection(zend_object *result)
 	return inner && inner->unbuf ? inner->conn : NULL;
 }
 
+/* A buffered result's connection, if that shows an error. */
+void *fs_mysqli_failed_connection(zend_object *result)
+{
+	MYSQLND_RES *inner = mysqli_payload(result);
+	return inner && !inner->unbuf && inner->conn && inner->conn->error_info->error_no ? inner->conn : NULL;
+}
+
 /* Gives null after the last. */
 zval *fs_mysqli_parameter(zend_object *statement, unsigned index)
 {
@@ -60,6 +67,7 @@ bool fs_knows_mysqli(void) { return false; }
 void *fs_mysqli_connection(zend_object *link) { return NULL; }
 void *fs_mysqli_statement_connection(zend_object *statement) { return NULL; }
 void *fs_mysqli_result_connection(zend_object *result) { return NULL; }
+void *fs_mysqli_failed_connection(zend_object *result) { return NULL; }
 zval *fs_mysqli_parameter(zend_object *statement, unsigned index) { return NULL; }
 void *fs_mysqli_spare_connection(size_t index) { return NULL; }
 #endif

@@ -36,6 +36,15 @@ pub fn connection(value: &Value) -> Option<Connection> {
     pointer(value).map(|connection| unsafe { Connection::new(connection) })
 }
 
+/// The connection whose error a fetch from this buffered result would wipe, though it needs no turn.
+#[inline]
+pub fn failed_connection(value: &Value) -> Option<Connection> {
+    // SAFETY: the object is a result, and holds the connection.
+    RESULT
+        .object(value)
+        .and_then(|it| unsafe { NonNull::new(fs_mysqli_failed_connection(it)).map(|it| Connection::new(it)) })
+}
+
 /// The persistent connections that no link has, of which a connect may take one.
 pub fn spare_connections() -> impl Iterator<Item = Connection> {
     // SAFETY: the shim gives null or a connection that PHP's list holds.

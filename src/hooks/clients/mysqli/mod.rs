@@ -122,7 +122,7 @@ impl Client for Mysqli {
     }
 
     fn is_engaged(subject: &Value) -> bool {
-        ffi::connection(subject).is_some_and(|connection| connection.is_in_transaction() || connection.owes_reply())
+        any_connection(subject).is_some_and(|connection| connection.is_in_transaction() || connection.owes_reply())
     }
 
     /// A statement can begin one, and be gone before it ends.
@@ -149,6 +149,9 @@ impl Client for Mysqli {
 
     #[inline]
     fn take(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
+        if let Some(connection) = ffi::failed_connection(subject) {
+            sql::put_others_outcome_aside::<Self>(gate.runtime, subject, Kind::Connection.at(connection.address()));
+        }
         sql::take::<Self>(gate, subject, step)
     }
 
@@ -185,6 +188,10 @@ impl Client for Mysqli {
     }
 }
 
+fn any_connection(subject: &Value) -> Option<Connection> {
+    ffi::connection(subject).or_else(|| ffi::failed_connection(subject))
+}
+
 /// Bound variables are read only once the turn has come, and another task may have assigned to them by then.
 #[inline]
 fn take_keeping_variables(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
@@ -211,11 +218,11 @@ impl SqlClient for Mysqli {
     type Outcome = mysqlnd::Outcome;
 
     fn read_outcome(subject: &Value, _: Option<&Self::Outcome>) -> Option<Self::Outcome> {
-        Some(ffi::connection(subject)?.outcome())
+        Some(any_connection(subject)?.outcome())
     }
 
     fn restore_outcome(subject: &Value, outcome: &Self::Outcome) {
-        ffi::connection(subject).inspect(|connection| connection.set_outcome(outcome));
+        any_connection(subject).inspect(|connection| connection.set_outcome(outcome));
     }
 
     fn may_have_new_insert_id(subject: &Value, has_succeeded: bool) -> bool {

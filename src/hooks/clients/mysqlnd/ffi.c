@@ -209,7 +209,7 @@ void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out)
 void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outcome)
 {
 	MYSQLND_CONN_DATA *data = connection;
-	if (data->state.state == CONN_READY) {
+	if (data->state.state == CONN_READY || data->state.state == CONN_QUIT_SENT) {
 		data->upsert_status->affected_rows = outcome->affected_rows;
 		data->upsert_status->last_insert_id = outcome->insert_id;
 		data->upsert_status->warning_count = outcome->warning_count;

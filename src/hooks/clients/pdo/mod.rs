@@ -9,7 +9,7 @@ use std::{marker::PhantomData, rc::Rc};
 use ffi::{PDO, PersistentConnection, STATEMENT};
 use parameters::Variables;
 
-use super::{mysqlnd, pgsql};
+use super::{mysqlnd, pgsql, pool};
 use crate::{
     hooks::{
         client::{self, As, Client},
@@ -67,7 +67,8 @@ impl Client for Pdo {
                     "errorinfo" => gates.add(method, outcome::error_info),
                     "intransaction" => gates.add(method, outcome::in_transaction),
                     "setattribute" => gates.add(method, set_attribute),
-                    "bindvalue" | "bindparam" => gates.add(method, using(Step::Compose, Role::Bind)),
+                    "begintransaction" => gates.add(method, Like::<Self>(|_| Event::Begin.into(), PhantomData)),
+                    "bindvalue" | "bindparam" => gates.add(method, bind),
                     "bindcolumn" | "setfetchmode" => gates.add(method, using(Step::Fetch, Role::BindOutput)),
                     "closecursor" => gates.add(method, using(Step::Fetch, Role::Discard)),
                     name if name.starts_with("fetch") || is_listed(name, READS) => {
@@ -135,13 +136,17 @@ impl Client for Pdo {
 
     #[inline]
     fn take(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
-        sql::take::<Self>(gate, subject, step)
+        let turn = sql::take::<Self>(gate, subject, step)?;
+        if gate.role == Role::Read {
+            pool::before_fetch(gate.runtime, subject);
+        }
+        Ok(turn)
     }
 
     #[inline]
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
         let subject = Self::subject(call);
-        let turn = sql::take::<Self>(gate, &subject, step)?;
+        let turn = Self::take(gate, &subject, step)?;
         sql::pass::<Self>(gate, &subject, turn, step, original)
     }
 
@@ -218,6 +223,14 @@ fn set_attribute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()
         return Like::<Pdo>(|_| Event::Autocommit(false).into(), PhantomData).call(gate, call, original);
     }
     As::<Pdo>::new(Step::Configure).call(gate, call, original)
+}
+
+fn bind(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let statement = Pdo::subject(call);
+    if pool::is_about_to_move(gate.runtime, &statement) {
+        return sql::note_binding(gate.runtime, &statement).and_then(|()| original.call());
+    }
+    Using::<Pdo>(Step::Compose, Role::Bind, PhantomData).call(gate, call, original)
 }
 
 fn execute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {

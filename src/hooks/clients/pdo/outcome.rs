@@ -95,11 +95,23 @@ pub fn last_insert_id(gate: &mut Gate, call: &Call, original: &Original) -> Resu
     }
     let sequence = sequence.as_bytes().filter(|_| ffi::is_postgres(&subject));
     let overtaken = || insert_ids::overtaken(runtime, key, sequence);
-    if let Some(id) = overtaken().as_ref().and_then(|insert| insert.id(sequence)) {
-        original.set_result(id);
+    let is_closed = || runtime.connections().was_cut(key) || ffi::link(&subject).is_some_and(|it| !it.is_open());
+    let known = || match overtaken() {
+        Some(insert) => insert.id(sequence).map(Vec::from),
+        None if runtime.connections().in_others_use(key).is_some() || is_closed() => {
+            insert_ids::fetched(runtime, key, sequence)
+        }
+        None => None,
+    };
+    if let Some(id) = known() {
+        original.set_result(&*id);
         return Ok(());
     }
     let turn = client::take::<Pdo>(gate, &subject, Step::Fetch)?;
+    if let Some(id) = turn.filter(|turn| turn.has_waited).and_then(|_| known()) {
+        original.set_result(&*id);
+        return Ok(());
+    }
     let Some(insert) = overtaken() else {
         fetch(gate, call, original)?;
         original.result().as_bytes().inspect(|id| insert_ids::note_answer(runtime, key, sequence, id));

@@ -1,12 +1,17 @@
 //! The front of each call: what it needs of a connection, and what it leaves there.
 
 use super::{
-    Api, Connection, HAS_POOLS, Handle, Siblings, connects, ffi, mysqli, roles::Role, settings::Setting, statements,
+    Api, Connection, HAS_POOLS, Handle, Siblings, connects, ffi, mysqli, pdo::Pdo, roles::Role, settings::Setting,
+    statements,
 };
 use crate::{
-    hooks::sql::{
-        self, Dialect,
-        effects::{self, Event, Session},
+    hooks::{
+        client,
+        gate::Gate,
+        sql::{
+            self, Dialect,
+            effects::{self, Event, Session},
+        },
     },
     runtime::{Runtime, errors, task},
     sched::{
@@ -52,7 +57,7 @@ impl Routed {
     fn subject(&self, call: &Call) -> Value {
         match self.api {
             Api::Pdo => call.receiver().into(),
-            Api::Mysqli => <mysqli::Mysqli as crate::hooks::client::Client>::subject(call),
+            Api::Mysqli => <mysqli::Mysqli as client::Client>::subject(call),
         }
     }
 
@@ -118,6 +123,7 @@ pub struct Intent {
     /// How to make the same change on another connection.
     setting: Option<Setting>,
     may_set_up: bool,
+    alters_parsing: bool,
     begins: bool,
     rolls_back: bool,
     /// It keeps its task where it is for a while, which the original is better spared.
@@ -138,6 +144,7 @@ impl Intent {
             changes_session: effects.session != Session::Unchanged,
             setting: (effects.session == Session::Repeatable).then(|| Setting::Sql(sql.into())),
             may_set_up: effects.may_set_up(),
+            alters_parsing: effects.alters_parsing,
             begins: has(Event::Begin),
             rolls_back: has(Event::RollBack),
             ends_autocommit: has(Event::Autocommit(false)),
@@ -149,7 +156,7 @@ impl Intent {
     }
 
     fn change(setting: Option<Setting>) -> Self {
-        Self { changes_session: true, may_set_up: setting.is_some(), setting, ..Self::default() }
+        Self { changes_session: true, may_set_up: setting.is_some(), alters_parsing: true, setting, ..Self::default() }
     }
 }
 
@@ -241,19 +248,25 @@ impl Siblings {
             }
             Role::Prepare => {
                 self.leave_trail(runtime, &connection, false, false);
-                send().inspect(|()| runtime.connections().keep_for_next_call(connection.key))
+                send()?;
+                runtime.connections().keep_for_next_call(connection.key);
+                self.note_prepared(
+                    &call.receiver().filter(|it| !it.is_same_object(subject)).unwrap_or_else(|| next.result()),
+                    connection.id,
+                );
+                Ok(())
             }
             Role::Attribute if !(self.api == Api::Pdo && argument(0).as_int() == Some(ATTR_AUTOCOMMIT)) => {
                 send()?;
                 if let Some(attribute) = argument(0).as_int().filter(|_| next.result().is_truthy()) {
-                    match (caller, Setting::Attribute(attribute, argument(1))) {
-                        (Some(task), setting) => self.keep_private(task, connection.key, setting),
-                        (None, setting) => self.publish(Some(connection.id), setting),
-                    }
+                    self.share_attribute(runtime, &connection, attribute, argument(1));
                 }
                 Ok(())
             }
-            _ => self.request(runtime, caller, &connection, intent, next, send),
+            _ => {
+                let send = || send().inspect(|()| self.note_prepared(&next.result(), connection.id));
+                self.request(runtime, caller, &connection, intent, next, send)
+            }
         }
     }
 
@@ -332,18 +345,35 @@ impl Siblings {
         if outcome.is_lost && outcome.has_rolled_back {
             runtime.connections().give_up_transaction(connection.key);
         }
+        let has_failed = || result.is_err() || next.result().as_bool() == Some(false);
+        if intent.alters_parsing && !has_failed() {
+            self.note_parsing(id, intent.setting.as_ref());
+        }
         if was_plain && outcome.is_lost {
             self.state.borrow_mut().roster.drop_claim(id);
         } else if intent.changes_session && caller.is_none() && !outcome.is_lost {
-            let has_failed = result.is_err() || next.result().as_bool() == Some(false);
             // Nobody knows whether one that was cancelled took effect.
             let setting = intent.setting.filter(|_| cancellations == Some(runtime.cancellations()));
-            self.share_change(id, setting, has_failed, state.is_in_transaction != Some(false));
+            self.share_change(id, setting, has_failed(), state.is_in_transaction != Some(false));
         }
         if intent.changes_session || outcome.is_lost {
             self.sweep_later(runtime);
         }
+        if result.is_ok() && self.dialect == Dialect::Postgres && !outcome.is_claimed && !outcome.is_lost {
+            self.keep_insert_id(connection)?;
+        }
         result
+    }
+
+    /// A changed sibling that nothing ties is closed as soon as it is free, and only its session knows the id.
+    #[inline]
+    fn keep_insert_id(&self, connection: &Connection) -> Result<()> {
+        if !self.state.borrow().roster.member(connection.id).is_some_and(|member| member.is_changed) {
+            return Ok(());
+        }
+        let (mut gate, object) = (Gate::enter()?, self.object(connection));
+        let (runtime, turn) = (gate.runtime, client::take::<Pdo>(&mut gate, &object, Step::Fetch)?);
+        client::pass::<Pdo>(&mut gate, &object, turn, || sql::insert_ids::keep::<Pdo>(runtime, &object, connection.key))
     }
 
     /// For a change that code outside tasks has made.

@@ -51,6 +51,17 @@ void fs_pool_pdo_attribute(zend_object *pdo, zend_long attribute, zval *out)
 	}
 }
 
+/* Sets one of the attributes that a fetch reads. The subject is a connected object or its statement. */
+void fs_pool_pdo_set_for_fetches(zend_object *subject, bool is_statement, zend_long attribute, zval *value)
+{
+	pdo_dbh_t *dbh = is_statement ? ((pdo_stmt_t *) OWNER(subject))->dbh : handle_of(subject);
+	switch (attribute) {
+		case PDO_ATTR_ERRMODE: dbh->error_mode = zval_get_long(value); return;
+		case PDO_ATTR_ORACLE_NULLS: dbh->oracle_nulls = zval_get_long(value); return;
+		case PDO_ATTR_STRINGIFY_FETCHES: dbh->stringify = zend_is_true(value); return;
+	}
+}
+
 /* Gives what it was. MySQL's driver takes no such option for one statement. */
 bool fs_pool_pdo_set_emulation(zend_object *pdo, bool emulates)
 {
@@ -211,6 +222,12 @@ bool fs_pool_mysqli_is_prepared(zend_object *statement)
 	return data_of(statement) && data_of(statement)->state >= MYSQLND_STMT_PREPARED;
 }
 
+bool fs_pool_mysqli_has_stored_rows(zend_object *statement)
+{
+	const MYSQLND_STMT_DATA *data = data_of(statement);
+	return data && data->result && data->result->stored_data;
+}
+
 /* Whether the server holds part of a parameter. */
 bool fs_pool_mysqli_has_long_data(zend_object *statement)
 {
@@ -243,6 +260,7 @@ bool fs_pool_mysqli_is_persistent(zend_object *link) { return false; }
 void fs_pool_mysqli_keep_text(zend_object *statement, const char *text, size_t length) {}
 const char *fs_pool_mysqli_text(zend_object *statement) { return NULL; }
 bool fs_pool_mysqli_is_prepared(zend_object *statement) { return false; }
+bool fs_pool_mysqli_has_stored_rows(zend_object *statement) { return false; }
 bool fs_pool_mysqli_has_long_data(zend_object *statement) { return false; }
 bool fs_pool_mysqli_exchange(zend_object *statement, zend_object *twin) { return false; }
 #endif

@@ -12,6 +12,7 @@ use crate::{
     hooks::{
         clients::{
             mysqli::ffi::{self as mysqli, LINK},
+            mysqlnd,
             pdo::ffi::{self as pdo, PDO},
             pgsql::ffi::{Status, libpq},
         },
@@ -88,11 +89,16 @@ pub fn socket(api: Api, value: &Value) -> Option<RawFd> {
     (fd >= 0).then_some(fd)
 }
 
-/// Ends the session, and leaves the objects and the rows that they hold.
+/// Ends the session, and leaves the objects, the rows that they hold and the outcome of the last statement.
 pub fn disconnect(api: Api, value: &Value, _: &Held) {
-    match mysqlnd(api, value) {
+    match driver(api, value).filter(|(dialect, _)| *dialect == Dialect::Mysql) {
         // SAFETY: the connection was just found, and no call is using its stream.
-        Some(connection) => unsafe { fs_mysqlnd_close(connection) },
+        Some((_, pointer)) => unsafe {
+            let connection = mysqlnd::Connection::new(pointer);
+            let outcome = connection.outcome();
+            fs_mysqlnd_close(pointer.as_ptr());
+            connection.set_outcome(&outcome);
+        },
         None => socket(api, value).into_iter().for_each(descriptors::hang_up),
     }
 }
@@ -127,6 +133,28 @@ fn known_statement(value: &Value) -> Option<*mut zend_object> {
 pub fn attribute(value: &Value, attribute: i64) -> Value {
     // SAFETY: the object is connected, and the shim writes a value that is ours.
     known_pdo(value).map(|pdo| unsafe { Value::filled(|out| fs_pool_pdo_attribute(pdo, attribute, out)) }).into()
+}
+
+/// For a `PDO` or its statement, and a value that `setAttribute()` has accepted. It runs no PHP code.
+pub fn set_for_fetches(subject: &Value, attribute: i64, value: &Value) {
+    let statement = known_statement(subject);
+    if let Some(object) = statement.or_else(|| known_pdo(subject)).filter(|_| value.as_object().is_none()) {
+        // SAFETY: the object is connected, and the shim only reads the value.
+        unsafe {
+            fs_pool_pdo_set_for_fetches(object, statement.is_some(), attribute, ptr::from_ref(value).cast_mut().cast())
+        };
+    }
+}
+
+/// Whether the server has parsed it, once and for all.
+pub fn is_native(api: Api, statement: &Value) -> bool {
+    // SAFETY: the object is a statement.
+    api == Api::Mysqli || known_statement(statement).is_some_and(|it| unsafe { !fs_pool_pdo_is_emulated(it) })
+}
+
+pub fn has_stored_rows(statement: &Value) -> bool {
+    // SAFETY: the object is a statement.
+    mysqli::STATEMENT.object(statement).is_some_and(|it| unsafe { fs_pool_mysqli_has_stored_rows(it) })
 }
 
 pub fn is_persistent(value: &Value) -> bool {

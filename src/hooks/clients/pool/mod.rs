@@ -7,6 +7,7 @@
 mod calls;
 mod connects;
 mod ffi;
+mod parsing;
 mod roles;
 mod routing;
 mod settings;
@@ -18,8 +19,12 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
-pub use self::roles::{install, route_extra_method};
 use self::settings::{Private, Setting};
+pub use self::{
+    roles::{install, route_extra_method},
+    settings::before_fetch,
+    statements::is_about_to_move,
+};
 use super::{mysqli, mysqli::Mysqli, pdo, pdo::Pdo};
 use crate::{
     hooks::{
@@ -93,6 +98,7 @@ struct State {
     heirs: Vec<view::Heirs>,
     log: Log<Setting>,
     private: Vec<Private>,
+    parsing: parsing::Contexts,
     trails: FxHashMap<TaskId, Trail>,
 }
 
@@ -162,7 +168,7 @@ impl Siblings {
         let replaced = {
             let state = &mut *self.state.borrow_mut();
             state.connections.push((Connection { id: MemberId::ORIGINAL, key, object: Value::NULL }, log.end()));
-            state.roster = roster;
+            (state.roster, state.parsing) = (roster, parsing::Contexts::default());
             std::mem::replace(&mut state.log, log)
         };
         self.original.set(Some((number, key)));
@@ -321,6 +327,7 @@ pub fn behind(connection: &Value, create: Callable, max: usize) -> Result<Obj<Po
             heirs: Vec::new(),
             log: Log::default(),
             private: Vec::new(),
+            parsing: parsing::Contexts::default(),
             trails: FxHashMap::default(),
         }),
     })));
@@ -358,6 +365,7 @@ pub fn free() {
     HAS_POOLS.set(false);
     POOLS.take();
     connects::free();
+    settings::free();
     siblings::free();
     attachments::forget_all();
 }

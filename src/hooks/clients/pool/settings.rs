@@ -1,8 +1,12 @@
 //! What is set on one of a pool's connections and must hold on all: attributes, and changes that can be repeated.
 
-use super::{Api, Connection, Siblings, calls, ffi, mysqli::Mysqli, pdo::Pdo};
+use super::{Api, Connection, Handle, Siblings, calls, ffi, mysqli::Mysqli, pdo::Pdo};
 use crate::{
-    hooks::{client, gate::Gate, sql::SqlClient},
+    hooks::{
+        client,
+        gate::Gate,
+        sql::{self, Dialect, Role, SqlClient, effects},
+    },
     runtime::{Runtime, errors},
     sched::{
         Key, Step, TaskId,
@@ -13,9 +17,15 @@ use crate::{
 
 /// Those that can be read back, in the order in which they are safe to set.
 const PDO_ATTRIBUTES: [i64; 10] = [3, 8, 11, 13, 14, 17, 19, 20, 21, 1000];
+/// The error mode, and the conversions of nulls and numbers.
+const FETCH_ATTRIBUTES: [i64; 3] = [3, 11, 17];
 const MYSQLI_OPT_INT_AND_FLOAT_NATIVE: i64 = 201;
 /// With more, a new sibling would cost too many round trips.
 const MOST_SETTINGS: usize = 128;
+
+crate::php_thread_local! {
+    static HAS_SET_FETCH_ATTRIBUTE: bool = false;
+}
 
 #[derive(Clone)]
 pub enum Setting {
@@ -26,7 +36,7 @@ pub enum Setting {
     Charset(Vec<u8>),
 }
 
-/// An attribute that a task has set. Until that task gives up its turn, it may mean to set it back.
+/// An attribute that has just been set. Until its setter gives up its turn, it may mean to set it back.
 pub struct Private {
     task: TaskId,
     key: Key,
@@ -40,8 +50,16 @@ impl Setting {
         }
     }
 
+    pub(super) fn alters_parsing(&self) -> bool {
+        match self {
+            Self::Attribute(..) => false,
+            Self::Database(_) | Self::Charset(_) => true,
+            Self::Sql(sql) => effects::of(sql, Dialect::Mysql).alters_parsing,
+        }
+    }
+
     /// A later setting with the same subject overrides all of this one.
-    fn subject(&self) -> Vec<u8> {
+    pub(super) fn subject(&self) -> Vec<u8> {
         match self {
             Self::Attribute(attribute, _) => format!("\0attribute {attribute}").into(),
             Self::Database(_) => b"\0database".into(),
@@ -61,6 +79,9 @@ fn subject_of(sql: &[u8]) -> Vec<u8> {
     }
     if body.starts_with(b"use ") {
         return b"\0database".into();
+    }
+    if body.starts_with(b"set names ") && !body.contains(&b',') {
+        return b"\0names".into();
     }
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.@ ".contains(byte);
     let name = &body[..body.iter().take_while(|byte| is_name(byte)).count()];
@@ -93,6 +114,7 @@ impl Siblings {
             let (before, overridden) = (state.log.end(), state.log.push(setting.subject(), setting));
             let current = state.connections.iter_mut().find(|(it, had)| Some(it.id) == made_on && *had == before);
             current.into_iter().for_each(|(_, had)| *had = state.log.end());
+            state.parsing.follow(&state.log);
             if state.log.settings().len() > MOST_SETTINGS {
                 state.roster.pin();
             }
@@ -101,7 +123,30 @@ impl Siblings {
         drop(overridden);
     }
 
-    pub(super) fn keep_private(&self, task: TaskId, key: Key, setting: Setting) {
+    /// Notes an attribute that the running code has set on this connection.
+    pub(super) fn share_attribute(&self, runtime: &Runtime, connection: &Connection, attribute: i64, value: Value) {
+        let is_for_fetches = self.api == Api::Pdo && FETCH_ATTRIBUTES.contains(&attribute);
+        HAS_SET_FETCH_ATTRIBUTE.set(HAS_SET_FETCH_ATTRIBUTE.get() || is_for_fetches);
+        if runtime.has_tasks() {
+            return self.keep_private(runtime.current_id(), connection.key, Setting::Attribute(attribute, value));
+        }
+        self.publish_private(runtime, None);
+        self.publish(Some(connection.id), Setting::Attribute(attribute, value));
+        // With no tasks, a fetch has no gate.
+        let state = self.state.borrow();
+        let all = state.connections.iter().map(|(it, _)| it).chain(&state.retired);
+        all.filter(|_| is_for_fetches).for_each(|it| self.set_fetch_attributes(&it.object));
+    }
+
+    fn set_fetch_attributes(&self, subject: &Value) {
+        for setting in self.state.borrow().log.settings() {
+            if let Setting::Attribute(attribute, value) = setting {
+                ffi::set_for_fetches(subject, *attribute, value);
+            }
+        }
+    }
+
+    fn keep_private(&self, task: TaskId, key: Key, setting: Setting) {
         let overridden: Vec<_> = {
             let (private, subject) = (&mut self.state.borrow_mut().private, setting.subject());
             let overridden = private.extract_if(.., |it| it.task == task && it.setting.subject() == subject).collect();
@@ -113,10 +158,10 @@ impl Siblings {
 
     /// Publishes the attributes of tasks that have given up their turns, or, as the running one, moved on to `next`.
     #[cold]
-    fn publish_private(&self, runtime: &Runtime, next: Key) {
+    fn publish_private(&self, runtime: &Runtime, next: Option<Key>) {
         let (connections, me) = (runtime.connections(), runtime.current_id());
         let is_over = |it: &mut Private| match it.task == me {
-            true => it.key != next,
+            true => Some(it.key) != next,
             false => connections.other_holder(it.key) != Some(it.task),
         };
         let over: Vec<_> = self.state.borrow_mut().private.extract_if(.., is_over).collect();
@@ -126,7 +171,7 @@ impl Siblings {
     /// Gives a connection the settings that it lacks. Returns false if it refused one.
     #[cold]
     pub(super) fn catch_up(&self, runtime: &Runtime, connection: &Connection) -> Result<bool> {
-        self.publish_private(runtime, connection.key);
+        self.publish_private(runtime, Some(connection.key));
         let object = self.object(connection);
         while let Some((position, setting)) = self.next_missing(connection.id).filter(|_| !object.is_null()) {
             let silence = Silence::begin();
@@ -136,6 +181,7 @@ impl Siblings {
                 Err(error) if is_about_waiting(&error) => {
                     return Err(error::throw(error));
                 }
+                Ok(true) if setting.alters_parsing() => self.note_parsing(connection.id, Some(&setting)),
                 Ok(true) => {}
                 // It took the same setting before, so it is lost, and the call itself will say so.
                 _ if connection.id == MemberId::ORIGINAL => {}
@@ -161,8 +207,8 @@ impl Siblings {
                 ffi::end_with_request(object);
             }
             return match self.api {
-                Api::Pdo => repeat::<Pdo>(object, setting),
-                Api::Mysqli => repeat::<Mysqli>(object, setting),
+                Api::Pdo => repeat::<Pdo>(object, setting, Role::Query),
+                Api::Mysqli => repeat::<Mysqli>(object, setting, Role::Query),
             };
         };
         if self.api == Api::Pdo && super::mysqli::ffi::is_identical(&ffi::attribute(object, *attribute), value) {
@@ -173,12 +219,28 @@ impl Siblings {
     }
 }
 
+/// With its turn: gives a PDO statement's connection the attributes that were set since it was executed.
+#[inline]
+pub fn before_fetch(runtime: &Runtime, statement: &Value) {
+    let key = HAS_SET_FETCH_ATTRIBUTE.get().then(|| Api::Pdo.key(statement)).flatten();
+    if let Some((pool, key)) = key.and_then(|key| Some((Handle::of(key)?, key))) {
+        pool.publish_private(runtime, Some(key));
+        if pool.state.borrow().private.iter().all(|it| it.key != key) {
+            pool.set_fetch_attributes(statement);
+        }
+    }
+}
+
+pub fn free() {
+    HAS_SET_FETCH_ATTRIBUTE.set(false);
+}
+
 /// Makes sure that the client knows whether the connection is in a transaction.
 pub fn refresh_status(api: Api, connection: &Value) -> Result<()> {
     if api != Api::Mysqli || !ffi::lacks_status(api, connection) {
         return Ok(());
     }
-    repeat::<Mysqli>(connection, &Setting::Sql(b"DO 0".into())).map(drop)
+    repeat::<Mysqli>(connection, &Setting::Sql(b"DO 0".into()), Role::Other).map(drop)
 }
 
 fn is_about_waiting(error: &Value) -> bool {
@@ -186,9 +248,10 @@ fn is_about_waiting(error: &Value) -> bool {
 }
 
 /// Goes beneath the client, whose gates would take the change for the running task's own.
-fn repeat<C: SqlClient>(object: &Value, setting: &Setting) -> Result<bool> {
+fn repeat<C: SqlClient>(object: &Value, setting: &Setting, role: Role) -> Result<bool> {
     let mut gate = Gate::enter()?;
-    let turn = client::take::<C>(&mut gate, object, Step::Compose)?;
+    gate.role = role;
+    let turn = sql::take::<C>(&mut gate, object, Step::Compose)?;
     let (Some(key), Some(link), mut is_done) = (C::connection(object), C::link(object), false) else {
         return Ok(false);
     };

@@ -124,6 +124,8 @@ impl Siblings {
             if !is_kept && (self.has_users(&connection.0) || connection.1 && self.api == Api::Mysqli) {
                 runtime.connections().while_unused(connection.0.key, |turn| {
                     active_call::outside_gates(&mut || ffi::disconnect(self.api, &connection.0.object, turn));
+                    // libpq does not know yet.
+                    runtime.connections().mark_cut(connection.0.key);
                 });
             }
             self.state.borrow_mut().retired.push(connection.0);
@@ -157,6 +159,7 @@ impl Siblings {
             let id = state.roster.retire(&view)?;
             let index = state.connections.iter().position(|(connection, _)| connection.id == id)?;
             let (connection, _) = state.connections.remove(index);
+            state.parsing.forget(id);
             if id != MemberId::ORIGINAL {
                 return Some((connection, changed.contains(&id)));
             }

@@ -2,7 +2,7 @@
 //! task has to be. It keeps its identity, and what is bound to it.
 
 use super::{
-    Api, Connection, Siblings,
+    Api, Connection, HAS_POOLS, Siblings,
     calls::{self, Intent},
     ffi, mysqli,
     pdo::parameters::Variables,
@@ -28,6 +28,16 @@ pub fn is_in_call(statement: &Value) -> bool {
 #[inline]
 fn key_of(statement: &Value) -> Key {
     Kind::Statement.at(statement.as_object().map_or(0, |object| object.addr() as u64))
+}
+
+/// Whether the running task has a PDO statement to itself, but the turn of another connection than its present one.
+#[inline]
+pub fn is_about_to_move(runtime: &Runtime, statement: &Value) -> bool {
+    let connections = runtime.connections();
+    HAS_POOLS.get()
+        && Api::Pdo.key(statement).is_some_and(|key| connections.own(key).is_none())
+        && connections.own(key_of(statement)).is_some()
+        && !is_in_call(statement)
 }
 
 #[inline]
@@ -66,6 +76,9 @@ pub fn call(
     };
     match connection {
         Some(connection) if role == Role::Execute => pool.request(runtime, caller, &connection, intent, next, send),
+        Some(connection) if role == Role::PrepareAgain => {
+            send().inspect(|()| pool.note_prepared(statement, connection.id))
+        }
         _ => send(),
     }
 }
@@ -95,9 +108,22 @@ fn settle(
         let need = pool.need(caller, intent, Some(present));
         let referred_to = pool.referred_to(runtime, intent);
         let step = if referred_to.is_some() { Step::Fetch } else { Step::Request };
-        let connection = match referred_to.or_else(|| stay(pool, runtime, statement, present, &need)) {
-            Some(connection) => connection,
-            None => {
+        let stays = || stay(pool, runtime, statement, present, &need).filter(|_| role != Role::PrepareAgain);
+        let connection = match (referred_to, stays()) {
+            (Some(connection), _) => connection,
+            (None, Some(connection)) => {
+                has_waited = true;
+                Gate::enter()?.take(connection.key, Step::Compose)?;
+                if stays().is_none() {
+                    continue;
+                }
+                if !pool.catch_up(runtime, &connection)? {
+                    pool.state.borrow_mut().roster.lose(connection.id);
+                    continue;
+                }
+                connection
+            }
+            (None, None) => {
                 let Some(route) = pool.route(runtime, need, Step::Request)? else { return Ok(Some((None, true))) };
                 has_waited |= route.has_waited;
                 route.connection
@@ -119,6 +145,18 @@ fn settle(
         if connection.key == key {
             return Ok(Some((Some(connection), has_waited)));
         }
+        // It may have rows that are yet to be fetched, so it moves only when it is executed.
+        if role == Role::Bind && (pool.api == Api::Pdo || ffi::has_stored_rows(statement)) {
+            connections.keep_for_next_call(connection.key);
+            gate.take(connection.key, Step::Compose)?;
+            return Ok(Some((None, has_waited)));
+        }
+        if role != Role::PrepareAgain && !pool.means_the_same(statement, connection.id) {
+            return Err(errors::misuse(
+                "Cannot move the statement to this task's connection of the pool, because the database, the SQL mode \
+                 or the character set is not what it was prepared with. Prepare it after that change",
+            ));
+        }
         return Ok(relocate(pool, runtime, statement, &connection)?.then_some((Some(connection), true)));
     }
 }
@@ -126,11 +164,12 @@ fn settle(
 /// One that cannot move waits for its own connection, if that is among those that the caller may use.
 #[inline]
 fn stay(pool: &Siblings, runtime: &Runtime, statement: &Value, present: MemberId, need: &Need) -> Option<Connection> {
-    if pool.api != Api::Mysqli || !ffi::is_anchored(statement) || need.is_outside || pool.claimed(runtime).is_some() {
+    let is_anchored = (pool.api == Api::Mysqli && ffi::is_anchored(statement)) || pool.is_outdated(statement);
+    if !is_anchored || need.is_outside || pool.claimed(runtime).is_some() {
         return None;
     }
     let state = pool.state.borrow();
-    let member = state.roster.member(present).filter(|_| !state.roster.is_confined())?;
+    let member = state.roster.member(present).filter(|it| !it.is_lost && !state.roster.is_confined())?;
     let may_stay = member.id == state.roster.primary() || state.roster.may_lend(member, need);
     state.connection(present).filter(|_| may_stay).map(|(connection, _)| connection.clone())
 }
