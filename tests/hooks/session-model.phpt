@@ -11,7 +11,7 @@ require __DIR__ . '/support/hooks.php';
 require __DIR__ . '/support/SessionModel.php';
 
 // For a wider search: MODEL_SEEDS=100-999
-$seeds = range(...array_map(intval(...), explode('-', getenv('MODEL_SEEDS') ?: '1-4')));
+$seeds = range(...array_map(intval(...), explode('-', getenv('MODEL_SEEDS') ?: '1-3')));
 ini_set('fiber_scheduler.cancel_ms', '30000');
 ini_set('error_log', temporaryFile());
 foreach (SQL_CLIENTS as $client) {

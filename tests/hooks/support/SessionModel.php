@@ -8,8 +8,9 @@ declare(strict_types=1);
 use Random\Engine\Xoshiro256StarStar;
 use Random\Randomizer;
 use Scheduler\Deferred;
-use Scheduler\Pool;
 use Scheduler\TimeoutException;
+
+require_once __DIR__ . '/ModelClient.php';
 
 /** What a task's own code implies, at one place in it. A child starts with a copy. */
 final class Expectations
@@ -64,11 +65,11 @@ final class SessionModel
 
     private readonly Scheduler $scheduler;
 
+    private readonly ModelClient $client;
+
     private readonly SqlClient $db;
 
     private readonly string $table;
-
-    private readonly PDOStatement|mysqli_stmt|null $sharedInsert;
 
     /** @param int $max The size of a pool behind the connection. With 1 there is none. */
     public function __construct(
@@ -76,24 +77,9 @@ final class SessionModel
         int $max,
         private readonly int $seed,
     ) {
-        $connect = static function () use ($client, $seed): SqlClient {
-            $db = SqlClient::connect($client);
-            $db->link instanceof PDO && $db->link->setAttribute(PDO::ATTR_EMULATE_PREPARES, ($seed % 2) === 0);
-            // Otherwise MySQL locks the gaps between other tasks' rows.
-            $db->run($db->server === 'mysql' ? 'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED' : 'SHOW ALL');
-            $db->run($db->server === 'mysql' ? "SET @v = 'set-up'" : "SET model.v = 'set-up'");
-
-            return $db;
-        };
-        [$this->db, $this->scheduler, $this->table] = [$connect(), new Scheduler(), uniqueName()];
-        $this->lock = random_int(1, 1 << 30);
-        $this->db->run("CREATE TABLE {$this->table} (id SERIAL, name VARCHAR(20) PRIMARY KEY, updates INT DEFAULT 0)");
-        $link = $this->db->link;
-        $insert = "INSERT INTO {$this->table} (name) VALUES (?)";
-        $this->sharedInsert = $link instanceof PgSql\Connection ? null : $link->prepare($insert);
-        if ($max > 1) {
-            Pool::behind($link, static fn() => $connect()->link, $max);
-        }
+        $this->client = new ModelClient($client, $max, emulates: ($seed % 2) === 0);
+        [$this->db, $this->table] = [$this->client->db, $this->client->table];
+        [$this->scheduler, $this->lock] = [new Scheduler(), random_int(1, 1 << 30)];
     }
 
     /** @return list<string> What went wrong. */
@@ -106,8 +92,8 @@ final class SessionModel
         } catch (Throwable $error) {
             return [...$this->faults, "{$error}"];
         }
-        $this->expect('the variable afterwards', $this->variable(), $expected->variable);
-        $rows = $this->read();
+        $this->expect('the variable afterwards', $this->client->variable(), $expected->variable);
+        $rows = $this->client->rows();
         ksort($expected->rows);
         $this->expect('the table', $rows, $expected->rows);
         $this->expect('rows that were seen and then undone', array_diff_key($this->published, $rows), []);
@@ -119,8 +105,7 @@ final class SessionModel
     /** A second fan-out, after a setting or in a transaction that holds for all. */
     private function goOnOutsideTasks(Expectations $it): void
     {
-        $this->db->run($this->db->server === 'mysql' ? "SET @v = 'outside'" : "SET model.v = 'outside'");
-        $it->variable = 'outside';
+        $this->client->setVariable($it->variable = 'outside');
         $this->insert($it);
         if ($it->random->getInt(0, 2) === 0) {
             $it->transaction = 'outside';
@@ -161,19 +146,12 @@ final class SessionModel
 
     private function insert(Expectations $it): void
     {
-        [$name, $link] = ['r' . ++$this->names, $this->db->link];
+        $name = 'r' . ++$this->names;
         $this->written[$name] = $it->transaction;
-        if ($it->random->getInt(0, 1) === 1 && $this->sharedInsert !== null) {
-            $this->sharedInsert->execute([$name]);
-        } else {
-            $this->db->insert($this->table, $name);
-        }
-        if ($it->random->getInt(0, 2) === 0 || $link instanceof PgSql\Connection) {
-            $id = $this->db->column($this->db->server === 'mysql' ? 'SELECT LAST_INSERT_ID()' : 'SELECT lastval()')[0];
-        } else {
-            $this->pause($it);
-            $id = $link instanceof PDO ? $link->lastInsertId() : "{$link->insert_id}";
-        }
+        $this->client->insert($name, isShared: $it->random->getInt(0, 1) === 1);
+        $id = $it->random->getInt(0, 2) === 0
+            ? $this->client->insertIdBySql()
+            : $this->client->insertId(fn() => $this->pause($it));
         $it->rows[$name] = [$id, 0];
         $it->own[] = $name;
     }
@@ -183,48 +161,22 @@ final class SessionModel
         $name = $it->own[$it->random->getInt(0, count($it->own))] ?? 'none';
         $result = $this->db->run("UPDATE {$this->table} SET updates = updates + 1 WHERE name = '{$name}'");
         $this->pause($it);
-        $count = match (true) {
-            $result instanceof PDOStatement => $result->rowCount(),
-            $result instanceof PgSql\Result => pg_affected_rows($result),
-            default => $this->db->link->affected_rows,
-        };
-        $this->expect('affected rows', $count, (int) ($name !== 'none'));
+        $this->expect('affected rows', $this->client->affectedRows($result), (int) ($name !== 'none'));
         if ($name !== 'none') {
             $it->rows[$name][1]++;
         }
     }
 
-    /** @return array<string, array{string, int}> */
-    private function read(): array
-    {
-        $rows = [];
-        foreach ($this->db->column("SELECT CONCAT(name, ' ', id, ' ', updates) FROM {$this->table}") as $row) {
-            [$name, $id, $updates] = explode(' ', $row);
-            $rows[$name] = [$id, (int) $updates];
-        }
-        ksort($rows);
-
-        return $rows;
-    }
-
-    private function variable(): string
-    {
-        return $this->db->column($this->db->server === 'mysql' ? 'SELECT @v' : 'SHOW model.v')[0];
-    }
-
     private function look(Expectations $it): void
     {
-        $rows = $this->read();
+        $rows = $this->client->rows();
         foreach ($it->rows as $name => $row) {
             $this->expect("row {$name}", $rows[$name] ?? null, $row);
         }
-        foreach (array_keys($rows) as $name) {
-            if ($it->transaction === null || $this->written[$name] !== $it->transaction) {
-                $this->published[$name] = true;
-            }
-        }
+        $isForeign = fn(string $name) => $it->transaction === null || $this->written[$name] !== $it->transaction;
+        $this->published += array_fill_keys(array_filter(array_keys($rows), $isForeign), true);
         if ($it->variable !== null) {
-            $this->expect('the variable', $this->variable(), $it->variable);
+            $this->expect('the variable', $this->client->variable(), $it->variable);
         }
         if ($it->temporary !== null) {
             $this->expect('the temporary table', $this->db->column('SELECT name FROM scratch'), [$it->temporary]);
@@ -238,34 +190,20 @@ final class SessionModel
     /** The statement may find its task on another connection after each wait. */
     private function prepare(Expectations $it): void
     {
-        [$link, $name] = [$this->db->link, array_key_last($it->rows)];
-        if ($link instanceof PgSql\Connection || $name === null) {
-            return;
+        $name = array_key_last($it->rows);
+        $row = $name === null ? null : $this->client->preparedRead($name, fn() => $this->pause($it));
+        if ($row !== null) {
+            $this->expect('a prepared read', $row, [$it->rows[$name][0], $it->variable ?? $row[1]]);
         }
-        $variable = $this->db->server === 'mysql' ? '@v' : "current_setting('model.v')";
-        $statement = $link->prepare("SELECT id, {$variable} FROM {$this->table} WHERE name = ?");
-        $this->pause($it);
-        $statement instanceof PDOStatement ? $statement->bindValue(1, $name) : $statement->bind_param('s', $name);
-        $this->pause($it);
-        $statement->execute();
-        $result = $statement instanceof PDOStatement ? $statement : $statement->get_result();
-        $this->pause($it);
-        $row = $result instanceof PDOStatement ? $result->fetch(PDO::FETCH_NUM) : $result->fetch_row();
-        $this->expect('a prepared read', ["{$row[0]}", $row[1]], [$it->rows[$name][0], $it->variable ?? $row[1]]);
     }
 
     private function fail(Expectations $it): void
     {
-        [$name, $link] = ['missing' . ++$this->names, $this->db->link];
+        $name = 'missing' . ++$this->names;
         $it->transaction === null || $this->db->run('SAVEPOINT failure');
         outcome(fn() => @$this->db->run("SELECT {$name}"));
         $this->pause($it);
-        $message = match (true) {
-            $link instanceof PDO => $link->errorInfo()[2],
-            $link instanceof mysqli => $link->error,
-            default => pg_last_error($link),
-        };
-        $this->expect('the error', preg_replace('/.*?(missing\d+).*/s', '$1', "{$message}"), $name);
+        $this->expect('the error', preg_replace('/.*?(missing\d+).*/s', '$1', $this->client->error()), $name);
         $it->transaction === null || $this->db->run('ROLLBACK TO SAVEPOINT failure');
         $it->transaction === null || $this->db->run('RELEASE SAVEPOINT failure');
     }
@@ -282,18 +220,13 @@ final class SessionModel
 
     private function transact(Expectations $it): void
     {
-        [$before, $link, $savepoint] = [clone $it, $this->db->link, "level{$it->depth}"];
+        [$before, $savepoint] = [clone $it, "level{$it->depth}"];
         [$keeps, $byCall] = [$it->random->getInt(0, 2) > 0, $it->random->getInt(0, 1) === 1];
-        $byCall = $byCall && !$link instanceof PgSql\Connection;
-        match (true) {
-            $it->transaction !== null => $this->db->run("SAVEPOINT {$savepoint}"),
-            !$byCall => $this->db->run('BEGIN'),
-            default => $link instanceof PDO ? $link->beginTransaction() : $link->begin_transaction(),
-        };
+        $it->transaction === null ? $this->client->begin($byCall) : $this->db->run("SAVEPOINT {$savepoint}");
         $it->transaction ??= 't' . ++$this->names;
         $this->block($it);
         if ($before->transaction === null) {
-            $byCall ? $link->{$keeps ? 'commit' : 'rollback'}() : $this->db->run($keeps ? 'COMMIT' : 'ROLLBACK');
+            $this->client->end($keeps ? 'commit' : 'rollback', $byCall);
         } else {
             $keeps || $this->db->run("ROLLBACK TO SAVEPOINT {$savepoint}");
             // Laravel never releases one.
@@ -310,14 +243,11 @@ final class SessionModel
         if ($it->variable === null) {
             return;
         }
-        $set = $this->db->server === 'mysql'
-            ? ["SET @v = '%s'", "SELECT @v := '%s'"]
-            : ["SET model.v = '%s'", "SELECT set_config('model.v', '%s', false)"];
         [$before, $it->variable] = [$it->variable, 'v' . ++$this->names];
-        $this->db->run(sprintf($set[$it->random->getInt(0, 1)], $it->variable));
+        $this->client->setVariable($it->variable, inQuery: $it->random->getInt(0, 1) === 1);
         $this->block($it);
         $this->look($it);
-        $this->db->run(sprintf($set[0], $it->variable = $before));
+        $this->client->setVariable($it->variable = $before);
     }
 
     private function useTemporary(Expectations $it): void
@@ -329,7 +259,7 @@ final class SessionModel
         $this->db->run("CREATE TEMPORARY TABLE scratch AS SELECT '{$it->temporary}' AS name");
         $this->block($it);
         $this->look($it);
-        $this->db->run($this->db->server === 'mysql' ? 'DROP TEMPORARY TABLE scratch' : 'DROP TABLE scratch');
+        $this->client->dropTemporary('scratch');
         $it->temporary = null;
     }
 
@@ -352,7 +282,7 @@ final class SessionModel
 
     private function fanOut(Expectations $it, int $most = 3, ?float $timeout = null): void
     {
-        $children = array_map(static fn() => $it->forChild(), range(1, $it->random->getInt(2, $most)));
+        $children = array_map(static fn(int $_) => $it->forChild(), range(1, $it->random->getInt(2, $most)));
         $this->scheduler->all(array_map(fn($child) => fn() => $this->block($child), $children), $timeout);
         foreach ($children as $child) {
             $it->rows += $child->rows;
@@ -401,9 +331,8 @@ final class SessionModel
         if ($it->transaction !== null || $it->hasLock || $it->variable === null) {
             return;
         }
-        $slow = $this->db->server === 'mysql' ? 'SELECT SLEEP(0.004)' : 'SELECT pg_sleep(0.004)';
         try {
-            $this->scheduler->timeout($it->random->getInt(1, 6) / 1000, fn() => $this->db->run($slow));
+            $this->scheduler->timeout($it->random->getInt(1, 6) / 1000, fn() => $this->client->sleep(0.004));
         } catch (TimeoutException) {
             $this->look($it);
         }
