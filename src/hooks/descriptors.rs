@@ -1,6 +1,7 @@
 //! What the libc hooks have seen happen to each descriptor, on any thread and in any request.
 
 use std::{
+    ffi::c_int,
     os::fd::RawFd,
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
@@ -18,7 +19,7 @@ const LOCKED: u32 = 4;
 const PARKED_ON: u32 = 8;
 const REPLY_OWED: u32 = 16;
 const REST_MAY_FOLLOW: u32 = 32;
-const MARKS: u32 = CLIENT | INTERRUPTED | LOCKED | PARKED_ON | REPLY_OWED | REST_MAY_FOLLOW;
+const MARKS: u32 = Identity::SEEN_OPENING - 1;
 
 /// The marks, and above them a count of closes. As large as Linux's default `fs.nr_open`; unused pages cost nothing.
 static STATES: [AtomicU32; 1 << 20] = [const { AtomicU32::new(0) }; 1 << 20];
@@ -39,7 +40,30 @@ fn unmark(fd: RawFd, bits: u32) {
 /// The number is about to mean another file.
 #[inline]
 pub fn retire(fd: RawFd) {
-    STATES.get(fd as usize).inspect(|state| state.store((state.load(Relaxed) | MARKS).wrapping_add(1), Relaxed));
+    advance(fd, 0);
+}
+
+/// The number means a new file, whose owner's calls to `close()` we see. Passes it on.
+#[inline]
+pub fn renew(fd: RawFd) -> RawFd {
+    advance(fd, Identity::SEEN_OPENING);
+    fd
+}
+
+#[inline]
+fn advance(fd: RawFd, bit: u32) {
+    let next = |state: u32| (state | MARKS | Identity::SEEN_OPENING).wrapping_add(1 + bit);
+    STATES.get(fd as usize).inspect(|state| state.store(next(state.load(Relaxed)), Relaxed));
+}
+
+/// # Safety
+/// `fds` must point to two descriptors if `status` is 0.
+pub unsafe fn renew_pair(status: c_int, fds: *const RawFd) -> c_int {
+    if status == 0 {
+        // SAFETY: the caller's promise.
+        unsafe { fds.cast::<[RawFd; 2]>().read() }.into_iter().for_each(|fd| _ = renew(fd));
+    }
+    status
 }
 
 #[inline]

@@ -51,6 +51,7 @@ pub fn install(table: &mut Table) {
     if request::bool_setting(SETTING) {
         intercept::around_sapi_io(active_call::outside_gates);
         crate::runtime::stops::listen(leftovers::stopped);
+        crate::runtime::on_start(|| _ = imports::retake_slots());
         INSTALLED.get_or_init(|| setup::install(table, clients::ALL));
     }
 }
@@ -67,11 +68,25 @@ pub fn free() {
 
 /// Rows for `php --ri`.
 pub fn describe() -> Vec<(&'static str, String)> {
+    let obstacle = match INSTALLED.get() {
+        Some(_) => imports::retake_slots().err().map(|_| "another tool has replaced our hooks"),
+        None => Some("fiber_scheduler.hooks is off"),
+    };
+    let families = || INSTALLED.get().into_iter().flat_map(|installed| &installed.families);
     let list = |parks: bool| {
-        let families = INSTALLED.get().into_iter().flat_map(|installed| &installed.families);
-        let names: Vec<_> = families.filter(|family| family.parks == parks).map(|family| family.name).collect();
+        let names: Vec<_> = families().filter(|family| family.parks == parks).map(|family| family.name).collect();
         if names.is_empty() { "none".into() } else { names.join(", ") }
     };
-    let blocking = if INSTALLED.get().is_some() { list(false) } else { "all".into() };
-    vec![("Calls that park", list(true)), ("Calls left blocking", blocking)]
+    let reasons: Vec<_> = families().filter(|it| !it.parks).map(|it| format!("{}: {}", it.name, it.obstacle)).collect();
+    let (parking, blocking, why) = match obstacle {
+        Some(obstacle) => ("none".into(), "all".into(), obstacle.into()),
+        None => (list(true), list(false), reasons.join("; ")),
+    };
+    let rows = [
+        ("Calls that park", parking),
+        ("Calls left blocking", blocking),
+        ("Why they block", why),
+        ("Hooks shared with", imports::neighbours().join(", ")),
+    ];
+    rows.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }

@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use super::{
     client::{self, As, Client},
     gate::{Gated, Through},
-    imports::{self, Hook, Library},
+    imports::{self, Hook, Library, Obstacle},
     protocol::Protocol,
     waits,
 };
@@ -24,6 +24,8 @@ use crate::{
 pub struct Family {
     pub name: &'static str,
     pub parks: bool,
+    /// Why it does not.
+    pub obstacle: Obstacle,
 }
 
 #[derive(Default)]
@@ -32,7 +34,7 @@ pub struct Installed {
     pub protocols: Vec<&'static dyn Protocol>,
     pub request_ends: Vec<fn()>,
     /// The libraries whose imports have been redirected, and whether that worked.
-    patched: Vec<(Library, bool)>,
+    patched: Vec<(Library, Result<(), Obstacle>)>,
 }
 
 pub type Installer = fn(&mut Table, &mut Installed);
@@ -44,7 +46,7 @@ pub fn install(table: &mut Table, clients: &[Installer]) -> Installed {
 }
 
 pub fn installer<C: Client>(table: &mut Table, installed: &mut Installed) {
-    if C::patch(&mut Libraries { table, installed }) {
+    if C::patch(&mut Libraries { table, installed, obstacle: None }) {
         C::gate(&mut Gates { table, installed });
         installed.request_ends.push(C::end_request);
     }
@@ -54,16 +56,28 @@ pub fn installer<C: Client>(table: &mut Table, installed: &mut Installed) {
 pub struct Libraries<'a> {
     table: &'a Table,
     installed: &'a mut Installed,
+    /// The latest, for the next family that is reported as blocking.
+    obstacle: Option<Obstacle>,
 }
 
 impl Libraries<'_> {
     fn patch(&mut self, address: usize, hooks: fn() -> Vec<Hook>) -> bool {
-        if let Some((_, has_worked)) = self.installed.patched.iter().find(|(library, _)| library.contains(address)) {
-            return *has_worked;
+        if let Some(&(_, outcome)) = self.installed.patched.iter().find(|(library, _)| library.contains(address)) {
+            return self.note(outcome);
         }
-        let Some((library, has_worked)) = imports::patch(self.table, address, &hooks()) else { return false };
-        self.installed.patched.push((library, has_worked));
-        has_worked
+        let Some((library, outcome)) = imports::patch(self.table, address, &hooks()) else { return false };
+        self.installed.patched.push((library, outcome));
+        self.note(outcome)
+    }
+
+    fn note(&mut self, outcome: Result<(), Obstacle>) -> bool {
+        self.obstacle = outcome.err().or(self.obstacle);
+        outcome.is_ok()
+    }
+
+    /// Passes on whether a condition holds. If not, `php --ri` gives `otherwise` as the reason for blocking.
+    pub fn require(&mut self, condition: bool, otherwise: Obstacle) -> bool {
+        self.note(if condition { Ok(()) } else { Err(otherwise) })
     }
 
     /// Patches the C library that defines `symbol`. Returns whether that worked.
@@ -79,7 +93,7 @@ impl Libraries<'_> {
     /// The same, with hooks of the client's own. It fails without the first of them, as in a static build.
     pub fn extension_with(&mut self, name: &str, own: &[Hook]) -> Option<bool> {
         let (is_patched, address) = self.extension(name).zip(request::extension_address(name))?;
-        let has_own = imports::patch(self.table, address, own).is_some_and(|(_, has_worked)| has_worked);
+        let has_own = imports::patch(self.table, address, own).is_some_and(|(_, outcome)| self.note(outcome));
         Some(is_patched && has_own && own.first().is_none_or(Hook::is_installed))
     }
 
@@ -91,7 +105,8 @@ impl Libraries<'_> {
     /// Lists a family, unless it is not loaded, and returns whether it parks.
     pub fn report(&mut self, name: &'static str, is_patched: Option<bool>) -> bool {
         let parks = is_patched.map(|is_patched| is_patched && self.has_core());
-        self.installed.families.extend(parks.map(|parks| Family { name, parks }));
+        let obstacle = self.obstacle.unwrap_or("its library is linked statically, or is not one that we know");
+        self.installed.families.extend(parks.map(|parks| Family { name, parks, obstacle }));
         parks == Some(true)
     }
 }

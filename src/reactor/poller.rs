@@ -30,8 +30,17 @@ pub enum Identity {
     #[default]
     Unknown,
     Resource(u64),
-    /// How often the number has been closed.
+    /// How often the number has been closed, with [`Identity::SEEN_OPENING`].
     Closes(u32),
+}
+
+impl Identity {
+    /// Without this bit, a library that we do not patch may own the descriptor, and close it unseen.
+    pub const SEEN_OPENING: u32 = 1 << 11;
+
+    fn if_reliable(self) -> Self {
+        if matches!(self, Self::Closes(count) if count & Self::SEEN_OPENING == 0) { Self::Unknown } else { self }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -93,11 +102,12 @@ impl Poller {
 fn register(poll: &Poll, fd: RawFd, watch: &Watch, events: u32) -> rustix::io::Result<()> {
     let (epoll, flags) = (borrow(poll.as_raw_fd()), EventFlags::from_bits_retain(events));
     let modify = || epoll::modify(epoll, borrow(fd), watch.token(fd), flags);
+    let add = || epoll::add(epoll, borrow(fd), watch.token(fd), flags);
     match events {
         0 => epoll::delete(epoll, borrow(fd)),
-        _ if watch.armed != 0 => modify(),
-        _ => epoll::add(epoll, borrow(fd), watch.token(fd), flags)
-            .or_else(|error| if error == Errno::EXIST { modify() } else { Err(error) }),
+        // A close that we did not see has taken the registration with it.
+        _ if watch.armed != 0 => modify().or_else(|error| if error == Errno::NOENT { add() } else { Err(error) }),
+        _ => add().or_else(|error| if error == Errno::EXIST { modify() } else { Err(error) }),
     }
 }
 
@@ -162,6 +172,7 @@ impl Reactor {
         let watch = &mut self.watches[fd as usize];
         let waiters = *watch.waiters.get_or_insert_with(|| core.create_list());
         let events = if core.is_empty(waiters) { interest } else { interest | watch.armed };
+        let identity = identity.if_reliable();
         if identity == Identity::Unknown || identity != watch.identity {
             *watch = Watch { waiters: Some(waiters), armed: 0, generation: watch.generation.wrapping_add(1), identity };
         }

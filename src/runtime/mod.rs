@@ -55,7 +55,10 @@ mod workers;
 
 use std::{
     cell::{Cell, RefMut},
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 pub use ending::{end_request, free, reset, unwinding_period};
@@ -86,6 +89,13 @@ thread_local! {
 
 /// How many threads have a runtime. Reading this costs less than a thread-local.
 static RUNTIME_COUNT: AtomicUsize = AtomicUsize::new(0);
+
+static ON_START: OnceLock<fn()> = OnceLock::new();
+
+/// Call once, at start-up. `listener` runs when a request first uses the scheduler.
+pub fn on_start(listener: fn()) {
+    ON_START.get_or_init(|| listener);
+}
 
 /// One request's loop: access to its state, the one wait, cancellation and dispatch. All else is built on those.
 ///
@@ -172,6 +182,7 @@ impl Runtime {
 
     #[cold]
     fn start() -> &'static Self {
+        ON_START.get().inspect(|listener| listener());
         let runtime = SPARE.take().unwrap_or_else(|| {
             Box::leak(Box::new(Self {
                 state: state::StateCell::default(),

@@ -8,6 +8,7 @@ use std::{
     ffi::c_void,
     mem,
     ptr::{self, NonNull},
+    sync::LazyLock,
 };
 
 use super::{Callable, Result, Thrown, Value, cpu, frames, sys::*, unwind};
@@ -164,6 +165,25 @@ unsafe extern "C" fn enter<W: Work>(_: *mut zend_fiber_transfer) {
     unreachable!("a broken worker is never resumed")
 }
 
+const MADV_GUARD_INSTALL: i32 = 102;
+
+/// Emulators, such as qemu-user, accept the advice and do nothing. So the kernel is asked to write behind a marker.
+fn has_guard_markers() -> bool {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the page is new, and only the kernel touches it. libc's own getrandom() may write without the kernel.
+    unsafe {
+        let page = libc::mmap(ptr::null_mut(), 1, access, kind, -1, 0);
+        if page == libc::MAP_FAILED {
+            return false;
+        }
+        let is_guarded = libc::madvise(page, 1, MADV_GUARD_INSTALL) == 0
+            && libc::syscall(libc::SYS_getrandom, page, 1_usize, libc::GRND_NONBLOCK) == -1
+            && *libc::__errno_location() == libc::EFAULT;
+        libc::munmap(page, 1);
+        is_guarded
+    }
+}
+
 impl IdleWorker {
     pub fn new<W: Work>() -> Result<Self> {
         // SAFETY: a worker is valid when zeroed, and its address never changes.
@@ -192,12 +212,13 @@ impl IdleWorker {
     /// Swaps the guard page for a marker in the page table, so that neighbouring stacks share one mapping.
     /// Returns false where the kernel cannot, which is before Linux 6.13.
     pub fn merge_mapping(&self) -> bool {
-        const MADV_GUARD_INSTALL: i32 = 102;
+        static HAS_MARKERS: LazyLock<bool> = LazyLock::new(has_guard_markers);
         // SAFETY: the pages below the stack are its guard. They become writable only once the marker is in place.
         unsafe {
             let size = ZEND_FIBER_GUARD_PAGES as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize;
             let guard = fs_context_lowest_address(self.0.as_ref().context.get()).sub(size).cast();
-            libc::madvise(guard, size, MADV_GUARD_INSTALL) == 0
+            *HAS_MARKERS
+                && libc::madvise(guard, size, MADV_GUARD_INSTALL) == 0
                 && libc::mprotect(guard, size, libc::PROT_READ | libc::PROT_WRITE) == 0
         }
     }

@@ -154,11 +154,11 @@ hooks! {
     }
 
     fn socket(domain: c_int, kind: c_int, protocol: c_int) -> c_int {
-        opened(next(domain, kind, protocol))
+        opened(descriptors::renew(next(domain, kind, protocol)))
     }
 
     fn socketpair(domain: c_int, kind: c_int, protocol: c_int, fds: *mut c_int) -> c_int {
-        opened_pair(next(domain, kind, protocol, fds), fds)
+        opened_pair(descriptors::renew_pair(next(domain, kind, protocol, fds), fds), fds)
     }
 
     fn pipe(fds: *mut c_int) -> c_int {

@@ -16,10 +16,12 @@ macro_rules! hooks {
                 Err(_) => unreachable!(),
             };
             static NEXT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+            static DETOUR: $crate::hooks::imports::Detour = $crate::hooks::imports::Detour::new();
+            type Function = unsafe extern "C" fn($($type),*) -> $output;
 
             pub fn hook() -> $crate::hooks::imports::Hook {
                 // SAFETY: each declaration repeats the signature of the function that it is named after.
-                unsafe { $crate::hooks::imports::Hook::new(SYMBOL, replacement as *const c_void, &NEXT) }
+                unsafe { $crate::hooks::imports::Hook::new(SYMBOL, (replacement as *const c_void, &NEXT), (detour as *const c_void, &DETOUR)) }
             }
 
             /// # Safety
@@ -27,7 +29,12 @@ macro_rules! hooks {
             #[allow(clippy::too_many_arguments)]
             unsafe fn next($($argument: $type),*) -> $output {
                 // SAFETY: it was set before any slot led here.
-                unsafe { std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($type),*) -> $output>(NEXT.load(Relaxed))($($argument),*) }
+                unsafe { std::mem::transmute::<*mut c_void, Function>(NEXT.load(Relaxed))($($argument),*) }
+            }
+
+            unsafe extern "C" fn detour($($argument: $type),*) -> $output {
+                // SAFETY: it gets what a slot for this function held.
+                DETOUR.follow(|function| unsafe { std::mem::transmute::<*mut c_void, Function>(function)($($argument),*) })
             }
 
             unsafe extern "C" fn replacement($($argument: $type),*) -> $output {
@@ -86,6 +93,7 @@ pub fn for_libcurl() -> Vec<Hook> {
     let mut hooks = readiness::polls();
     hooks.extend(resolvers::all());
     hooks.extend(inheritance::sockets());
+    hooks.extend(readiness::wake_ups());
     hooks
 }
 

@@ -12,7 +12,10 @@ use libc::{addrinfo, hostent, sockaddr, socklen_t};
 
 use super::{either, errno, set_errno};
 use crate::{
-    hooks::{imports::Hook, waiter::Waiter},
+    hooks::{
+        imports::{self, Hook},
+        waiter::Waiter,
+    },
     zend::sys::{fs_dns_search, fs_dns_set_error},
 };
 
@@ -37,6 +40,7 @@ pub(super) struct Addresses {
     status: c_int,
     errno: c_int,
     list: *mut addrinfo,
+    made_by: GetAddresses,
 }
 
 // SAFETY: the list is plain memory that only this value refers to.
@@ -44,8 +48,12 @@ unsafe impl Send for Addresses {}
 
 impl Drop for Addresses {
     fn drop(&mut self) {
-        // SAFETY: the list came from getaddrinfo().
-        ptr::NonNull::new(self.list).inspect(|list| unsafe { libc::freeaddrinfo(list.as_ptr()) });
+        // A wrapper, such as a proxy's, may allocate its lists in a way of its own.
+        let free = (!self.list.is_null()).then(|| imports::counterpart(self.made_by as usize, c"freeaddrinfo"));
+        if let Some(free) = free.flatten() {
+            // SAFETY: it is the function that frees what this getaddrinfo() gives.
+            unsafe { mem::transmute::<*mut c_void, unsafe extern "C" fn(*mut addrinfo)>(free.as_ptr())(self.list) };
+        }
     }
 }
 
@@ -62,26 +70,28 @@ impl Addresses {
     }
 }
 
-type GetAddresses = unsafe fn(*const c_char, *const c_char, *const addrinfo, *mut *mut addrinfo) -> c_int;
+type GetAddresses = unsafe extern "C" fn(*const c_char, *const c_char, *const addrinfo, *mut *mut addrinfo) -> c_int;
 
 /// The lookup as a job, which takes flags to add.
 ///
 /// # Safety
-/// As for `getaddrinfo()`, with hints.
+/// As for `getaddrinfo()`, which `get` is, with hints.
 pub(super) unsafe fn address_lookup(
-    get: GetAddresses,
+    get: *mut c_void,
     (host, service, hints): (*const c_char, *const c_char, *const addrinfo),
 ) -> impl Fn(c_int) -> Addresses + Send + 'static {
     // SAFETY: the caller's promise.
     let (host, service, addrinfo { ai_flags, ai_family, ai_socktype, ai_protocol, .. }) =
         unsafe { (copy(host), copy(service), *hints) };
+    // SAFETY: as above.
+    let get = unsafe { mem::transmute::<*mut c_void, GetAddresses>(get) };
     // SAFETY: all arguments are our own copies, and zeroed hints are valid.
     move |flags| unsafe {
         let hints = addrinfo { ai_flags: ai_flags | flags, ai_family, ai_socktype, ai_protocol, ..mem::zeroed() };
         let pointer = |text: &Option<CString>| text.as_ref().map_or(ptr::null(), |text| text.as_ptr());
         let mut list = ptr::null_mut();
         let status = get(pointer(&host), pointer(&service), &raw const hints, &raw mut list);
-        Addresses { status, errno: errno(), list: if status == 0 { list } else { ptr::null_mut() } }
+        Addresses { status, errno: errno(), list: if status == 0 { list } else { ptr::null_mut() }, made_by: get }
     }
 }
 
@@ -144,7 +154,7 @@ unsafe fn search_records(
 hooks! {
     fn getaddrinfo(host: *const c_char, service: *const c_char, hints: *const addrinfo, out: *mut *mut addrinfo) -> c_int {
         let parking = |waiter: &Waiter| {
-            let look_up = address_lookup(next, (host, service, hints));
+            let look_up = address_lookup(NEXT.load(Relaxed), (host, service, hints));
             let numeric = Some(look_up(libc::AI_NUMERICHOST)).filter(|found| found.status != libc::EAI_NONAME);
             numeric.map_or_else(|| waiter.offload(move || look_up(0)), Ok).map_or(libc::EAI_FAIL, |found| found.hand_over(out))
         };

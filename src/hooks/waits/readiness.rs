@@ -20,6 +20,11 @@ pub fn polls() -> Vec<Hook> {
     vec![poll::hook(), checked_poll::hook(), close::hook()]
 }
 
+/// What a library makes to end its own polls early.
+pub fn wake_ups() -> [Hook; 3] {
+    [eventfd::hook(), pipe::hook(), pipe2::hook()]
+}
+
 pub fn sleeps() -> Vec<Hook> {
     vec![sleep::hook(), usleep::hook(), nanosleep::hook()]
 }
@@ -64,6 +69,18 @@ hooks! {
     fn close(fd: c_int) -> c_int {
         notice_close(fd);
         next(fd)
+    }
+
+    fn eventfd(count: c_uint, flags: c_int) -> c_int {
+        descriptors::renew(next(count, flags))
+    }
+
+    fn pipe(fds: *mut c_int) -> c_int {
+        descriptors::renew_pair(next(fds), fds)
+    }
+
+    fn pipe2(fds: *mut c_int, flags: c_int) -> c_int {
+        descriptors::renew_pair(next(fds, flags), fds)
     }
 
     fn sleep(seconds: c_uint) -> c_uint {

@@ -14,7 +14,10 @@ use libc::{addrinfo, pthread_cond_t, pthread_mutex_t, pthread_t};
 
 use super::names::{Addresses, address_lookup};
 use crate::{
-    hooks::{imports::Hook, waiter::Waiter},
+    hooks::{
+        imports::{self, Hook},
+        waiter::Waiter,
+    },
     reactor::{
         clock::MILLISECOND,
         descriptor::{self, READABLE},
@@ -61,9 +64,9 @@ fn is_discarding() -> bool {
 
 hooks! {
     fn getaddrinfo(host: *const c_char, service: *const c_char, hints: *const addrinfo, out: *mut *mut addrinfo) -> c_int {
-        if ARE_ABANDONABLE.load(SeqCst) && !hints.is_null() {
+        if ARE_ABANDONABLE.load(SeqCst) && !hints.is_null() && !imports::is_inside_neighbour() {
             let job = || {
-                let look_up = address_lookup(next, (host, service, hints));
+                let look_up = address_lookup(NEXT.load(Relaxed), (host, service, hints));
                 move || look_up(0)
             };
             let found = match Runtime::on_this_thread() {

@@ -137,8 +137,7 @@ fn accept_or(fd: RawFd, accept: impl Fn() -> c_int) -> c_int {
             }
         }
     });
-    descriptors::retire(accepted);
-    inheritance::opened(accepted)
+    inheritance::opened(descriptors::renew(accepted))
 }
 
 fn connect_parking(waiter: &Waiter, fd: RawFd, connect: impl Fn() -> c_int) -> Result<c_int> {

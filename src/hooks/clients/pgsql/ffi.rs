@@ -117,7 +117,7 @@ pub fn extension_hooks() -> Vec<Hook> {
 
 hooks! {
     fn socket(domain: c_int, kind: c_int, protocol: c_int) -> c_int {
-        let fd = next(domain, kind, protocol);
+        let fd = descriptors::renew(next(domain, kind, protocol));
         if let Some(limit) = SOCKET_TIMEOUT.get().filter(|_| fd >= 0) {
             for direction in [Timeout::Send, Timeout::Recv] {
                 let _ = set_socket_timeout(descriptor::borrow(fd), direction, Some(limit));

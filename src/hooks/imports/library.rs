@@ -1,16 +1,12 @@
-//! Redirecting a loaded library's calls to libc, by writing to its table of imports.
+//! A loaded library, and its table of imports.
 
 use std::{
-    ffi::{CStr, c_int, c_void},
+    ffi::{CStr, CString, c_int, c_void},
     ops::Range,
-    ptr,
-    sync::atomic::{
-        AtomicPtr,
-        Ordering::{Relaxed, Release},
-    },
+    ptr::{self, NonNull},
 };
 
-use crate::zend::intercept::Table;
+use super::Obstacle;
 
 const DT_NULL: i64 = 0;
 const DT_PLTRELSZ: i64 = 2;
@@ -36,53 +32,10 @@ struct Relocation {
     addend: i64,
 }
 
-/// One of our stand-ins for a libc function.
-pub struct Hook {
-    name: &'static CStr,
-    replacement: *const c_void,
-    /// What the first patched slot held: libc's function, or another tool's hook.
-    next: &'static AtomicPtr<c_void>,
-}
-
-impl Hook {
-    /// # Safety
-    /// `replacement` must have the signature of the function called `name`, and keep its contract on any thread.
-    pub unsafe fn new(name: &'static CStr, replacement: *const c_void, next: &'static AtomicPtr<c_void>) -> Self {
-        Self { name, replacement, next }
-    }
-
-    /// Whether any library's calls go through it.
-    pub fn is_installed(&self) -> bool {
-        !self.next.load(Relaxed).is_null()
-    }
-}
-
-/// The address of a function in any loaded library.
-pub fn symbol(name: &CStr) -> Option<ptr::NonNull<c_void>> {
-    // SAFETY: takes a C string.
-    ptr::NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
-}
-
-/// Redirects the calls of the library at `address`, and says whether that worked.
-pub fn patch(_startup: &Table, address: usize, hooks: &[Hook]) -> Option<(Library, bool)> {
-    let library = Library::containing(address)?;
-    // SAFETY: it was loaded a moment ago, and during start-up no other thread unloads or patches it.
-    let has_worked = unsafe { library.patch(hooks) };
-    Some((library, has_worked))
-}
-
-/// Like [`patch`], while requests run. Other threads call either the old function or the hook.
-///
-/// # Safety
-/// The library must stay loaded, and no other thread may be patching it.
-pub unsafe fn patch_late(address: usize, hooks: &[Hook]) -> bool {
-    // SAFETY: the caller's promise.
-    Library::containing(address).is_some_and(|library| unsafe { library.patch(hooks) })
-}
-
-/// Where a library was loaded. Outside this file, it only compares addresses.
+/// Where a library was loaded. Outside this folder, it only compares addresses.
 #[derive(Default)]
 pub struct Library {
+    path: CString,
     base: usize,
     segments: Vec<Range<usize>>,
     dynamic: usize,
@@ -91,14 +44,17 @@ pub struct Library {
 }
 
 impl Library {
-    fn containing(address: usize) -> Option<Self> {
+    /// In the order of loading, so the program is first.
+    fn all() -> Vec<Self> {
         unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
             // SAFETY: the loader describes one library, and `all` is the list below.
             let (base, headers, all) = unsafe {
                 let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
                 ((*info).dlpi_addr as usize, headers, &mut *all.cast::<Vec<Library>>())
             };
-            let mut library = Library { base, ..Library::default() };
+            // SAFETY: the name is null or a C string.
+            let path = unsafe { (*info).dlpi_name.as_ref().map(|name| CStr::from_ptr(name)) };
+            let mut library = Library { base, path: path.unwrap_or_default().into(), ..Library::default() };
             for header in headers {
                 let start = base + header.p_vaddr as usize;
                 let range = start..start + header.p_memsz as usize;
@@ -116,7 +72,12 @@ impl Library {
         let mut all = Vec::<Self>::new();
         // SAFETY: the list outlives the call.
         unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut all).cast()) };
-        all.into_iter().find(|library| library.dynamic != 0 && library.contains(address))
+        all.retain(|library| library.dynamic != 0);
+        all
+    }
+
+    pub(super) fn containing(address: usize) -> Option<Self> {
+        Self::all().into_iter().find(|library| library.contains(address))
     }
 
     pub fn contains(&self, address: usize) -> bool {
@@ -136,7 +97,7 @@ impl Library {
     }
 
     /// Each imported function's name, and the slot that calls to it go through.
-    fn slots(&self) -> impl Iterator<Item = (&CStr, *mut *const c_void)> {
+    pub(super) fn slots(&self) -> impl Iterator<Item = (&CStr, *mut *mut c_void)> {
         let (symbols, names) = (self.table::<libc::Elf64_Sym>(DT_SYMTAB), self.table::<libc::c_char>(DT_STRTAB));
         // SAFETY: the loader has followed all of these tables, and the library stays loaded.
         unsafe {
@@ -146,38 +107,64 @@ impl Library {
             });
             relocations.filter(|it| SLOT_KINDS.contains(&(it.info & 0xffff_ffff))).map(move |relocation| {
                 let name = names.add((*symbols.add((relocation.info >> 32) as usize)).st_name as usize);
-                (CStr::from_ptr(name), (self.base + relocation.offset) as *mut *const c_void)
+                (CStr::from_ptr(name), (self.base + relocation.offset) as *mut *mut c_void)
             })
         }
     }
 
-    /// Returns false if the library's calls cannot be redirected.
+    /// Runs `change` while the slots can be written to.
     ///
     /// # Safety
     /// The library must still be loaded, and no other thread may be changing its imports.
-    unsafe fn patch(&self, hooks: &[Hook]) -> bool {
+    pub(super) unsafe fn unsealed(&self, change: impl FnOnce()) -> Result<(), Obstacle> {
         let protect = |access| {
             // SAFETY: these pages were writable until the loader sealed them.
             self.sealed.is_empty() || unsafe { libc::mprotect(self.sealed.start as _, self.sealed.len(), access) } == 0
         };
-        if SLOT_KINDS.is_empty() || !protect(libc::PROT_READ | libc::PROT_WRITE) {
-            return false;
+        if SLOT_KINDS.is_empty() {
+            return Err("imports cannot be patched on this processor");
         }
-        for (name, slot) in self.slots() {
-            let Some(hook) = hooks.iter().find(|hook| hook.name == name) else { continue };
-            // SAFETY: the slot is writable, and the replacement has the function's signature.
-            unsafe {
-                // A slot that is not bound yet points into its own library, at code that would bind it over our hook.
-                let is_bound = !(*slot).is_null() && !self.contains((*slot).addr());
-                let next = if is_bound { ptr::NonNull::new((*slot).cast_mut()) } else { symbol(name) };
-                if let Some(next) = next {
-                    let _ = hook.next.compare_exchange(ptr::null_mut(), next.as_ptr(), Relaxed, Relaxed);
-                    AtomicPtr::from_ptr(slot.cast()).store(hook.replacement.cast_mut(), Release);
-                }
-            }
+        if !protect(libc::PROT_READ | libc::PROT_WRITE) {
+            return Err("the system does not let its imports be changed");
         }
-        protect(libc::PROT_READ)
+        change();
+        protect(libc::PROT_READ);
+        Ok(())
     }
+
+    /// What it defines under that name itself.
+    pub(super) fn definition(&self, name: &CStr) -> Option<NonNull<c_void>> {
+        // SAFETY: nothing is loaded, and the handle is closed once.
+        unsafe {
+            let handle = NonNull::new(libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?;
+            let address = libc::dlsym(handle.as_ptr(), name.as_ptr());
+            libc::dlclose(handle.as_ptr());
+            NonNull::new(address).filter(|it| self.contains(it.addr().get()))
+        }
+    }
+
+    /// Keeps it loaded for as long as the process lives.
+    pub(super) fn pin(&self) {
+        // SAFETY: nothing is loaded, and the handle is never closed.
+        unsafe { libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    }
+
+    pub(super) fn file_name(&self) -> String {
+        self.path.to_string_lossy().rsplit('/').next().unwrap_or_default().into()
+    }
+}
+
+/// The function that the program's own calls reach, which may be a wrapper from `LD_PRELOAD`.
+///
+/// `RTLD_DEFAULT` would find libc's first, because PHP loads us with `RTLD_DEEPBIND`.
+pub(super) fn programs_function(name: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: the program's handle needs no closing.
+    let found = NonNull::new(unsafe { libc::dlsym(libc::dlopen(ptr::null(), libc::RTLD_LAZY), name.as_ptr()) })?;
+    let all = Library::all();
+    let (program, others) = all.split_first()?;
+    // A program at a fixed address offers its own stub for a function whose address it takes. That leads to the slot.
+    let is_stub = program.contains(found.addr().get()) && program.slots().any(|(import, _)| import == name);
+    if is_stub { others.iter().find_map(|library| library.definition(name)) } else { Some(found) }
 }
 
 fn page_of(address: usize) -> usize {
