@@ -7,5 +7,5 @@ all build-modules: modules/fiber_scheduler.so
 # Real prerequisites, so that `sudo make install` after `make` does not run cargo as root.
 modules/fiber_scheduler.so: $(RUST_INPUTS) Makefile
 	PHP="$(PHP_EXECUTABLE)" PHP_CONFIG="$(PHP_CONFIG)" $(CARGO) build --release --locked \
-		--manifest-path $(srcdir)/Cargo.toml --target-dir $(CARGO_OUTPUT)
+		--config $(srcdir)/.cargo/config.toml --manifest-path $(srcdir)/Cargo.toml --target-dir $(CARGO_OUTPUT)
 	cp $(CARGO_OUTPUT)/release/libfiber_scheduler.so $@

@@ -35,10 +35,15 @@ static SETTINGS: IniEntryDefs<7> = IniEntryDefs::new([
 #[php_module]
 #[php(startup = start_module)]
 pub fn module(module: ModuleBuilder) -> ModuleBuilder {
+    zend::build::warn_if_foreign();
     module.request_shutdown_function(end_request).post_deactivate_function(free_request).info_function(print_info)
 }
 
 fn start_module(_: i32, module_number: i32) -> i32 {
+    if let Some(name) = hooks::missing_import() {
+        zend::error::log(&format!("cannot start: this PHP lacks {name}. Build the extension from source for it"));
+        return FAILURE;
+    }
     if !intercept::start() {
         zend::error::log(
             "cannot start: it must be loaded from php.ini, and other extensions must leave it a function slot",

@@ -75,7 +75,11 @@ jobs:
   docker:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        file: [Dockerfile, Dockerfile.alpine]
     steps:
       - uses: actions/checkout@v4
-      - run: docker build --tag php-fiber-scheduler .
+      - run: docker build --file ${{ matrix.file }} --tag php-fiber-scheduler .
       - run: docker run --rm php-fiber-scheduler php -r '(new Scheduler())->all([fn () => usleep(1000)]);'

@@ -1,22 +1,29 @@
 # shellcheck shell=bash
 # Chooses a PHP and builds the extension for it.
 
-# Exports PHP and PHP_CONFIG as full paths. Either is enough to choose a PHP; the default is the one on PATH.
-choose_php() {
+# Exports PHP as a full path. It or PHP_CONFIG chooses a PHP; the default is the one on PATH.
+choose_php_binary() {
     if [[ -z ${PHP:-}${PHP_CONFIG:-} ]]; then
-        ensure_packages php-cli php-dev
+        ensure_packages php-cli
         PHP=php
     fi
     local wanted=${PHP:-$("$PHP_CONFIG" --php-binary)}
     PHP=$(command -v "$wanted") || die "no PHP at $wanted"
+    PHP=$(realpath --no-symlinks "$PHP")
+    export PHP
+}
+
+# The same, and exports PHP_CONFIG too.
+choose_php() {
+    [[ -n ${PHP:-}${PHP_CONFIG:-} ]] || ensure_packages php-cli php-dev
+    choose_php_binary
 
     # php8.3 goes with php-config8.3.
     local name=${PHP##*/}
-    wanted=${PHP_CONFIG:-${PHP%/*}/php-config${name#php}}
+    local wanted=${PHP_CONFIG:-${PHP%/*}/php-config${name#php}}
     PHP_CONFIG=$(command -v "$wanted") || die "no php-config at $wanted: install PHP's headers, or set PHP_CONFIG"
-    PHP=$(realpath --no-symlinks "$PHP")
     PHP_CONFIG=$(realpath --no-symlinks "$PHP_CONFIG")
-    export PHP PHP_CONFIG
+    export PHP_CONFIG
 
     [[ $("$PHP_CONFIG" --version) == "$(php_version)".* ]] || die "$PHP_CONFIG does not belong to $PHP"
     (($("$PHP_CONFIG" --vernum) >= 80200)) || die "$PHP is PHP $(php_version), and 8.2 or later is needed"
@@ -24,6 +31,20 @@ choose_php() {
 
 php_version() {
     "$PHP" -n -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;'
+}
+
+# What a binary must have been built for, in PIE's words: php8.4-x86_64-linux-glibc-nts.
+php_platform() {
+    "$PHP" -n -r 'printf("php%d.%d-%s-linux-%s%s-%s", PHP_MAJOR_VERSION, PHP_MINOR_VERSION,
+        strtr(php_uname("m"), ["aarch64" => "arm64"]),
+        str_contains(file_get_contents(PHP_BINARY, length: 65536), "/ld-musl-") ? "musl" : "glibc",
+        PHP_DEBUG ? "-debug" : "", PHP_ZTS ? "zts" : "nts");'
+}
+
+# PHP only warns about an extension that it cannot load.
+check_that_it_loads() {
+    "$PHP" -n -d "extension=$1" -r 'exit(extension_loaded("fiber_scheduler") ? 0 : 1);' >&2 ||
+        die "$1 does not load into $PHP"
 }
 
 # ensure_php_packages curl mysql fpm...: only a PHP from Debian's packages can be added to.
@@ -108,7 +129,5 @@ build_extension() {
     export FIBER_SCHEDULER_SO FIBER_SCHEDULER_RULES=$ROOT/php/rules
 
     isolate_php_settings
-    # PHP only warns about an extension that it cannot load.
-    "$PHP" -d "extension=$FIBER_SCHEDULER_SO" -r 'exit(extension_loaded("fiber_scheduler") ? 0 : 1);' >&2 ||
-        die "$FIBER_SCHEDULER_SO does not load into $PHP"
+    check_that_it_loads "$FIBER_SCHEDULER_SO"
 }

@@ -27,6 +27,7 @@ mod waits;
 use std::{ffi::CStr, sync::OnceLock};
 
 pub use clients::{mysqli::is_in_transaction as is_mysqli_in_transaction, pool};
+pub use imports::missing_import;
 pub use query_cancel::SETTING as CANCEL_SETTING;
 
 use crate::zend::{

@@ -10,6 +10,7 @@
 pub mod access;
 mod array;
 pub mod attachments;
+pub mod build;
 mod call;
 pub mod class;
 mod cpu;

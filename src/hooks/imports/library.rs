@@ -1,7 +1,7 @@
 //! A loaded library, and its table of imports.
 
 use std::{
-    ffi::{CStr, CString, c_int, c_void},
+    ffi::{CStr, CString, c_char, c_int, c_void},
     ops::Range,
     ptr::{self, NonNull},
 };
@@ -96,20 +96,34 @@ impl Library {
         (if self.contains(address) { address } else { self.base + address }) as *const T
     }
 
-    /// Each imported function's name, and the slot that calls to it go through.
-    pub(super) fn slots(&self) -> impl Iterator<Item = (&CStr, *mut *mut c_void)> {
-        let (symbols, names) = (self.table::<libc::Elf64_Sym>(DT_SYMTAB), self.table::<libc::c_char>(DT_STRTAB));
+    /// Each relocation, with its symbol and that symbol's name.
+    fn relocations(&self) -> impl Iterator<Item = (&Relocation, &libc::Elf64_Sym, *const c_char)> {
+        let (symbols, names) = (self.table::<libc::Elf64_Sym>(DT_SYMTAB), self.table::<c_char>(DT_STRTAB));
         // SAFETY: the loader has followed all of these tables, and the library stays loaded.
         unsafe {
             let relocations = [(DT_JMPREL, DT_PLTRELSZ), (DT_RELA, DT_RELASZ)].into_iter().flat_map(|(table, size)| {
                 let first = self.table::<Relocation>(table);
                 (0..self.entry(size) / size_of::<Relocation>()).map(move |index| &*first.add(index))
             });
-            relocations.filter(|it| SLOT_KINDS.contains(&(it.info & 0xffff_ffff))).map(move |relocation| {
-                let name = names.add((*symbols.add((relocation.info >> 32) as usize)).st_name as usize);
-                (CStr::from_ptr(name), (self.base + relocation.offset) as *mut *mut c_void)
+            relocations.filter(|it| it.info >> 32 != 0).map(move |relocation| {
+                let symbol = &*symbols.add((relocation.info >> 32) as usize);
+                (relocation, symbol, names.add(symbol.st_name as usize))
             })
         }
+    }
+
+    /// Each imported function's name, and the slot that calls to it go through.
+    pub(super) fn slots(&self) -> impl Iterator<Item = (&CStr, *mut *mut c_void)> {
+        let slots = self.relocations().filter(|(it, ..)| SLOT_KINDS.contains(&(it.info & 0xffff_ffff)));
+        // SAFETY: a symbol's name is a C string.
+        slots.map(|(it, _, name)| (unsafe { CStr::from_ptr(name) }, (self.base + it.offset) as *mut *mut c_void))
+    }
+
+    /// Those that `scripts/lib/weaken-imports.php` has marked.
+    pub(super) fn weakened_imports(&self) -> impl Iterator<Item = &CStr> {
+        let marked = self.relocations().filter(|(_, symbol, _)| symbol.st_shndx == 0 && symbol.st_size == 1);
+        // SAFETY: as above.
+        marked.map(|(.., name)| unsafe { CStr::from_ptr(name) })
     }
 
     /// Runs `change` while the slots can be written to.

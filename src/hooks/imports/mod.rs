@@ -60,6 +60,12 @@ pub fn symbol(name: &CStr) -> Option<NonNull<c_void>> {
     NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
 }
 
+/// What we need from PHP and it lacks. `scripts/release` makes those imports weak, so the loader does not check them.
+pub fn missing_import() -> Option<String> {
+    let ours = Library::containing(missing_import as *const () as usize)?;
+    ours.weakened_imports().find(|name| symbol(name).is_none()).map(|name| name.to_string_lossy().into())
+}
+
 /// The function called `name` that goes with the one at `address`.
 pub fn counterpart(address: usize, name: &CStr) -> Option<NonNull<c_void>> {
     Library::containing(address).and_then(|it| it.definition(name)).or_else(|| library::programs_function(name))
