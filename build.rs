@@ -57,8 +57,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         .generate_comments(false)
         .generate()?
         .write_to_file(PathBuf::from(env::var("OUT_DIR")?).join("php.rs"))?;
-
-    // Patched import slots and pool threads point into this library, so it must outlive PHP's dlclose.
-    println!("cargo:rustc-cdylib-link-arg=-Wl,-z,nodelete");
     Ok(())
 }

@@ -17,7 +17,7 @@ use ext_php_rs::{
     zend::{IniEntryDef, IniEntryDefs, ModuleEntry},
 };
 
-use crate::zend::{intercept, request, unwind};
+use crate::zend::{intercept, request, startup, unwind};
 
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = -1;
@@ -36,7 +36,11 @@ static SETTINGS: IniEntryDefs<7> = IniEntryDefs::new([
 #[php(startup = start_module)]
 pub fn module(module: ModuleBuilder) -> ModuleBuilder {
     zend::build::warn_if_foreign();
-    module.request_shutdown_function(end_request).post_deactivate_function(free_request).info_function(print_info)
+    module
+        .shutdown_function(end_module)
+        .request_shutdown_function(end_request)
+        .post_deactivate_function(free_request)
+        .info_function(print_info)
 }
 
 fn start_module(_: i32, module_number: i32) -> i32 {
@@ -44,6 +48,8 @@ fn start_module(_: i32, module_number: i32) -> i32 {
         zend::error::log(&format!("cannot start: this PHP lacks {name}. Build the extension from source for it"));
         return FAILURE;
     }
+    // SAFETY: nothing of an earlier start-up runs any more.
+    unsafe { startup::begin() };
     if !intercept::start() {
         zend::error::log(
             "cannot start: it must be loaded from php.ini, and other extensions must leave it a function slot",
@@ -71,6 +77,15 @@ fn start_module(_: i32, module_number: i32) -> i32 {
     SUCCESS
 }
 
+extern "C" fn end_module(_: i32, _: i32) -> i32 {
+    unwind::contain_panic(|| {
+        runtime::shut_down();
+        startup::shut_down();
+        hooks::restore_imports();
+    });
+    SUCCESS
+}
+
 extern "C" fn end_request(_: i32, _: i32) -> i32 {
     unwind::contain_panic(runtime::end_request);
     unwind::contain_panic(runtime::races::end_request);
@@ -80,6 +95,7 @@ extern "C" fn end_request(_: i32, _: i32) -> i32 {
 
 extern "C" fn free_request() -> i32 {
     unwind::contain_panic(|| {
+        hooks::stay_loaded();
         if runtime::Runtime::existing().is_some() {
             hooks::free();
             rules::free();

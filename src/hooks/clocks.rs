@@ -1,6 +1,6 @@
 //! Makes PHP's date and time functions show a simulation's clock. Nothing is patched until one asks for that.
 
-use std::{ffi::c_int, sync::OnceLock};
+use std::ffi::c_int;
 
 use super::{imports, waits::hooks};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
         simulation::{self, SystemClock},
     },
     sched::Nanos,
-    zend::{Result, frames, request},
+    zend::{Result, frames, request, startup::PerStartup},
 };
 
 /// Besides all of ext-date. Others must not be misled: `uniqid()` spins until the clock moves, and streams time out by it.
@@ -55,7 +55,7 @@ hooks! {
 }
 
 pub fn install() -> Result<()> {
-    static HAS_WORKED: OnceLock<bool> = OnceLock::new();
+    static HAS_WORKED: PerStartup<bool> = PerStartup::new();
     let patch = |extension| {
         let hooks = [gettimeofday::hook(), time::hook(), clock_gettime::hook()];
         // SAFETY: an extension stays loaded, and after start-up only this function patches, on one thread at a time.

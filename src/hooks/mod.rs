@@ -24,21 +24,22 @@ mod sql;
 mod waiter;
 mod waits;
 
-use std::{ffi::CStr, sync::OnceLock};
+use std::ffi::CStr;
 
 pub use clients::{mysqli::is_in_transaction as is_mysqli_in_transaction, pool};
-pub use imports::missing_import;
+pub use imports::{missing_import, restore_imports, stay_loaded};
 pub use query_cancel::SETTING as CANCEL_SETTING;
 
 use crate::zend::{
     class::Registered,
     intercept::{self, Table},
     request,
+    startup::PerStartup,
 };
 
 pub const SETTING: &CStr = c"fiber_scheduler.hooks";
 
-static INSTALLED: OnceLock<setup::Installed> = OnceLock::new();
+static INSTALLED: PerStartup<setup::Installed> = PerStartup::new();
 
 /// Call when the module starts, once its settings are known.
 pub fn start() -> Registered {

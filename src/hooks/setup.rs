@@ -154,7 +154,7 @@ impl Gates<'_> {
     }
 
     /// Makes each step of `foreach` over the class a [`Step::Fetch`].
-    pub fn iteration<C: Client>(&mut self, class: &KnownClass) {
+    pub fn iteration<C: Client>(&mut self, class: &'static KnownClass) {
         class.entry().inspect(|&class| handlers::around_iteration(self.table, class, client::iterate::<C>));
     }
 

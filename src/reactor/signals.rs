@@ -1,13 +1,14 @@
 //! Catching signals while someone waits for them, in front of whatever handler was there.
 
 use std::{
+    cell::RefCell,
     ffi::{c_int, c_void},
     io, mem,
     os::fd::{IntoRawFd, RawFd},
     ptr,
     sync::{
         Mutex, PoisonError,
-        atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering::SeqCst},
     },
 };
 
@@ -29,9 +30,35 @@ static SHARED: [Shared; 65] = [const {
     Shared { arrivals: AtomicU32::new(0), next: AtomicUsize::new(0), next_takes_info: AtomicBool::new(false) }
 }; 65];
 
-/// It stays open, since the handler may be running on any thread.
-static EVENTFD: AtomicI32 = AtomicI32::new(-1);
-static EVENTFD_FORKS: AtomicU32 = AtomicU32::new(0);
+/// One PHP thread's eventfd. It stays open and listed, since the handler may be running on any thread.
+struct Listener {
+    eventfd: RawFd,
+    forks: u32,
+    is_taken: AtomicBool,
+    next: Option<&'static Listener>,
+}
+
+static LISTENERS: AtomicPtr<Listener> = AtomicPtr::new(ptr::null_mut());
+
+/// Those of this process, and not of its parent.
+fn listeners() -> impl Iterator<Item = &'static Listener> {
+    // SAFETY: listeners are never freed.
+    let first = unsafe { LISTENERS.load(SeqCst).as_ref() };
+    std::iter::successors(first, |listener| listener.next).filter(|listener| listener.forks == fork::generation())
+}
+
+/// Leaves the listener to another thread when this one ends.
+struct Lease(&'static Listener);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.is_taken.store(false, SeqCst);
+    }
+}
+
+thread_local! {
+    static LEASE: RefCell<Option<Lease>> = const { RefCell::new(None) };
+}
 
 struct Caught {
     signal: c_int,
@@ -44,9 +71,9 @@ static CAUGHT: Mutex<Vec<Caught>> = Mutex::new(Vec::new());
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let shared = &SHARED[signal as usize];
     shared.arrivals.fetch_add(1, SeqCst);
-    if EVENTFD_FORKS.load(SeqCst) == fork::generation() {
+    for listener in listeners() {
         // rustix leaves errno alone.
-        let _ = rustix::io::write(borrow(EVENTFD.load(SeqCst)), &1_u64.to_ne_bytes());
+        let _ = rustix::io::write(borrow(listener.eventfd), &1_u64.to_ne_bytes());
     }
     // SAFETY: `next` is the handler that ours replaced, called in the form that it was installed with.
     unsafe {
@@ -113,14 +140,28 @@ pub fn can_catch(signal: i64) -> bool {
         && ![libc::SIGKILL, libc::SIGSTOP, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL].contains(&signal)
 }
 
-/// Becomes readable when a signal that is caught arrives.
+/// This thread's. It becomes readable when a signal that is caught arrives.
 pub fn eventfd() -> io::Result<RawFd> {
+    LEASE.with_borrow_mut(|lease| {
+        lease.take_if(|lease| lease.0.forks != fork::generation());
+        let lease = match lease {
+            Some(lease) => lease,
+            none => none.insert(Lease(take_listener()?)),
+        };
+        Ok(lease.0.eventfd)
+    })
+}
+
+fn take_listener() -> io::Result<&'static Listener> {
     let _guard = CAUGHT.lock();
-    if EVENTFD.load(SeqCst) < 0 || EVENTFD_FORKS.load(SeqCst) != fork::generation() {
-        EVENTFD.store(event::eventfd(0, EventfdFlags::NONBLOCK | EventfdFlags::CLOEXEC)?.into_raw_fd(), SeqCst);
-        EVENTFD_FORKS.store(fork::generation(), SeqCst);
+    if let Some(spare) = listeners().find(|listener| !listener.is_taken.swap(true, SeqCst)) {
+        return Ok(spare);
     }
-    Ok(EVENTFD.load(SeqCst))
+    let eventfd = event::eventfd(0, EventfdFlags::NONBLOCK | EventfdFlags::CLOEXEC)?.into_raw_fd();
+    let new = Listener { eventfd, forks: fork::generation(), is_taken: true.into(), next: listeners().next() };
+    let new: &'static _ = Box::leak(Box::new(new));
+    LISTENERS.store(ptr::from_ref(new).cast_mut(), SeqCst);
+    Ok(new)
 }
 
 /// Returns whether any signal had arrived.

@@ -8,18 +8,18 @@ mod ffi;
 mod files;
 mod index;
 
-use std::{ffi::CStr, sync::OnceLock};
+use std::ffi::CStr;
 
 use self::index::{Framework, Index};
 use crate::{
     runtime::{Runtime, errors, spawn},
-    zend::{Callable, Result, class::Registered, request, seams, source},
+    zend::{Callable, Result, class::Registered, request, seams, source, startup::PerStartup},
 };
 
 pub const SETTING: &CStr = c"fiber_scheduler.rules";
 
 /// Empty if the rules are turned off.
-static INDEX: OnceLock<Index> = OnceLock::new();
+static INDEX: PerStartup<Index> = PerStartup::new();
 
 crate::php_thread_local! {
     static HAS_SPAWNED: bool = false;

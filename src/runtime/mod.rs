@@ -97,6 +97,11 @@ pub fn on_start(listener: fn()) {
     ON_START.get_or_init(|| listener);
 }
 
+/// Call when the module shuts down. A spare runtime points to other extensions' globals.
+pub fn shut_down() {
+    SPARE.set(None);
+}
+
 /// One request's loop: access to its state, the one wait, cancellation and dispatch. All else is built on those.
 ///
 /// Exactly one flow of control is current at a time, and the state is never borrowed across a switch or PHP code.

@@ -3,7 +3,7 @@
 use std::sync::{PoisonError, RwLock};
 
 use super::Runtime;
-use crate::sched::TaskId;
+use crate::{sched::TaskId, zend::startup};
 
 /// Orders events against the starts of cancellable blocks and groups.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -42,6 +42,7 @@ static LISTENERS: RwLock<Vec<Listener>> = RwLock::new(Vec::new());
 
 pub fn listen(listener: Listener) {
     LISTENERS.write().unwrap_or_else(PoisonError::into_inner).push(listener);
+    startup::undo_at_shutdown(|| LISTENERS.write().unwrap_or_else(PoisonError::into_inner).clear());
 }
 
 /// Call once the stopped code has unwound. It also runs the clean-up that listeners defer, where that is due.

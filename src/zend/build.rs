@@ -6,7 +6,12 @@ use super::{Value, error, sys::*};
 
 fn describe(version: &str, is_thread_safe: bool, is_debug: bool) -> String {
     let minor: Vec<_> = version.split('.').take(2).collect();
-    format!("PHP {} {}{}", minor.join("."), if is_thread_safe { "ZTS" } else { "NTS" }, if is_debug { " debug" } else { "" })
+    format!(
+        "PHP {} {}{}",
+        minor.join("."),
+        if is_thread_safe { "ZTS" } else { "NTS" },
+        if is_debug { " debug" } else { "" }
+    )
 }
 
 /// PHP refuses a library for another build too, but names both only by numbers. This runs before it looks, and so

@@ -1,33 +1,30 @@
 //! Other extensions' classes and objects.
 
-use std::{
-    mem::ManuallyDrop,
-    ptr::NonNull,
-    sync::{Once, OnceLock},
-};
+use std::{mem::ManuallyDrop, ptr::NonNull};
 
 use super::{
     Value,
     class::Entry,
     handlers::{self, ObjectHooks},
+    startup::PerStartup,
     sys::*,
 };
 
 /// A class of an extension that may not be loaded.
 pub struct KnownClass {
     name: &'static str,
-    address: OnceLock<usize>,
-    watched: Once,
+    address: PerStartup<usize>,
+    watched: PerStartup<()>,
 }
 
 impl KnownClass {
     /// `name` is in lower case.
     pub const fn new(name: &'static str) -> Self {
-        Self { name, address: OnceLock::new(), watched: Once::new() }
+        Self { name, address: PerStartup::new(), watched: PerStartup::new() }
     }
 
     #[inline]
-    pub fn entry(&self) -> Option<Entry> {
+    pub fn entry(&'static self) -> Option<Entry> {
         let find = || Entry::find(self.name).map_or(0, |class| class.0.expose_provenance());
         NonNull::new(std::ptr::with_exposed_provenance_mut(*self.address.get_or_init(find)))
             .map(|class| Entry(class.as_ptr()))
@@ -35,18 +32,18 @@ impl KnownClass {
 
     /// The object, if it has this class or a subclass.
     #[inline]
-    pub fn object(&self, value: &Value) -> Option<*mut zend_object> {
+    pub fn object(&'static self, value: &Value) -> Option<*mut zend_object> {
         value.as_object().filter(|_| self.entry().is_some_and(|class| value.is_a(class)))
     }
 
-    pub fn is_class_of(&self, value: &Value) -> bool {
+    pub fn is_class_of(&'static self, value: &Value) -> bool {
         self.object(value).is_some()
     }
 
     /// Puts the hooks in front of its objects, the first time. Needs a running request.
     #[inline]
-    pub fn watch(&self, hooks: &'static ObjectHooks) {
-        self.watched.call_once(|| self.entry().into_iter().for_each(|class| handlers::watch_objects(class, hooks)));
+    pub fn watch(&'static self, hooks: &'static ObjectHooks) {
+        self.watched.get_or_init(|| self.entry().into_iter().for_each(|class| handlers::watch_objects(class, hooks)));
     }
 }
 

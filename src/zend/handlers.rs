@@ -11,23 +11,24 @@ use super::{
     Result, Value,
     class::Entry,
     intercept::{ExtraMethod, Table},
+    startup::PerStartup,
     sys::*,
     unwind,
 };
 
 /// A list that only grows, so that any thread can read it without a lock.
-struct Registry<T>(OnceLock<Box<(T, Registry<T>)>>);
+struct Registry<T>(PerStartup<Box<(T, Registry<T>)>>);
 
-impl<T> Registry<T> {
+impl<T: Send + Sync> Registry<T> {
     const fn new() -> Self {
-        Self(OnceLock::new())
+        Self(PerStartup::new())
     }
 
     fn iter(&self) -> impl Iterator<Item = &T> {
         std::iter::successors(self.0.get(), |node| node.1.0.get()).map(|node| &node.0)
     }
 
-    fn push(&self, item: T) {
+    fn push(&'static self, item: T) {
         let (mut end, mut node) = (self, Box::new((item, Self::new())));
         while let Err(refused) = end.0.set(node) {
             (end, node) = (&end.0.wait().1, refused);

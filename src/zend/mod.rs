@@ -33,6 +33,7 @@ pub mod seams;
 mod slots;
 pub mod source;
 mod stack;
+pub mod startup;
 pub mod stream;
 pub mod sys;
 pub mod unwind;

@@ -1,14 +1,18 @@
 //! Seams: statements that are added to listed classes and functions as PHP compiles them. `shim/seams.c` shows them.
 
-use std::{ffi::c_char, slice, sync::OnceLock};
+use std::{ffi::c_char, slice};
 
-use super::{Call, Value, sys::*};
+use super::{
+    Call, Value,
+    startup::{self, PerStartup},
+    sys::*,
+};
 
 /// Call once, when the module starts. `is_listed` gets keys in lower case.
 ///
 /// Opcache keeps the outcome, so the answers must depend on nothing but `identity`.
 pub fn install(is_listed: fn(&[u8]) -> bool, identity: &str) {
-    static IS_LISTED: OnceLock<fn(&[u8]) -> bool> = OnceLock::new();
+    static IS_LISTED: PerStartup<fn(&[u8]) -> bool> = PerStartup::new();
 
     unsafe extern "C" fn filter(key: *const c_char, length: usize) -> bool {
         // SAFETY: the shim passes a live string.
@@ -18,6 +22,8 @@ pub fn install(is_listed: fn(&[u8]) -> bool, identity: &str) {
     if IS_LISTED.set(is_listed).is_ok() {
         // SAFETY: called during start-up. The identity is only hashed.
         unsafe { fs_seams_install(Some(filter), identity.as_ptr().cast(), identity.len()) };
+        // SAFETY: nothing is compiled any more.
+        startup::undo_at_shutdown(|| unsafe { fs_seams_uninstall() });
     }
 }
 

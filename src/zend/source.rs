@@ -1,8 +1,8 @@
 //! PHP source: changing a file's text as it is compiled, and running text of our own.
 
-use std::{ffi::c_int, ptr, slice, sync::OnceLock};
+use std::{ffi::c_int, ptr, slice};
 
-use super::{Result, error, sys::*, unwind};
+use super::{Result, error, startup::PerStartup, sys::*, unwind};
 
 /// Both get the file's path. Opcache keeps the outcome, so it must depend on nothing but path and text.
 pub struct Rewriter {
@@ -13,7 +13,7 @@ pub struct Rewriter {
 /// Call once, when the module starts.
 pub fn rewrite(rewriter: Rewriter) {
     type Compile = unsafe extern "C" fn(*mut zend_file_handle, c_int) -> *mut zend_op_array;
-    static CHAIN: OnceLock<(Rewriter, Compile)> = OnceLock::new();
+    static CHAIN: PerStartup<(Rewriter, Compile)> = PerStartup::new();
 
     unsafe extern "C" fn compile(file: *mut zend_file_handle, kind: c_int) -> *mut zend_op_array {
         let Some((rewriter, next)) = CHAIN.get() else { return ptr::null_mut() };
@@ -60,7 +60,7 @@ pub fn has_function(name: &str) -> bool {
 pub fn supply_classes(prefix: &'static str, supply: fn(&[u8]) -> Result<()>) {
     type Loader = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
     type Supply = fn(&[u8]) -> Result<()>;
-    static CHAIN: OnceLock<(&str, Supply, Loader)> = OnceLock::new();
+    static CHAIN: PerStartup<(&str, Supply, Loader)> = PerStartup::new();
 
     unsafe extern "C" fn autoload(name: *mut zend_string, key: *mut zend_string) -> *mut zend_class_entry {
         let Some(&(prefix, supply, next)) = CHAIN.get() else { return ptr::null_mut() };

@@ -45,7 +45,7 @@ pub struct Library {
 
 impl Library {
     /// In the order of loading, so the program is first.
-    fn all() -> Vec<Self> {
+    pub(super) fn all() -> Vec<Self> {
         unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
             // SAFETY: the loader describes one library, and `all` is the list below.
             let (base, headers, all) = unsafe {

@@ -13,7 +13,7 @@ use std::{
 };
 
 pub use library::Library;
-pub use neighbours::{Detour, is_inside_neighbour, neighbours, retake_slots};
+pub use neighbours::{Detour, is_inside_neighbour, neighbours, restore_imports, retake_slots, stay_loaded};
 
 use crate::zend::intercept::Table;
 
@@ -101,8 +101,7 @@ unsafe fn redirect(library: &Library, hooks: &[Hook]) -> Result<(), Obstacle> {
             let bound = NonNull::new(slot.load(Relaxed)).filter(|target| !library.contains(target.addr().get()));
             if let Some(next) = bound.or_else(|| library::programs_function(name)).or_else(|| symbol(name)) {
                 let _ = hook.next.compare_exchange(ptr::null_mut(), next.as_ptr(), Relaxed, Relaxed);
-                hook.fill(slot);
-                patched.add(slot, *hook);
+                patched.fill(slot, *hook);
             }
         }
     };

@@ -1,6 +1,6 @@
-//! Sharing slots with tools that patch them after us, as profilers do at the first request.
+//! The slots that we have patched, until PHP shuts down.
 //!
-//! Our hook goes back in front, and calls the tool's where it would call libc.
+//! Other tools patch them after us, as profilers do at the first request. Our hook then goes back in front, and calls the tool's where it would call libc.
 
 use std::{
     cell::Cell,
@@ -8,7 +8,7 @@ use std::{
     ffi::c_void,
     ptr,
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Mutex, MutexGuard, Once, PoisonError,
         atomic::{
             AtomicPtr,
             Ordering::{Acquire, Relaxed, Release},
@@ -50,9 +50,20 @@ impl Detour {
     }
 }
 
-#[derive(Default)]
+struct Slot {
+    place: &'static AtomicPtr<c_void>,
+    hook: Hook,
+    found: usize,
+}
+
+impl Slot {
+    fn is_ours(&self) -> bool {
+        self.place.load(Relaxed).addr() == self.hook.replacement
+    }
+}
+
 pub(super) struct PatchedSlots {
-    slots: Vec<(&'static AtomicPtr<c_void>, Hook)>,
+    slots: Vec<Slot>,
     neighbours: BTreeSet<String>,
 }
 
@@ -63,17 +74,45 @@ pub(super) fn patched_slots() -> MutexGuard<'static, PatchedSlots> {
 }
 
 impl PatchedSlots {
-    pub(super) fn add(&mut self, slot: &'static AtomicPtr<c_void>, hook: Hook) {
-        self.slots.retain(|&(other, _)| !ptr::eq(other, slot));
-        self.slots.push((slot, hook));
+    pub(super) fn fill(&mut self, place: &'static AtomicPtr<c_void>, hook: Hook) {
+        match self.slots.iter_mut().find(|slot| ptr::eq(slot.place, place)) {
+            Some(slot) => slot.hook = hook,
+            None => self.slots.push(Slot { place, hook, found: place.load(Relaxed).expose_provenance() }),
+        }
+        hook.fill(place);
+    }
+}
+
+static PINNED: Once = Once::new();
+
+/// Call after a request. Threads that it has started, ours or a library's, may still be running our code at shutdown.
+#[inline]
+pub fn stay_loaded() {
+    PINNED.call_once(|| _ = Library::containing(stay_loaded as *const () as usize).inspect(Library::pin));
+}
+
+/// Call when the module shuts down. Some libraries outlive PHP, as libcrypto does in Apache.
+pub fn restore_imports() {
+    let slots = std::mem::take(&mut patched_slots().slots);
+    if PINNED.is_completed() {
+        return;
+    }
+    for library in Library::all() {
+        let own: Vec<_> = slots.iter().filter(|slot| library.contains(slot.place.as_ptr().addr())).collect();
+        let restore = || own.iter().for_each(|it| it.place.store(ptr::with_exposed_provenance_mut(it.found), Release));
+        // A tool that has taken a slot may go on to our hook.
+        let is_shared = !own.iter().all(|slot| slot.is_ours());
+        // SAFETY: the library is still loaded, and no other thread runs.
+        if is_shared || (!own.is_empty() && unsafe { library.unsealed(restore) }.is_err()) {
+            stay_loaded();
+        }
     }
 }
 
 /// Puts our hooks back wherever something has replaced them.
 pub fn retake_slots() -> Result<(), Obstacle> {
     let PatchedSlots { slots, neighbours } = &mut *patched_slots();
-    let mut lost = slots.iter().filter(|(slot, hook)| slot.load(Relaxed).addr() != hook.replacement);
-    lost.try_for_each(|(slot, hook)| retake(slot, hook, neighbours))
+    slots.iter().filter(|slot| !slot.is_ours()).try_for_each(|slot| retake(slot.place, &slot.hook, neighbours))
 }
 
 #[cold]

@@ -1,6 +1,6 @@
 //! The handlers, which find the variables that an instruction names.
 
-use std::{ptr, sync::OnceLock};
+use std::ptr;
 
 use smallvec::SmallVec;
 
@@ -9,16 +9,22 @@ use super::{
     usage::{self, Outcome, Role},
     variable::{Kind, Local},
 };
-use crate::zend::{frames, intercept::Table, sys::*, unwind};
+use crate::zend::{
+    frames,
+    intercept::Table,
+    startup::{self, PerStartup},
+    sys::*,
+    unwind,
+};
 
 type Handler = unsafe extern "C" fn(*mut zend_execute_data) -> i32;
 type Loader = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
 
 /// The handlers of other extensions, which ours go on to.
-static NEXT: OnceLock<[Option<Handler>; 256]> = OnceLock::new();
+static NEXT: PerStartup<[Option<Handler>; 256]> = PerStartup::new();
 /// The addresses of the handlers once ours were in place. An extension may yet put its own in front.
-static INSTALLED: OnceLock<[usize; 256]> = OnceLock::new();
-static NEXT_LOADER: OnceLock<Loader> = OnceLock::new();
+static INSTALLED: PerStartup<[usize; 256]> = PerStartup::new();
+static NEXT_LOADER: PerStartup<Loader> = PerStartup::new();
 
 /// The kinds of instruction. All but the last may also have named variables as operands.
 const PLAIN: u8 = 0;
@@ -49,8 +55,21 @@ pub fn install<O: Observer>(_startup: &Table) {
         INSTALLED.get_or_init(|| {
             std::array::from_fn(|opcode| zend_get_user_opcode_handler(opcode as u8).map_or(0, |it| it as usize))
         });
+        startup::undo_at_shutdown(uninstall);
         if zend_autoload.is_some_and(|next| NEXT_LOADER.set(next).is_ok()) {
             zend_autoload = Some(autoload::<O>);
+        }
+    }
+}
+
+fn uninstall() {
+    let Some((installed, next)) = INSTALLED.get().zip(NEXT.get()) else { return };
+    for (opcode, (&ours, &next)) in (0..=u8::MAX).zip(installed.iter().zip(next)) {
+        // SAFETY: no code runs any more.
+        unsafe {
+            if zend_get_user_opcode_handler(opcode).is_some_and(|handler| handler as usize == ours) {
+                zend_set_user_opcode_handler(opcode, next);
+            }
         }
     }
 }

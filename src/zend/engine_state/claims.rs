@@ -7,6 +7,7 @@ use crate::zend::{
     Result, Value,
     parking::functions::{Conduct, conduct},
     stack::{self, Frame, Operand},
+    startup::PerStartup,
     sys::*,
     unwind,
 };
@@ -104,7 +105,7 @@ fn is_wrapper_method(frame: Frame) -> bool {
 }
 
 type Resolve = unsafe extern "C" fn(*mut zend_string) -> *mut zend_string;
-static RESOLVE: OnceLock<Option<Resolve>> = OnceLock::new();
+static RESOLVE: PerStartup<Option<Resolve>> = PerStartup::new();
 
 /// Not at start-up: opcache takes this hook later than we could, and answers from its cache without passing it on.
 fn watch_includes() {

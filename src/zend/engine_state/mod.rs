@@ -30,13 +30,12 @@ pub fn insist_on_saving() {
 
 /// Call when the module starts.
 pub fn start() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    // SAFETY: it runs once, and only while no request is active.
-    ONCE.call_once(|| unsafe {
+    // SAFETY: it runs only while no request is active.
+    unsafe {
         if !(*eg()).active {
             last_results::directory::install();
         }
-    });
+    }
 }
 
 /// Call when PHP has freed every object.

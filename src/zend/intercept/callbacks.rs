@@ -1,18 +1,15 @@
 //! Standing in front of the engine's own callbacks.
 
-use std::{
-    ffi::{c_char, c_void},
-    sync::OnceLock,
-};
+use std::ffi::{c_char, c_void};
 
 use super::Table;
-use crate::zend::{Result, sys::*, unwind};
+use crate::zend::{Result, startup::PerStartup, sys::*, unwind};
 
 /// Runs `run` once every extension has started, and before opcache compiles anything.
 pub fn after_startup(run: fn(&mut Table)) {
     type Callback = Option<unsafe extern "C" fn() -> zend_result>;
     type Fill = fn(&mut Table);
-    static CHAIN: OnceLock<(Fill, Callback)> = OnceLock::new();
+    static CHAIN: PerStartup<(Fill, Callback)> = PerStartup::new();
 
     unsafe extern "C" fn started() -> zend_result {
         let Some(&(run, next)) = CHAIN.get() else { return 0 };
@@ -35,7 +32,7 @@ pub type AroundAutoload = fn(&[u8], &dyn Fn() -> Result<()>, &dyn Fn() -> bool) 
 
 pub fn around_autoload(around: AroundAutoload) {
     type Loader = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
-    static CHAIN: OnceLock<(AroundAutoload, Loader)> = OnceLock::new();
+    static CHAIN: PerStartup<(AroundAutoload, Loader)> = PerStartup::new();
 
     unsafe extern "C" fn autoload(name: *mut zend_string, key: *mut zend_string) -> *mut zend_class_entry {
         let class = std::cell::Cell::new(std::ptr::null_mut());
@@ -69,7 +66,7 @@ pub fn around_autoload(around: AroundAutoload) {
 pub type AroundCallback = fn(&mut dyn FnMut()) -> Result<()>;
 
 pub fn around_cycle_collection(around: AroundCallback) {
-    static CHAIN: OnceLock<(AroundCallback, unsafe extern "C" fn() -> i32)> = OnceLock::new();
+    static CHAIN: PerStartup<(AroundCallback, unsafe extern "C" fn() -> i32)> = PerStartup::new();
 
     unsafe extern "C" fn collect() -> i32 {
         let mut count = 0;
@@ -93,7 +90,7 @@ pub fn around_cycle_collection(around: AroundCallback) {
 /// Runs `run` whenever the VM is interrupted.
 pub fn on_interrupt(run: fn()) {
     type Callback = Option<unsafe extern "C" fn(*mut zend_execute_data)>;
-    static CHAIN: OnceLock<(fn(), Callback)> = OnceLock::new();
+    static CHAIN: PerStartup<(fn(), Callback)> = PerStartup::new();
 
     unsafe extern "C" fn interrupted(frame: *mut zend_execute_data) {
         if let Some(&(run, next)) = CHAIN.get() {
@@ -119,7 +116,7 @@ pub fn around_sapi_io(around: fn(&mut dyn FnMut())) {
         flush: Option<unsafe extern "C" fn(*mut c_void)>,
         read: Option<unsafe extern "C" fn(*mut c_char, usize) -> usize>,
     }
-    static CHAIN: OnceLock<Chain> = OnceLock::new();
+    static CHAIN: PerStartup<Chain> = PerStartup::new();
 
     fn run<T: Default>(next: impl Fn(&Chain) -> Option<T>) -> T {
         let mut output = None;

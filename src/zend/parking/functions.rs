@@ -3,11 +3,11 @@
 //! Before you add one, check that it keeps nothing in a global that [`engine_state`](crate::zend::engine_state) does
 //! not save, and no pointer into a value that its frame does not hold by value.
 
-use std::{ffi::CStr, sync::OnceLock};
+use std::ffi::CStr;
 
 use rustc_hash::FxHashMap;
 
-use crate::zend::{class::Entry, stack::Frame, sys::*};
+use crate::zend::{class::Entry, stack::Frame, startup::PerStartup, sys::*};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Conduct {
@@ -164,7 +164,7 @@ const OURS: &CStr = c"fiber_scheduler";
 /// are all that is both set and the same in every one of them.
 type Key = (usize, zend_ulong);
 
-static TABLE: OnceLock<FxHashMap<Key, Conduct>> = OnceLock::new();
+static TABLE: PerStartup<FxHashMap<Key, Conduct>> = PerStartup::new();
 
 /// # Safety
 /// `function` must be alive, and have a name.

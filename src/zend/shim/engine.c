@@ -194,7 +194,10 @@ void fs_vm_stack_free(zend_vm_stack stack)
 	}
 }
 
-int fs_configured_error_reporting(void) { return INI_STR("error_reporting") ? (int) INI_INT("error_reporting") : E_ALL; }
+int fs_configured_error_reporting(void)
+{
+	return zend_ini_string_ex(ZEND_STRL("error_reporting"), 0, NULL) ? (int) zend_ini_long(ZEND_STRL("error_reporting"), 0) : E_ALL;
+}
 
 void *fs_module_globals(const zend_module_entry *module)
 {

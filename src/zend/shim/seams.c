@@ -218,6 +218,13 @@ void fs_seams_install(fs_seam_filter filter, const char *identity, size_t length
 	zend_add_system_entropy("fiber_scheduler", "zend_ast_process", identity, length);
 }
 
+void fs_seams_uninstall(void)
+{
+	if (zend_ast_process == process) {
+		zend_ast_process = next_process;
+	}
+}
+
 static bool is_user_function(const zend_execute_data *frame)
 {
 	return frame && frame->func && frame->func->type == ZEND_USER_FUNCTION && frame->func->common.function_name;

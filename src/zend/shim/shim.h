@@ -140,6 +140,7 @@ void fs_source_mark_cache(const char *version);
 typedef bool (*fs_seam_filter)(const char *key, size_t length);
 /* `identity` keeps opcache's files apart from those that were compiled with other seams. */
 void fs_seams_install(fs_seam_filter filter, const char *identity, size_t length);
+void fs_seams_uninstall(void);
 /* These two look at the function that called the running internal one. */
 bool fs_seam_is_outermost(void);
 void fs_seam_call(zval *out);

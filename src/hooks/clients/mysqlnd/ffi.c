@@ -67,20 +67,18 @@ bool fs_mysqlnd_install(void *plugin_methods, void *allocator_methods, bool (*is
 	struct st_mysqlnd_plugin_methods_xetters *methods = plugin_methods;
 	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_protocol_payload_decoder_factory) *protocol = methods->protocol.get();
 	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_protocol_packet_frame_codec) *codec = methods->pfc.get();
-	if (!is_call_cut) {
-		MYSQLND_PACKET_EOF sample;
-		is_call_cut = is_cut;
-		allocator = allocator_methods;
-		init_eof_packet = protocol->init_eof_packet;
-		init_eof_packet(&sample);
-		original_eof_methods = eof_methods = *sample.header.m;
-		eof_methods.read_from_net = read_eof_packet;
-		protocol->init_eof_packet = init_guarded_eof_packet;
-		read_compressed = codec->read_compressed_packet_from_stream_and_fill_read_buffer;
-		codec->read_compressed_packet_from_stream_and_fill_read_buffer = read_whole_compressed;
-		receive = codec->receive;
-		codec->receive = receive_unless_unfilled;
-	}
+	MYSQLND_PACKET_EOF sample;
+	is_call_cut = is_cut;
+	allocator = allocator_methods;
+	init_eof_packet = protocol->init_eof_packet;
+	init_eof_packet(&sample);
+	original_eof_methods = eof_methods = *sample.header.m;
+	eof_methods.read_from_net = read_eof_packet;
+	protocol->init_eof_packet = init_guarded_eof_packet;
+	read_compressed = codec->read_compressed_packet_from_stream_and_fill_read_buffer;
+	codec->read_compressed_packet_from_stream_and_fill_read_buffer = read_whole_compressed;
+	receive = codec->receive;
+	codec->receive = receive_unless_unfilled;
 	return true;
 }
 

@@ -4,6 +4,7 @@
 use std::{
     ffi::{c_char, c_void},
     ptr::NonNull,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
 use crate::{
@@ -14,7 +15,12 @@ use crate::{
         sql::{Link, Loss},
     },
     runtime::connections::Held,
-    zend::{Result, sys::*, unwind},
+    zend::{
+        Result,
+        startup::{self, PerStartup},
+        sys::*,
+        unwind,
+    },
 };
 
 /// Returns false if the extension was built without mysqlnd's headers.
@@ -22,11 +28,33 @@ pub fn install(_startup: &Libraries) -> bool {
     extern "C" fn is_cut() -> bool {
         unwind::contain_panic(active_call::is_cut)
     }
+    static HAS_WORKED: PerStartup<bool> = PerStartup::new();
     let tables = symbol(c"mysqlnd_plugin_methods_xetters").zip(symbol(c"mysqlnd_allocator"));
     // SAFETY: the symbols are the tables that the shim expects, and during start-up no connection exists.
-    tables.is_some_and(|(methods, allocator)| unsafe {
-        fs_mysqlnd_install(methods.as_ptr(), allocator.as_ptr(), Some(is_cut)) && super::kill::install(methods)
-    })
+    let install = |(methods, allocator): (NonNull<c_void>, NonNull<c_void>)| unsafe {
+        undone_at_shutdown(methods, || {
+            fs_mysqlnd_install(methods.as_ptr(), allocator.as_ptr(), Some(is_cut)) && super::kill::install(methods)
+        })
+    };
+    *HAS_WORKED.get_or_init(|| tables.is_some_and(install))
+}
+
+/// # Safety
+/// `methods` must be mysqlnd's list of tables. Looking it up has kept mysqlnd loaded for as long as we are.
+unsafe fn undone_at_shutdown(methods: NonNull<c_void>, change: impl FnOnce() -> bool) -> bool {
+    // SAFETY: the caller's promise. Each table is that many bytes of pointers.
+    let tables = (0..).map_while(|index| unsafe {
+        let mut size = 0;
+        let start = NonNull::new(fs_mysqlnd_table(methods.as_ptr(), index, &raw mut size))?;
+        Some(std::slice::from_raw_parts(start.cast::<AtomicUsize>().as_ptr(), size / size_of::<usize>()))
+    });
+    let before: Vec<_> = tables.flatten().map(|method| (method, method.load(Relaxed))).collect();
+    let has_worked = change();
+    for (method, original) in before.into_iter().filter(|&(method, original)| method.load(Relaxed) != original) {
+        let ours = method.load(Relaxed);
+        startup::undo_at_shutdown(move || _ = method.compare_exchange(ours, original, Relaxed, Relaxed));
+    }
+    has_worked
 }
 
 /// What a link's properties say of its last statement.

@@ -164,9 +164,6 @@ void fs_mysqlnd_install_kill(
 {
 	struct st_mysqlnd_plugin_methods_xetters *methods = plugin_methods;
 	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_conn_data) *connection = methods->connection_data.get();
-	if (is_call_cancelled) {
-		return;
-	}
 	is_call_cancelled = is_cancelled;
 	cut_call = cut;
 	areas = plugin_areas;

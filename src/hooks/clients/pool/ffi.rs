@@ -242,7 +242,7 @@ pub fn exchange(statement: &Value, twin: &Value) -> bool {
 }
 
 /// Calls the class's own method, whatever a subclass has made of it. Only for a gate whose function has not begun.
-pub fn call_built_in(class: &KnownClass, object: &Value, name: &str, arguments: &[Value]) -> Result<Value> {
+pub fn call_built_in(class: &'static KnownClass, object: &Value, name: &str, arguments: &[Value]) -> Result<Value> {
     let (class, object) = class.entry().zip(class.object(object)).expect("an object of the class");
     let (count, arguments) = (arguments.len() as u32, arguments.as_ptr().cast_mut().cast());
     // SAFETY: the method belongs to the object's base class. The engine copies the arguments, and writes the result.

@@ -2,10 +2,10 @@
 //!
 //! PHP's own global is out of reach. So the handle is noted as it is opened, and passed where PHP's would be another.
 
-use std::{cell::Cell, ptr, sync::OnceLock};
+use std::{cell::Cell, ptr};
 
 use super::Leftover;
-use crate::zend::{Call, Value, call_function, class::Handler, sys::*, unwind};
+use crate::zend::{Call, Value, call_function, class::Handler, startup::PerStartup, sys::*, unwind};
 
 /// A counted reference, or null.
 #[repr(transparent)]
@@ -61,7 +61,7 @@ impl Drop for Directory {
 }
 
 const FUNCTIONS: [&str; 5] = ["opendir", "dir", "readdir", "rewinddir", "closedir"];
-static ORIGINALS: [OnceLock<Handler>; 5] = [const { OnceLock::new() }; 5];
+static ORIGINALS: [PerStartup<Handler>; 5] = [const { PerStartup::new() }; 5];
 
 /// # Safety
 /// Only PHP may call this.
