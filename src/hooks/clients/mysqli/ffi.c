@@ -2,46 +2,38 @@
 
 #include "shim.h"
 
-#if __has_include("ext/mysqli/php_mysqli_structs.h") && __has_include("ext/mysqlnd/mysqlnd.h")
-#include "ext/mysqli/php_mysqli_structs.h"
-
-static void *mysqli_payload(zend_object *object)
-{
-	MYSQLI_RESOURCE *resource = ((mysqli_object *) OWNER(object))->ptr;
-	return resource ? resource->ptr : NULL;
-}
-
-bool fs_knows_mysqli(void) { return true; }
+#if __has_include("ext/mysqlnd/mysqlnd.h")
+#include "mysqli_layout.h"
 
 void *fs_mysqli_connection(zend_object *link)
 {
-	MY_MYSQL *mysql = mysqli_payload(link);
+	fs_mysqli_link *mysql = fs_mysqli_payload(link);
 	return mysql && mysql->mysql ? mysql->mysql->data : NULL;
 }
 
 void *fs_mysqli_statement_connection(zend_object *statement)
 {
-	MY_STMT *inner = mysqli_payload(statement);
+	fs_mysqli_statement *inner = fs_mysqli_payload(statement);
 	return inner && inner->stmt && inner->stmt->data ? inner->stmt->data->conn : NULL;
 }
 
 void *fs_mysqli_result_connection(zend_object *result)
 {
-	MYSQLND_RES *inner = mysqli_payload(result);
+	MYSQLND_RES *inner = fs_mysqli_payload(result);
 	return inner && inner->unbuf ? inner->conn : NULL;
 }
 
 /* A buffered result's connection, if that shows an error. */
 void *fs_mysqli_failed_connection(zend_object *result)
 {
-	MYSQLND_RES *inner = mysqli_payload(result);
+	MYSQLND_RES *inner = fs_mysqli_payload(result);
 	return inner && !inner->unbuf && inner->conn && inner->conn->error_info->error_no ? inner->conn : NULL;
 }
 
 /* Gives null after the last. */
 zval *fs_mysqli_parameter(zend_object *statement, unsigned index)
 {
-	MY_STMT *inner = mysqli_payload(statement);
+	fs_mysqli_statement *inner = fs_mysqli_payload(statement);
 	MYSQLND_STMT_DATA *data = inner && inner->stmt ? inner->stmt->data : NULL;
 	return data && data->param_bind && index < data->param_count ? &data->param_bind[index].zv : NULL;
 }
@@ -53,7 +45,7 @@ void *fs_mysqli_spare_connection(size_t index)
 	zend_resource *entry;
 	ZEND_HASH_MAP_FOREACH_STR_KEY_PTR(&EG(persistent_list), id, entry) {
 		if (id && entry->type >= 0 && entry->ptr && strncmp(ZSTR_VAL(id), "mysqli_", strlen("mysqli_")) == 0) {
-			zend_ptr_stack *spares = &((mysqli_plist_entry *) entry->ptr)->free_links;
+			zend_ptr_stack *spares = entry->ptr;
 			if (index < (size_t) spares->top) {
 				return ((MYSQLND *) spares->elements[index])->data;
 			}
@@ -63,7 +55,6 @@ void *fs_mysqli_spare_connection(size_t index)
 	return NULL;
 }
 #else
-bool fs_knows_mysqli(void) { return false; }
 void *fs_mysqli_connection(zend_object *link) { return NULL; }
 void *fs_mysqli_statement_connection(zend_object *statement) { return NULL; }
 void *fs_mysqli_result_connection(zend_object *result) { return NULL; }

@@ -12,12 +12,6 @@ pub static LINK: KnownClass = KnownClass::new("mysqli");
 pub static STATEMENT: KnownClass = KnownClass::new("mysqli_stmt");
 pub static RESULT: KnownClass = KnownClass::new("mysqli_result");
 
-/// Whether the extension was built with the headers that describe mysqli's objects.
-pub fn has_headers() -> bool {
-    // SAFETY: returns a constant.
-    unsafe { fs_knows_mysqli() }
-}
-
 pub fn pointer(value: &Value) -> Option<NonNull<c_void>> {
     // SAFETY: each object has the class that the shim expects.
     NonNull::new(unsafe {

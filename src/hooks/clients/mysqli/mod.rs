@@ -93,7 +93,7 @@ impl Client for Mysqli {
 
     fn patch(libraries: &mut Libraries) -> bool {
         let has_mysqlnd = mysqlnd::patch(libraries);
-        let is_patched = libraries.extension("mysqli").map(|_| has_mysqlnd && ffi::has_headers());
+        let is_patched = libraries.extension("mysqli").map(|_| has_mysqlnd);
         libraries.report("mysqli", is_patched)
     }
 

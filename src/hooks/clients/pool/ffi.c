@@ -184,22 +184,21 @@ bool fs_pool_mysqlnd_select(void *connection, const char *name, size_t length) {
 bool fs_pool_mysqlnd_set_charset(void *connection, const char *name) { return false; }
 #endif
 
-#if __has_include("ext/mysqli/php_mysqli_structs.h") && __has_include("ext/mysqlnd/mysqlnd.h")
-#include "ext/mysqli/php_mysqli_structs.h"
+#if __has_include("ext/mysqlnd/mysqlnd.h")
+#include "mysqli_layout.h"
 
-static MYSQLI_RESOURCE *resource_of(zend_object *object) { return ((mysqli_object *) OWNER(object))->ptr; }
-static MY_STMT *statement_of(zend_object *statement) { return resource_of(statement) ? resource_of(statement)->ptr : NULL; }
+static fs_mysqli_statement *statement_of(zend_object *statement) { return fs_mysqli_payload(statement); }
 
 bool fs_pool_mysqli_is_persistent(zend_object *link)
 {
-	MY_MYSQL *mysql = resource_of(link) ? resource_of(link)->ptr : NULL;
+	fs_mysqli_link *mysql = fs_mysqli_payload(link);
 	return mysql && mysql->persistent;
 }
 
 /* mysqli has a place for a statement's text, and frees it, but fills it only to report on indexes. */
 void fs_pool_mysqli_keep_text(zend_object *statement, const char *text, size_t length)
 {
-	MY_STMT *inner = statement_of(statement);
+	fs_mysqli_statement *inner = statement_of(statement);
 	if (inner) {
 		char *earlier = inner->query;
 		inner->query = memchr(text, 0, length) ? NULL : estrndup(text, length);
@@ -213,7 +212,7 @@ const char *fs_pool_mysqli_text(zend_object *statement) { return statement_of(st
 
 static MYSQLND_STMT_DATA *data_of(zend_object *statement)
 {
-	MY_STMT *inner = statement_of(statement);
+	fs_mysqli_statement *inner = statement_of(statement);
 	return inner && inner->stmt ? inner->stmt->data : NULL;
 }
 
