@@ -9,7 +9,7 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Tools that outlive a checkout.
-CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/fiber_scheduler
+CACHE=${XDG_CACHE_HOME:-~/.cache}/fiber_scheduler
 SCRATCH=$(mktemp -d -t fiber_scheduler.XXXXXX)
 export ROOT CACHE
 exit_commands=()

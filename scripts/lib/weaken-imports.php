@@ -8,6 +8,7 @@
 declare(strict_types=1);
 
 const DYNAMIC_SYMBOLS = 11;
+
 const WEAK = 0x20;
 
 $path = $argv[1];

@@ -22,12 +22,13 @@ $script = temporaryFile('<?php $page = ' . var_export(__DIR__ . '/support/page.p
     require $page;
 
     // Each thread has a task waiting before any passes the barrier. The one that can make a folder sends the signal.
-    $waiter = $scheduler->spawn(fn () => $scheduler->waitSignal(12));
+    // It is none of those that PHP itself takes whenever a thread starts a request.
+    $waiter = $scheduler->spawn(fn () => $scheduler->waitSignal(40));
     $scheduler->yield();
     $round = count(glob(getenv('ROUNDS') . '/*'));
     inTask(fn () => file_get_contents(getenv('SERVER_URL') . "/barrier/waiting{$round}/4/x"));
     if (@mkdir(getenv('ROUNDS') . "/{$round}")) {
-        posix_kill(getmypid(), 12);
+        posix_kill(getmypid(), 40);
     }
     echo rtrim(ob_get_clean()) . ', signal ' . outcome(fn () => $waiter->await(10.0)) . "\n";
     PHP);
@@ -39,4 +40,4 @@ show('lines', array_count_values(explode("\n", trim(ob_get_clean()))));
 array_map(rmdir(...), [...glob("{$rounds}/*"), $rounds]);
 ?>
 --EXPECT--
-lines: {ok, signal 12: 12, exit status: 0: 1}
+lines: {ok, signal 40: 12, exit status: 0: 1}

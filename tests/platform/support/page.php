@@ -8,10 +8,9 @@ require_once __DIR__ . '/platform.php';
 
 $scheduler = new Scheduler();
 $name = bin2hex(random_bytes(6));
-$meet = static fn(string $barrier, Closure $get): bool => $scheduler->all(
-    array_fill(0, 2, static fn() => $get(getenv('SERVER_URL') . "/barrier/{$barrier}{$name}/2/{$name}")),
-    timeout: PATIENCE,
-) === [$name, $name];
+$meet = static fn(string $barrier, Closure $get): bool => $scheduler->all(array_fill(0, 2, static fn() => $get(
+    getenv('SERVER_URL') . "/barrier/{$barrier}{$name}/2/{$name}",
+)), timeout: PATIENCE) === [$name, $name];
 $sleepsInSql = static fn(object $link): bool => parks(static fn() => $link->query('SELECT SLEEP(0.02)')->fetchAll());
 
 $checks = [
@@ -19,18 +18,20 @@ $checks = [
     'callback' => static fn() => parks(static fn() => array_map(static fn(int $span) => usleep($span), [10_000])),
     'streams' => static fn() => $meet('streams', file_get_contents(...)),
     'lookup' => static fn() => inTask(static fn() => gethostbyname('localhost')) === '127.0.0.1',
-    'curl' => static fn() => !extension_loaded('curl') || $meet('curl', static fn(string $url) => curl_exec(curlHandle($url))),
+    'curl' => static fn() => (
+        !extension_loaded('curl') || $meet('curl', static fn(string $url) => curl_exec(curlHandle($url)))
+    ),
     'pdo_mysql' => static fn() => !extension_loaded('pdo_mysql') || $sleepsInSql(connectPdo('mysql')),
-    'mysqli' => static fn() => !extension_loaded('mysqli') || parks(static fn() => connectMysqli()->query('DO SLEEP(0.02)')),
+    'mysqli' => static fn() => (
+        !extension_loaded('mysqli') || parks(static fn() => connectMysqli()->query('DO SLEEP(0.02)'))
+    ),
     'directories' => static fn() => is_string(inTask(static fn() => readdir(opendir(__DIR__)))),
-    'clocks' => static function () use ($scheduler): bool {
-        return Scheduler::simulate(static function () use ($scheduler): int {
-            $before = time();
-            $scheduler->sleep(100);
+    'clocks' => static fn() => Scheduler::simulate(static function () use ($scheduler): bool {
+        $before = time();
+        $scheduler->sleep(100);
 
-            return time() - $before;
-        }, wallClock: true) === 100;
-    },
+        return (time() - $before) === 100;
+    }, wallClock: true),
     'rules' => static fn() => class_exists('Scheduler\Rules\Engine\Engine'),
 ];
 $failed = array_keys(array_filter($checks, static fn(Closure $check): bool => !$check()));

@@ -24,10 +24,10 @@ function compiledLibrary(string $name, string $flags = ''): string
 /** The descriptor of the one socket that the call opens. Gives it after what the call returns. */
 function withDescriptor(Closure $open): array
 {
-    $sockets = static fn(): array => array_filter(glob('/proc/self/fd/*'), static fn(string $path): bool => str_starts_with(
-        (string) @readlink($path),
-        'socket:',
-    ));
+    $sockets = static fn(): array => array_filter(
+        glob('/proc/self/fd/*'),
+        static fn(string $path): bool => str_starts_with((string) @readlink($path), 'socket:'),
+    );
     $before = $sockets();
     $opened = $open();
 
@@ -58,7 +58,11 @@ function lazilyBoundPhp(): string
         if ($word('V', $header) === $sealed) {
             $write($header, pack('V', 0));
         }
-        for ($entry = $word('P', $header + 8); $word('V', $header) === $dynamic && $word('P', $entry) !== 0; $entry += 16) {
+        for (
+            $entry = $word('P', $header + 8);
+            $word('V', $header) === $dynamic && $word('P', $entry) !== 0;
+            $entry += 16
+        ) {
             $write($entry, match ($word('P', $entry)) {
                 $flags, $bindNow => pack('PP', $flags, 0),
                 $moreFlags => pack('PP', $moreFlags, $word('P', $entry + 8) & ~1),

@@ -41,7 +41,10 @@ function showEmbedded(int $startups, int $threads, string $script, string $setti
     $flags = '-w -D_GNU_SOURCE $("$PHP_CONFIG" --includes) ' . escapeshellarg(__DIR__ . '/host.c');
     passthru("cc {$flags} {$library} -pthread -Wl,-rpath," . dirname($library) . " -o {$host} 2>&1");
     $status = null;
-    passthru('PHPRC=' . iniFile($settings) . " {$host} {$startups} {$threads} " . escapeshellarg($script) . ' 2>&1', $status);
+    passthru(
+        'PHPRC=' . iniFile($settings) . " {$host} {$startups} {$threads} " . escapeshellarg($script) . ' 2>&1',
+        $status,
+    );
     show('exit status', $status);
 }
 
@@ -79,7 +82,16 @@ final class Apache
             SetHandler application/x-httpd-php
             CONF);
         // At its end it signals its whole process group.
-        $command = ['setsid', 'setpriv', '--pdeathsig', 'TERM', '/usr/sbin/apache2', '-DFOREGROUND', '-f', $configuration];
+        $command = [
+            'setsid',
+            'setpriv',
+            '--pdeathsig',
+            'TERM',
+            '/usr/sbin/apache2',
+            '-DFOREGROUND',
+            '-f',
+            $configuration,
+        ];
         [$pipes, $log] = [[], ['file', $this->log, 'a']];
         $this->process = proc_open($command, [['file', '/dev/null', 'r'], $log, $log], $pipes);
         $this->awaitStartups(1);
