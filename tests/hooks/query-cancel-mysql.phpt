@@ -58,6 +58,9 @@ $watch = fn ($link) => new SqlClient('mysql', $link);
 showCancel('Unix socket, no password', $watch(new mysqli('localhost', $user, '', '', 0, $admin->column('SELECT @@socket')[0])), $query);
 ($changed = $mysqli())->link->change_user($user, 'another password', '');
 showCancel('change_user', $changed, $query);
+$changed->link->change_user($user, 'another password', '');
+$latch = $changed->latch();
+show('as its first query', [cancelHeld($latch, fn () => $changed->run($latch->query('1'))), ...$changed->column('SELECT 1')]);
 
 section('the session');
 foreach (['PDO' => $pdo($native), 'mysqli' => $mysqli()] as $name => $db) {
@@ -119,6 +122,7 @@ exceptions: stopped, kept
 -- other logins
 Unix socket, no password: stopped, kept
 change_user: stopped, kept
+as its first query: ["stopped", "1"]
 -- the session
 PDO: ["stopped", "stopped", "three kept", "kept"]
 mysqli: ["stopped", "stopped", "three kept", "kept"]

@@ -31,6 +31,8 @@ typedef struct {
 	char *host, *path, *user, *password;
 	size_t password_length;
 	unsigned int port;
+	/* SERVER_STATUS_AUTOCOMMIT, if a new session is known to have it. */
+	unsigned int first_status;
 } login;
 
 static login **login_of(const MYSQLND_CONN_DATA *connection)
@@ -60,7 +62,7 @@ static char *append(char **end, MYSQLND_CSTRING text)
 static MYSQLND_CSTRING text_of(const char *text) { return (MYSQLND_CSTRING) {text, text ? strlen(text) : 0}; }
 
 static void keep_login(MYSQLND_CONN_DATA *connection, const char *host, unsigned int port, const char *path,
-	const char *user, MYSQLND_CSTRING password)
+	const char *user, MYSQLND_CSTRING password, unsigned int first_status)
 {
 	password.l = password.s ? password.l : 0;
 	size_t size = sizeof(login) + text_of(host).l + text_of(path).l + text_of(user).l + password.l + 4;
@@ -72,6 +74,7 @@ static void keep_login(MYSQLND_CONN_DATA *connection, const char *host, unsigned
 	kept->password = append(&end, password);
 	kept->password_length = password.l;
 	kept->port = port;
+	kept->first_status = first_status;
 	replace_login(connection, kept);
 }
 
@@ -80,7 +83,8 @@ static enum_func_status connect_and_keep(MYSQLND_CONN_DATA *connection, MYSQLND_
 {
 	enum_func_status status = original.connect(connection, host, user, password, database, port, path, flags);
 	if (status == PASS) {
-		keep_login(connection, host.s, port, path.s, user.s, password);
+		unsigned int first = connection->options->num_commands ? 0 : connection->upsert_status->server_status;
+		keep_login(connection, host.s, port, path.s, user.s, password, first & SERVER_STATUS_AUTOCOMMIT);
 	}
 	return status;
 }
@@ -91,7 +95,10 @@ static enum_func_status change_user_and_keep(MYSQLND_CONN_DATA *const connection
 	enum_func_status status = original.change_user(connection, user, password, database, is_silent, length);
 	const login *old = *login_of(connection);
 	if (status == PASS && old) {
-		keep_login(connection, old->host, old->port, old->path, user, (MYSQLND_CSTRING) {password, length});
+		/* mysqlnd forgets the status here, as at each reuse of a persistent link, which looks like autocommit being off. */
+		connection->upsert_status->server_status |= old->first_status;
+		keep_login(
+			connection, old->host, old->port, old->path, user, (MYSQLND_CSTRING) {password, length}, old->first_status);
 	}
 	return status;
 }
