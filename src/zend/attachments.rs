@@ -9,11 +9,11 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use super::{Gc, Value, sys::*, unwind};
+use super::{Gc, Value, foreign::ObjectNumber, sys::*, unwind};
 
 pub struct Hooks {
-    /// Gets the attached value when its owner is about to be freed.
-    pub orphaned: fn(&Value),
+    /// Gets the attached value, and its owner that is about to be freed.
+    pub orphaned: fn(&Value, ObjectNumber),
     /// Gets the attached value and a property's name. It must run no PHP code.
     pub answerer: fn(&Value, &[u8]) -> Option<Value>,
 }
@@ -70,7 +70,9 @@ unsafe extern "C" fn free(object: *mut zend_object) {
     unwind::contain_panic(|| {
         let entry = ATTACHED.with_borrow_mut(|all| all.remove(&object.addr()));
         let value = entry.map(|(value, hooks)| (ManuallyDrop::into_inner(value), hooks));
-        value.as_ref().inspect(|(value, hooks)| (hooks.orphaned)(value));
+        // SAFETY: the object is whole, and the adopted reference is never released.
+        let owner = ObjectNumber::of(&ManuallyDrop::new(unsafe { Value::adopt_object(object) }));
+        value.as_ref().zip(owner).inspect(|((value, hooks), owner)| (hooks.orphaned)(value, *owner));
         // SAFETY: the handler that ours replaced, with its own argument.
         unsafe { replaced(object).free_obj.inspect(|free| free(object)) };
     });

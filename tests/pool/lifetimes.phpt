@@ -79,6 +79,19 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     pcntl_waitpid($child, $status);
     show("the child leaves its parent's siblings alone", [pcntl_wexitstatus($status), array_diff($db->onEach(3), $ids)]);
 });
+
+section('persistent twins');
+forEachClient(function (Database $db, Scheduler $scheduler) {
+    [$first, $db->connection] = array_map(fn () => $db->connect([PDO::ATTR_PERSISTENT => 'twins']), [1, 2]);
+    Scheduler\Pool::behind($first, $db->connect(...), 2);
+    $db->onSibling(function () use ($db, &$first) {
+        $db->begin();
+        $first = null;
+        $db->insert('undone');
+        $db->connection->rollBack();
+    });
+    show('keep the pool, and a transaction in it', [$db->takeNames(), distinct($db->onEach(2))]);
+}, ['mysql', 'pgsql']);
 ?>
 --EXPECT--
 dropping the connection closes all: [null, true]
@@ -93,3 +106,5 @@ and the original goes on alone: true
 inside $create: 1
 -- fork
 the child leaves its parent's siblings alone: [0, []]
+-- persistent twins
+keep the pool, and a transaction in it: [[], 2]

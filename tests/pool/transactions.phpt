@@ -76,6 +76,12 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     Scheduler\Pool::behind($db->connection, fn () => print "opened\n", 3);
     show('one connection', distinct($db->together(array_fill(0, 3, $db->meet(...)), count: 1, meanwhile: fn () => usleep(100_000))));
     $db->connection->rollback();
+    $db->connection = $db->connect();
+    $scheduler->all([
+        fn () => [$db->begin(), usleep(1000), $db->setVariable('a'), $db->insert('undone'), $db->connection->rollback()],
+        fn () => Scheduler\Pool::behind($db->connection, $db->connect(...), 3),
+    ]);
+    show('or as it is made', $db->takeNames());
 
     section('a task that ends inside one');
     $db->pooled(max: 2);
@@ -97,5 +103,6 @@ kept: []
 and overlap afterwards: 3
 -- begun before the pool
 one connection: 1
+or as it is made: []
 -- a task that ends inside one
 is rolled back: [1, ["next", "next"], 1]

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Connections, Transaction};
 use crate::{
     runtime::{State, stops::Moment, task::Task},
-    sched::{Bond, Claim, ConnectionId, Key, Lineage, ListId, TaskId, Tie},
+    sched::{Bond, Claim, ConnectionId, Key, Lineage, TaskId, Tie},
     zend::Result,
 };
 
@@ -21,7 +21,6 @@ impl Lineage for Task {
     }
 }
 
-#[allow(dead_code, reason = "some of these are for pools")]
 impl Connections<'_> {
     /// The running task, or the code outside tasks if it stands in for that.
     #[inline]
@@ -93,6 +92,13 @@ impl Connections<'_> {
         self.claim_by(key, |bond| bond == Bond::Transaction)
     }
 
+    #[inline]
+    pub fn outermost_tie(self, key: Key) -> Option<(TaskId, Bond)> {
+        let turns = &self.0.state().connections.turns;
+        let id = turns.has_ties().then(|| turns.find(key))??;
+        turns.ties(id).first().map(|tie| (tie.owner, tie.bond))
+    }
+
     /// Whether any tie admits the running task, even if a sibling's keeps it out for now.
     pub fn is_family(self, key: Key) -> bool {
         let State { connections, core, .. } = &*self.0.state();
@@ -110,12 +116,6 @@ impl Connections<'_> {
     /// Whether the running task began the transaction that it is in, or one of the savepoints in it.
     pub fn owns_tie(self, id: ConnectionId, bond: Bond) -> bool {
         self.0.state().connections.turns.ties(id).iter().any(|tie| (tie.owner, tie.bond) == (self.0.current_id(), bond))
-    }
-
-    /// A list that is woken whenever a tie ends, on any connection.
-    pub fn untied(self) -> ListId {
-        let State { connections, core, .. } = &mut *self.0.state();
-        connections.turns.untied(core)
     }
 
     /// For a task that has ended: gets it the turns that it needs to roll back, and ends its other ties.

@@ -117,7 +117,6 @@ pub struct Turns<X, D> {
     contended: FxHashSet<ConnectionId>,
     /// Each task's ties.
     tied: FxHashMap<TaskId, ConnectionIds>,
-    untied: Option<ListId>,
 }
 
 impl<X, D> Default for Turns<X, D> {
@@ -127,7 +126,6 @@ impl<X, D> Default for Turns<X, D> {
             records: SlotMap::with_key(),
             contended: FxHashSet::default(),
             tied: FxHashMap::default(),
-            untied: None,
         }
     }
 }

@@ -125,7 +125,6 @@ impl<X, D> Turns<X, D> {
             if record.holder.is_none() {
                 self.pass_on(core, id);
             }
-            self.untied.inspect(|&list| core.wake_all(list, Wake::Retry));
         }
         ended.iter().for_each(|tie| self.disown(tie.owner, id));
         ended.into_iter().map(|tie| tie.state).collect()
@@ -137,11 +136,6 @@ impl<X, D> Turns<X, D> {
         if ids.is_empty() {
             self.tied.remove(&owner);
         }
-    }
-
-    /// A list that is woken whenever a tie ends.
-    pub fn untied<P, V>(&mut self, core: &mut Core<P, V>) -> ListId {
-        *self.untied.get_or_insert_with(|| core.create_list())
     }
 
     #[inline(always)]

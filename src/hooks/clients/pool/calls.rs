@@ -78,7 +78,10 @@ impl Routed {
                 next.call()
             }
             () if is_of_statement => statements::call(&pool, runtime, self.role, &subject, call, next),
-            () if pool.is_original(key) => pool.call(runtime, self.role, &subject, call, next),
+            () if pool.is_original(key) => {
+                pool.add_owner(&subject);
+                pool.call(runtime, self.role, &subject, call, next)
+            }
             () => next.call(),
         }
     }

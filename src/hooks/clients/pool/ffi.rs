@@ -72,7 +72,7 @@ pub fn state(api: Api, value: &Value) -> State {
     })
 }
 
-/// mysqlnd forgets the server's status when it reuses a persistent connection, which looks like autocommit being off.
+/// A persistent connection with an init command has none when it is reused, which looks like autocommit being off.
 pub fn lacks_status(api: Api, value: &Value) -> bool {
     // SAFETY: the connection was just found.
     mysqlnd(api, value).is_some_and(|connection| unsafe { fs_pool_mysqlnd_lacks_status(connection) })

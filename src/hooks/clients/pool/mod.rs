@@ -95,6 +95,8 @@ struct State {
     connections: Vec<(Connection, Position)>,
     /// Former members that statements still refer to.
     retired: Vec<Connection>,
+    /// Other persistent objects with the original's connection, whose calls the pool has routed.
+    twins: Vec<ObjectNumber>,
     heirs: Vec<view::Heirs>,
     log: Log<Setting>,
     private: Vec<Private>,
@@ -141,6 +143,18 @@ impl Handle {
     #[inline]
     fn of(key: Key) -> Option<Self> {
         POOLS.with_borrow(|pools| pools.get(&key).copied())?.peek(Self::new)?
+    }
+
+    /// For an object with the original's connection.
+    #[inline]
+    fn add_owner(&self, object: &Value) {
+        let is_new = |number: &ObjectNumber| {
+            self.original.get().is_some_and(|(own, _)| own != *number) && !self.state.borrow().twins.contains(number)
+        };
+        if let Some(number) = ObjectNumber::of(object).filter(is_new) {
+            self.state.borrow_mut().twins.push(number);
+            attachments::attach(object, self.0.clone().into(), &HOOKS);
+        }
     }
 
     fn all() -> Vec<Self> {
@@ -195,6 +209,14 @@ impl Siblings {
         let state = self.state.borrow();
         let keys = state.connections.iter().map(|(it, _)| it).chain(&state.retired).map(|it| it.key);
         keys.chain(self.original.take().map(|(_, key)| key)).for_each(|key| self.unregister(key));
+    }
+
+    /// A twin takes the original's place, since it may have a transaction or a session on a sibling.
+    fn lose_owner(&self, owner: ObjectNumber) {
+        self.state.borrow_mut().twins.retain(|&twin| twin != owner);
+        let Some((_, key)) = self.original.get().filter(|&(original, _)| original == owner) else { return };
+        let twin = self.state.borrow_mut().twins.pop();
+        twin.map_or_else(|| self.dissolve(), |twin| self.original.set(Some((twin, key))));
     }
 
     /// For when the original is gone. Each sibling lasts as long as the original would have, for its statements.
@@ -280,7 +302,7 @@ impl Backing for Inert {
 }
 
 static HOOKS: attachments::Hooks = attachments::Hooks {
-    orphaned: |pool| Handle::new(pool).into_iter().for_each(|pool| pool.dissolve()),
+    orphaned: |pool, owner| Handle::new(pool).into_iter().for_each(|pool| pool.lose_owner(owner)),
     answerer: |pool, name| roles::is_outcome_property(name).then(|| Handle::new(pool)?.last_called())?,
 };
 
@@ -324,6 +346,7 @@ pub fn behind(connection: &Value, create: Callable, max: usize) -> Result<Obj<Po
             create,
             connections: Vec::new(),
             retired: Vec::new(),
+            twins: Vec::new(),
             heirs: Vec::new(),
             log: Log::default(),
             private: Vec::new(),

@@ -15,19 +15,18 @@ use crate::{
         task,
     },
     sched::{
-        Claim, Key, Nanos, Step, TaskId,
-        roster::{Choice, MemberId, MemberIds, Need, Outcome, Roster},
+        Bond, Key, Nanos, Step, TaskId,
+        roster::{Choice, MemberId, MemberIds, Need, Roster},
     },
     zend::{Result, Value},
 };
 
 /// A connection that is not open yet is left alone until it is.
 pub fn first_roster(runtime: &Runtime, key: Key, state: ffi::State, connect_time: Nanos, max: usize) -> Roster {
-    let is_tied = runtime.connections().claim(key) != Claim::Nobody;
-    let is_outsides = task::own_id(runtime).is_none() || !is_tied;
-    let mut roster = Roster::new(max, connect_time, state.is_in_transaction == Some(true) && is_outsides);
-    if is_tied {
-        roster.note(MemberId::ORIGINAL, Some(runtime.current_id()), Outcome { is_claimed: true, ..Outcome::default() });
+    let tie = runtime.connections().outermost_tie(key);
+    let mut roster = Roster::new(max, connect_time, state.is_in_transaction == Some(true) && tie.is_none());
+    if let Some((owner, _)) = tie {
+        roster.bequeath(MemberId::ORIGINAL, owner);
     }
     if !state.is_open {
         roster.pin();
@@ -71,6 +70,7 @@ impl Siblings {
             if self.original.get().is_none() {
                 return Ok(None);
             }
+            self.notice_unrouted_tie(runtime);
             let choice = {
                 let State { roster, connections, heirs, .. } = &mut *self.state.borrow_mut();
                 roster.choose(
@@ -102,6 +102,19 @@ impl Siblings {
             self.state.borrow_mut().roster.lose(id);
             self.refuse("it did not take a setting that the others have");
             search.has_waited = true;
+        }
+    }
+
+    /// A call that was under way, or waiting for its turn, when the pool began may have tied the original since.
+    #[inline]
+    fn notice_unrouted_tie(&self, runtime: &Runtime) {
+        let tie = self.original.get().and_then(|(_, key)| runtime.connections().outermost_tie(key));
+        let Some((owner, bond)) = tie else { return };
+        let roster = &mut self.state.borrow_mut().roster;
+        match roster.member(MemberId::ORIGINAL).map(|member| member.keeper) {
+            Some(None) if bond == Bond::Session => _ = roster.begin_change(MemberId::ORIGINAL, owner),
+            Some(None) => roster.bequeath(MemberId::ORIGINAL, owner),
+            _ => {}
         }
     }
 
@@ -195,6 +208,7 @@ impl Siblings {
 
     /// The connection that has the running task's transaction or session change.
     pub(super) fn claimed(&self, runtime: &Runtime) -> Option<MemberId> {
+        self.notice_unrouted_tie(runtime);
         let state = self.state.borrow();
         self.original.get()?;
         let State { roster, connections, heirs, .. } = &*state;
