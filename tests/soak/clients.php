@@ -22,6 +22,8 @@ enum Treatment
     case Lock;
     /** Fails unless the session is in no transaction, watches nothing and owes no reply. */
     case Inspect;
+    /** Cuts a long SQL query at a deadline. Fails unless the server has stopped it and the connection still answers. */
+    case Cancel;
 }
 
 /** Each client connects, and returns a call that has the server repeat a token. False is a failed call. */
@@ -35,9 +37,15 @@ const CLIENTS = [
     'mysqliClient',
     'pdoPgsqlClient',
     'pgsqlClient',
+    'pooledPdoMysqlClient',
+    'pooledMysqliClient',
+    'pooledPdoPgsqlClient',
 ];
 
 const STALL_SECONDS = 0.06;
+
+/** Fewer than a client's callers, so that they both overlap and share. */
+const POOL_SIZE = 2;
 
 function pause(): void
 {
@@ -174,8 +182,20 @@ function sqlClient(string $driver, Closure $query, array $calls): Closure
 
         return $reply;
     };
+    $running = $driver === 'mysql'
+        ? 'information_schema.processlist WHERE info'
+        : "pg_stat_activity WHERE state = 'active' AND query";
+    $cancel = static function (string $token) use ($query, $sleep, $running): mixed {
+        $slow = "SELECT {$sleep}(2), " . lockNumber($token);
+        try {
+            return Scheduler::current()->timeout(0.003, static fn() => $query($slow));
+        } catch (Scheduler\TimeoutException) {
+            return $query("SELECT '{$token}' WHERE NOT EXISTS (SELECT 1 FROM {$running} = '{$slow}')");
+        }
+    };
 
     return static fn(string $token, Treatment $treatment) => match ($treatment) {
+        Treatment::Cancel => $cancel($token),
         Treatment::Answer => $query("SELECT '{$token}'"),
         Treatment::Transaction => $transaction($token),
         Treatment::Stall => $query("SELECT '{$token}', {$sleep}(" . STALL_SECONDS . ')'),
@@ -190,9 +210,18 @@ function sqlClient(string $driver, Closure $query, array $calls): Closure
     };
 }
 
-function pdoClient(string $driver, bool $persistent): Closure
+/** @param int $max Above 1, the connection has a pool behind it. */
+function connectSql(Closure $connect, int $max): PDO|mysqli
 {
-    $pdo = @connectPdo($driver, [PDO::ATTR_PERSISTENT => $persistent]);
+    $connection = $connect();
+    $max > 1 && Scheduler\Pool::behind($connection, $connect, $max);
+
+    return $connection;
+}
+
+function pdoClient(string $driver, bool $persistent, int $max = 1): Closure
+{
+    $pdo = connectSql(static fn() => @connectPdo($driver, [PDO::ATTR_PERSISTENT => $persistent]), $max);
 
     $query = static fn(string $sql) => @$pdo->query($sql)->fetchColumn();
 
@@ -214,21 +243,39 @@ function pdoPgsqlClient(bool $persistent): Closure
     return pdoClient('pgsql', $persistent);
 }
 
-function mysqliClient(bool $persistent): Closure
+function pooledPdoMysqlClient(bool $persistent): Closure
 {
-    $mysqli = @connectMysqli($persistent ? 'p:127.0.0.1' : '127.0.0.1');
+    return pdoClient('mysql', $persistent, POOL_SIZE);
+}
+
+function pooledPdoPgsqlClient(bool $persistent): Closure
+{
+    return pdoClient('pgsql', $persistent, POOL_SIZE);
+}
+
+function pooledMysqliClient(bool $persistent): Closure
+{
+    return mysqliClient($persistent, POOL_SIZE);
+}
+
+function mysqliClient(bool $persistent, int $max = 1): Closure
+{
+    $mysqli = connectSql(static fn() => @connectMysqli($persistent ? 'p:127.0.0.1' : '127.0.0.1'), $max);
 
     $query = static fn(string $sql) => @$mysqli->query($sql)->fetch_column();
+    $unbuffered = static fn(string $sql) => [@$mysqli->query($sql, MYSQLI_USE_RESULT), pause()][0]->fetch_column();
+    $asynchronous = static fn(string $sql) => [
+        @$mysqli->query($sql, MYSQLI_ASYNC),
+        pause(),
+        @$mysqli->reap_async_query(),
+    ][2]->fetch_column();
 
     return sqlClient('mysql', $query, [
         'begin' => $mysqli->begin_transaction(...),
         'commit' => $mysqli->commit(...),
         'isIdle' => static fn(): bool => !$query('SELECT @@in_transaction'),
-        'pausing' => static fn(string $sql) => [
-            @$mysqli->query($sql, MYSQLI_ASYNC),
-            pause(),
-            @$mysqli->reap_async_query(),
-        ][2]->fetch_column(),
+        // A task that has changed its session is on a sibling, which takes no asynchronous query.
+        'pausing' => $max > 1 ? $unbuffered : $asynchronous,
     ]);
 }
 

@@ -140,6 +140,7 @@ function findings(Fpm $fpm, array $totals, string $log, array $warm, array $fina
         'every client and fault was exercised' => array_diff([
             ...CLIENTS,
             'cancelled',
+            'queries stopped',
             'failed',
             'at shutdown',
             'locks checked',

@@ -36,6 +36,8 @@ final class SoakRequest
         $this->random = new Randomizer(new Xoshiro256StarStar($number));
         $this->scheduler = new Scheduler(grace: 0.1);
         $this->calm = $ending === 'calm';
+        // Or a busy machine would close a connection that a calm request needs.
+        ini_set('fiber_scheduler.cancel_ms', $this->calm ? '30000' : '100');
     }
 
     public function serve(): void
@@ -138,13 +140,15 @@ final class SoakRequest
         $persistent = $this->random->getInt(0, 7) > 0;
         $isKept = $this->random->getInt(0, 1) === 1;
         $treatments = [Treatment::Answer, Treatment::Transaction, Treatment::Pause, Treatment::Lock];
+        $isSql = stripos($client, 'sql') !== false;
+        $treatments = $isSql ? [...$treatments, Treatment::Cancel] : $treatments;
         $treatments = $this->calm
             ? $treatments
             : [...$treatments, ...$treatments, ...$treatments, Treatment::Reset, Treatment::Stall, Treatment::Stall];
         [$plans, $this->locks[$client]] = [[], []];
         for ($caller = 0; $caller < self::CALLERS_PER_CLIENT; $caller++) {
             $plans[] = $plan = array_slice($this->random->shuffleArray($treatments), 0, 2);
-            foreach (stripos($client, 'sql') === false ? [] : array_keys($plan, Treatment::Lock, true) as $step) {
+            foreach ($isSql ? array_keys($plan, Treatment::Lock, true) : [] as $step) {
                 $this->locks[$client][] = $this->token($client, $caller, $step);
             }
         }
@@ -194,7 +198,7 @@ final class SoakRequest
             }
             ob_end_clean();
             match ($reply) {
-                $token => $this->count($client),
+                $token => $this->count($treatment === Treatment::Cancel ? 'queries stopped' : $client),
                 false => $this->settled($client, new RuntimeException('returned false')),
                 default => error_log("wrong token: {$token} ({$treatment->name}) got " . json_encode($reply)),
             };
