@@ -4,7 +4,7 @@
 use super::on_declared;
 use crate::{
     handler,
-    runtime::{Runtime, atomic, origin::Origin, sync::lock},
+    runtime::{Runtime, atomic, collector, origin::Origin, sync::lock},
     zend::{
         Call, Class, ClassSlot, Gc, Obj, Result, Value,
         class::{Method, Registered, Type, register_class},
@@ -42,6 +42,7 @@ pub fn register() -> Registered {
         function("withVariablesOf", handler!(with_variables_of), Type::Bool)
             .takes("origin", Type::object("Scheduler\\Internal\\Origin"))
             .takes("fn", Type::Callable),
+        function("parking", handler!(parking), Type::Mixed).takes("fn", Type::Callable),
         function("log", handler!(|call| text(call).map(|it| error::log(&it))), Type::Void)
             .takes("message", Type::String),
     ];
@@ -62,6 +63,11 @@ fn with_variables_of(call: &Call) -> Result<bool> {
     let (origin, body) = (call.value(0), call.callable(1)?);
     let origin = Obj::<Origin>::cast(&origin).ok_or_else(|| call.wrong_type(0, "Scheduler\\Internal\\Origin"))?;
     Ok(origin.with_variables(Runtime::get(), || body.call(&[]).map(drop)).transpose()?.is_some())
+}
+
+fn parking(call: &Call) -> Result<Value> {
+    let body = call.callable(0)?;
+    collector::parking_in_destructor(Runtime::get(), || body.call(&[]))
 }
 
 fn locked(call: &Call) -> Result<Value> {

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use super::{Runtime, ending};
 use crate::{
     sched::TaskId,
-    zend::{Result, Value, frames::Innermost, unwind},
+    zend::{Result, Value, frames::Innermost, parking, unwind},
 };
 
 /// Where a run of the collector was started.
@@ -70,6 +70,15 @@ pub(super) fn collect_cycles(collect: &mut dyn FnMut()) -> Result<()> {
     RUNNING.set(RUNNING.get().filter(|_| !is_outermost));
     runtime.gate.set(gate);
     result
+}
+
+/// Lets `body` park inside a destructor on every PHP version, unless the collector has called that.
+pub fn parking_in_destructor<T>(runtime: &Runtime, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    if runtime.is_in_task() && RUNNING.get().is_none() && !ending::is_over() {
+        parking::lifting_destructor_ban(body)
+    } else {
+        body()
+    }
 }
 
 /// Whether the collector or the end of the request may be freeing objects that are still referred to.

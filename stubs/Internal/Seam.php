@@ -51,5 +51,14 @@ final class Seam
     /** Calls $fn, which must not wait, with that task's isolated variables. False if the task has ended. */
     public static function withVariablesOf(Origin $origin, callable $fn): bool {}
 
+    /**
+     * For advice around a destructor. Before PHP 8.4 too, calls in $fn park wherever they would from then on.
+     *
+     * @template T
+     * @param callable(): T $fn
+     * @return T
+     */
+    public static function parking(callable $fn): mixed {}
+
     public static function log(string $message): void {}
 }

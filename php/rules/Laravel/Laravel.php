@@ -10,6 +10,7 @@ use Illuminate\Foundation\Application;
 use Illuminate\Support;
 use Illuminate\View;
 use Scheduler\CancelledError;
+use Scheduler\Internal\Seam;
 use Scheduler\Isolation;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\ClassRules;
@@ -461,6 +462,14 @@ final class Laravel implements Framework
     private static function helpers(Rules $rules): void
     {
         $rules->class(Support\Str::class)->statics('uuidFactory', 'ulidFactory', 'randomStringFactory');
+        // These do their work in a destructor: dispatch(), broadcast(), and the pauses of retry() and of locks.
+        $pending = [
+            \Illuminate\Foundation\Bus\PendingDispatch::class,
+            \Illuminate\Broadcasting\PendingBroadcast::class,
+        ];
+        foreach ([...$pending, Support\Sleep::class] as $class) {
+            $rules->class($class)->around('__destruct', static fn(Call $call) => Seam::parking($call->proceed(...)));
+        }
         $rules->class(Support\Lottery::class)->statics('resultFactory');
         $rules
             ->class(Support\Number::class)

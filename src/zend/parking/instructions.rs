@@ -150,6 +150,13 @@ fn handles_failed_read(Link { caller, callee }: Link, opcode: u32) -> bool {
     only_reads && callee.argument_count() == 4 && is_plain(caller.operands()[0])
 }
 
+/// Whether the callee is a destructor that would park from PHP 8.4.
+pub fn is_safe_destructor(link: Link) -> bool {
+    // SAFETY: a method's frame has a live object, whose class is linked.
+    let destructor = link.callee.object().map(|object| unsafe { (*(*object).ce).destructor });
+    link.caller.is_user() && destructor == Some(link.callee.function()) && is_safe(link)
+}
+
 /// Whether the instruction has finished its change by the time that it releases a value.
 fn frees_last(opcode: u32) -> bool {
     matches!(
@@ -158,6 +165,7 @@ fn frees_last(opcode: u32) -> bool {
             | ZEND_DO_UCALL
             | ZEND_DO_ICALL
             | ZEND_DO_FCALL_BY_NAME
+            | ZEND_RETURN
             | ZEND_FREE
             | ZEND_FE_FREE
             | ZEND_ASSIGN

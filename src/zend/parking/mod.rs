@@ -13,7 +13,7 @@ pub use functions::install;
 
 use self::functions::Conduct;
 use super::{
-    Value,
+    Result, Value,
     engine_state::marks,
     stack::{self, Link},
     sys::*,
@@ -36,6 +36,24 @@ pub fn obstacle() -> Option<Obstacle> {
 
 pub fn has_obstacle() -> bool {
     stack::inspect(|frames| frames.find_callback(|link| !is_safe(link)).is_some())
+}
+
+/// Runs `body` without the ban on switching that PHP, before 8.4, puts on the running destructor. Other bans stay.
+///
+/// The ban protects the cycle collector, so the caller must know that this is not running.
+pub fn lifting_destructor_ban<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let is_in_destructor =
+        || stack::inspect(|frames| frames.find_callback(|_| true).is_some_and(instructions::is_safe_destructor));
+    // SAFETY: the calls are paired, and the first is made only while there is a ban to lift.
+    unsafe {
+        if cfg!(php84) || !zend_fiber_switch_blocked() || !is_in_destructor() {
+            return body();
+        }
+        zend_fiber_switch_unblock();
+        let result = body();
+        zend_fiber_switch_block();
+        result
+    }
 }
 
 #[inline]
