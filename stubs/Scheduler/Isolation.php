@@ -48,7 +48,7 @@ final class Isolation
     /**
      * The races that the request has had so far, one for each variable.
      *
-     * @return list<array{name: string, tasks: array{string, string}, sites: array{string, string, string}, wait: string, fix: string}>
+     * @return list<array{name: string, tasks: array{string, string}, sites: array{string, string, string}, wait: ?string, fix: string}>
      * @throws LogicException PHP was started without `fiber_scheduler.races=1`.
      */
     public static function races(): array {}

@@ -117,6 +117,11 @@ impl Flow {
         self.calls.len() as u32
     }
 
+    /// Tells the innermost call from this task's others.
+    pub fn call_began(&self) -> Tick {
+        self.calls.last().map_or(0, |call| call.since)
+    }
+
     /// Makes `frame` the innermost call, and gives the line that it is at.
     #[inline]
     pub fn enter(&mut self, frame: Frame, now: Tick, files: &mut Files) -> Line {

@@ -348,7 +348,12 @@ fn deed_of(access: &Access, visit: Option<&Visit>) -> Deed {
         Action::Read | Action::Peek if content.is_blank() => Deed::Miss,
         Action::Read | Action::Peek | Action::ReadNumber => Deed::Read,
         Action::Assign(value) => {
-            let is_made_twice = || value.is_some_and(|value| value.fingerprint().is_alike(content.fingerprint()));
+            let is_made_twice = || {
+                value.is_some_and(|value| {
+                    let (new, old) = (value.fingerprint(), content.fingerprint());
+                    new.is_same(old) || new.is_alike(old) && !value.has_connection()
+                })
+            };
             let is_fill = match visit {
                 Some(visit) if visit.has_missed => content.is_blank() || is_made_twice(),
                 Some(visit) if visit.last.deed == Deed::Read => false,

@@ -3,6 +3,7 @@
 //! `zend::access` reports each access. It joins its variable's `history`, `rules` says whether it completes a race,
 //! and `report` puts that in words. Nothing here holds a PHP value, apart from the names of files.
 
+mod companions;
 mod flow;
 mod history;
 mod report;
@@ -17,6 +18,7 @@ use std::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::{
+    companions::{Assignment, Companions},
     flow::{Actor, Files, Flow, Tick},
     history::{Deed, Event, History},
     report::Race,
@@ -27,7 +29,7 @@ use crate::{
     sched::TaskId,
     zend::{
         Array, Result,
-        access::{self, Access, Frame, Identity, Observer},
+        access::{self, Access, Action, Content, Frame, Identity, Observer},
         class::Entry,
         error,
         intercept::Table,
@@ -77,6 +79,7 @@ struct Finder {
     /// Static properties, static variables and globals.
     lasting: Object,
     suspects: Vec<Suspect>,
+    companions: Companions,
     races: Vec<Race>,
     names: FxHashSet<String>,
     fetched: usize,
@@ -229,7 +232,33 @@ impl Finder {
             self.suspects.retain(|suspect| suspect.variable != variable);
         }
         conflict.inspect(|conflict| self.report(access, conflict, &now));
+        if access.path.is_empty() && (matches!(access.action, Action::Assign(_)) || !self.companions.is_empty()) {
+            self.look_for_companions(access, now);
+        }
         true
+    }
+
+    #[inline(never)]
+    fn look_for_companions(&mut self, access: &Access, now: Event) {
+        let isolation = Runtime::existing().map(|runtime| &runtime.isolation).filter(|it| it.is_in_use());
+        let Some((isolation, owner)) = isolation.zip(access.variable.owner()) else { return };
+        let variable = access.variable.identity();
+        if let Action::Assign(value) = access.action
+            && now.task.serial != 0
+        {
+            let is_isolated = isolation.has(access.variable);
+            // That is a cache or a service, made at first use.
+            if !is_isolated && now.deed == Deed::Fill && !value.is_some_and(Content::is_scalar) {
+                return self.companions.forget(variable);
+            }
+            self.companions.note(self.running.call_began(), Assignment { variable, owner, is_isolated, event: now });
+        } else if !now.deed.is_read() {
+            self.companions.forget(variable);
+        } else if let Some(pair) = self.companions.take_half_seen(variable, &now)
+            && !isolation.has(access.variable)
+        {
+            self.add(Race::half_isolated(report::name_and_fix(access.variable), &pair, &now, &self.files));
+        }
     }
 
     #[cold]
@@ -310,6 +339,9 @@ impl Observer for Finder {
     }
 
     fn object_freed(handle: u32) {
-        with_finder(|finder| finder.objects.get_mut(handle as usize).map(Option::take));
+        with_finder(|finder| {
+            finder.objects.get_mut(handle as usize).map(Option::take);
+            finder.companions.forget_object(handle);
+        });
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{
+    companions::Pair,
     flow::{Files, Flow},
     history::Event,
     rules::Conflict,
@@ -24,7 +25,8 @@ pub struct Race {
     /// The three accesses, in order.
     sites: [String; 3],
     verbs: [&'static str; 3],
-    wait: String,
+    /// None if the first two accesses are one call's, and the second is to an isolated variable.
+    wait: Option<String>,
     fix: String,
     forks: u32,
 }
@@ -59,7 +61,19 @@ impl Race {
             tasks: [now.task.name.clone(), conflict.other.task.name.clone()],
             sites: events.map(|event| files.describe(event.line)),
             verbs: events.map(|event| if event.deed.is_read() { "read" } else { "wrote" }),
-            wait,
+            wait: Some(wait),
+            fix,
+            forks: fork::generation(),
+        }
+    }
+
+    pub fn half_isolated((name, fix): (String, String), pair: &Pair, read: &Event, files: &Files) -> Self {
+        Self {
+            name,
+            tasks: [pair.shared.task.name.clone(), read.task.name.clone()],
+            sites: [&pair.shared, &pair.isolated, read].map(|event| files.describe(event.line)),
+            verbs: ["wrote", "wrote", "read"],
+            wait: None,
             fix,
             forks: fork::generation(),
         }
@@ -75,7 +89,7 @@ impl Race {
         entry.set(&"name".into(), &self.name.as_str().into());
         entry.set(&"tasks".into(), &list(&self.tasks));
         entry.set(&"sites".into(), &list(&self.sites));
-        entry.set(&"wait".into(), &self.wait.as_str().into());
+        entry.set(&"wait".into(), &self.wait.as_deref().map_or(Value::NULL, Value::from));
         entry.set(&"fix".into(), &self.fix.as_str().into());
         entry.into()
     }
@@ -99,9 +113,14 @@ impl fmt::Display for Race {
         let [task, other] = self.tasks.each_ref().map(|name| quoted(name));
         writeln!(out, "race on {}", quoted(name).trim_matches('"'))?;
         writeln!(out, "  task {task} {} it at {}", verbs[0], sites[0])?;
-        writeln!(out, "  and waited in {wait}")?;
-        writeln!(out, "  task {other} {} it at {}", verbs[1], sites[1])?;
-        writeln!(out, "  task {task} {} it at {}", verbs[2], sites[2])?;
+        if let Some(wait) = wait {
+            writeln!(out, "  and waited in {wait}")?;
+            writeln!(out, "  task {other} {} it at {}", verbs[1], sites[1])?;
+            writeln!(out, "  task {task} {} it at {}", verbs[2], sites[2])?;
+        } else {
+            writeln!(out, "  together with an isolated property at {}", sites[1])?;
+            writeln!(out, "  task {other} read it at {}, and has its own value of the other", sites[2])?;
+        }
         write!(out, "  to isolate it: {fix}")
     }
 }

@@ -11,6 +11,9 @@ const MOST_ELEMENTS: u32 = 32;
 /// How many bytes from each end of a string do.
 const MOST_BYTES: usize = 128;
 
+/// Two of these are never as good as each other, because each has a session of its own.
+const CONNECTIONS: [&[u8]; 5] = [b"PDO", b"mysqli", b"PgSql\\Connection", b"Redis", b"RedisCluster"];
+
 #[derive(Clone, Copy, Hash)]
 pub enum Key<'a> {
     Int(i64),
@@ -105,10 +108,35 @@ impl<'a> Content<'a> {
         self.kind() == IS_ARRAY
     }
 
+    pub fn is_scalar(self) -> bool {
+        self.kind() <= IS_STRING
+    }
+
     /// Whether it is absent, null or an empty array.
     #[inline]
     pub fn is_blank(self) -> bool {
         self.kind() <= IS_NULL || self.array().is_some_and(|array| array.nNumOfElements == 0)
+    }
+
+    /// Whether it is a connection, or an object with one in a declared property.
+    pub fn has_connection(self) -> bool {
+        let in_property = |object: &zend_object| {
+            // SAFETY: an object has as many slots as its class says, and they last as long as it is unchanged.
+            unsafe {
+                let slots = (&raw const object.properties_table).cast::<zval>();
+                (0..(*object.ce).default_properties_count as usize).any(|at| Self::at(slots.add(at)).is_connection())
+            }
+        };
+        self.is_connection() || self.object().is_some_and(in_property)
+    }
+
+    fn is_connection(self) -> bool {
+        // SAFETY: an object's class is linked, so it and its ancestors are alive and point to their parents.
+        unsafe {
+            let classes =
+                std::iter::successors(self.object().map(|it| &*it.ce), |it| it.__bindgen_anon_1.parent.as_ref());
+            self.kind() == IS_RESOURCE || classes.last().is_some_and(|root| CONNECTIONS.contains(&bytes(root.name)))
+        }
     }
 
     /// What PHP would make of it as an array's key.

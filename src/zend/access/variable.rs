@@ -29,7 +29,7 @@ pub(super) struct Local {
 }
 
 /// Tells a variable from all others, for as long as it exists.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity {
     /// The handle of the object with which it ends.
     pub object: Option<u32>,
@@ -68,6 +68,16 @@ impl<'a> Variable<'a> {
 
     pub(super) fn static_class(self) -> Option<*const zend_class_entry> {
         if let Kind::Static(info) = self.0 { Some(info.ce) } else { None }
+    }
+
+    /// The address of a property's object, or of a static property's class.
+    #[inline]
+    pub fn owner(self) -> Option<usize> {
+        match self.0 {
+            Kind::Declared(object, _) | Kind::Dynamic(object, _) => Some(ptr::from_ref(object).addr()),
+            Kind::Static(info) => Some(info.ce.addr()),
+            Kind::Global(_) | Kind::Local(..) => None,
+        }
     }
 
     /// Null if it does not exist.
