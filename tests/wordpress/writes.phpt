@@ -17,6 +17,27 @@ compareRuns(<<<'PHP'
     check('one option', ...jobs(['a', 'b'], fn ($value) => add_option('first', $value)));
     say('afterwards', get_option('first'));
     check('one login', ...jobs([1, 2], fn () => is_wp_error(wp_create_user('cat', 'test'))));
+    check('one address', ...jobs(['dan', 'eve'], fn ($login) => is_wp_error(wp_create_user($login, 'test', 'same@shop.test'))));
+    check('a new tag', ...jobs([1, 2, 3], fn ($n) => count(wp_get_post_tags(wp_insert_post(['post_title' => "tagged $n", 'tags_input' => ['new', "own$n"]])))));
+    runJobs(...jobs([101, 102, 103, 104], function ($id) {
+        wp_schedule_single_event(time() + 1000, "event_$id");
+        stick_post($id);
+        set_theme_mod("mod_$id", 1);
+        (new WP_User(3))->add_cap("cap_$id");
+        WP_Session_Tokens::get_instance(2)->create(time() + 1000);
+        update_option('visits', get_option('visits', 0) + 1);
+    }));
+    wp_cache_flush();
+    say('read, changed and written', [
+        count(array_filter([101, 102, 103, 104], fn ($id) => wp_next_scheduled("event_$id"))), count(get_option('sticky_posts')),
+        count(preg_grep('/^mod_/', array_keys(get_theme_mods()))), count(preg_grep('/^cap_/', array_keys((new WP_User(3))->caps))),
+        count(WP_Session_Tokens::get_instance(2)->get_all()), (int) get_option('visits'),
+    ]);
+    add_action('add_option_left', fn () => get_option('right'));
+    add_action('add_option_right', fn () => get_option('left'));
+    check('writers that read each other', ...jobs(['left', 'right'], fn ($name) => add_option($name, 1)));
+    runJobs(...jobs([1, 2, 3], fn () => do_blocks('<!-- wp:navigation /-->')));
+    say('at most one fallback menu', count(get_posts(['post_type' => 'wp_navigation'])) <= 1);
 
     // The first count is read at once and written late.
     add_action('edit_term_taxonomy', function () { static $calls = 0; $calls++ || usleep(100_000); });
@@ -49,6 +70,11 @@ afterwards: ["b"]
 one option: [true,false]
 afterwards: "a"
 one login: [false,true]
+one address: [false,true]
+a new tag: [2,2,2]
+read, changed and written: [4,4,4,4,4,4]
+writers that read each other: [true,true]
+at most one fallback menu: true
 counts: [1,1]
 afterwards: 8
 a missing option: [false,true]

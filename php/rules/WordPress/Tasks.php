@@ -23,6 +23,7 @@ final class Tasks
     {
         Isolation::properties(self::class, 'current');
         Isolation::properties(Transaction::class, 'current');
+        Isolation::properties(Subject::class, 'own');
         Isolation::properties(Hooks::class, 'selected', 'repeated');
         Spawner::around(static function (callable $task, Spawner $spawner): Closure {
             self::isolateNewObjects();

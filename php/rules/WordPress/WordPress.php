@@ -67,6 +67,7 @@ final class WordPress implements Framework
             '$wp_actions',
             '$wp_filters',
             'wpdb::$num_queries',
+            'PHPMailer\PHPMailer\PHPMailer::$validator',
             'WP_Object_Cache::$cache*',
             'WP_Metadata_Lazyloader::$pending_objects',
             __NAMESPACE__ . '\*',
@@ -150,6 +151,19 @@ final class WordPress implements Framework
                 isset($GLOBALS[$name]) ? $call->proceed() : Lock::with("WordPress {$name}", $call->proceed(...))
             ));
         }
+        // These build what is missing in several steps, and the first stores a menu.
+        $builders = [
+            'WP_Navigation_Fallback' => ['get_fallback'],
+            'WP_Theme_JSON_Resolver' => ['get_core_data', 'get_theme_data', '?get_block_data', 'get_user_data'],
+        ];
+        foreach ($builders as $class => $methods) {
+            foreach ($methods as $method) {
+                $rules->class($class)->around($method, static fn(Call $call): mixed => Lock::with(
+                    $class,
+                    $call->proceed(...),
+                ));
+            }
+        }
         // A block that turns out empty dequeues whatever was enqueued while it was rendered.
         $rules->class('WP_Styles')->instances('queue');
         $rules->class('WP_Scripts')->instances('queue');
@@ -177,9 +191,20 @@ final class WordPress implements Framework
                     ->around(static fn(Call $call): mixed => Writes::alone($call, $kind, $positions));
             }
         }
+        $reads = [
+            'get_option' => ['option', [0]],
+            'get_network_option' => ['network option', [1]],
+            'get_metadata_raw' => ['meta', [0, 1, 2]],
+            'term_exists' => ['term', [0, 1]],
+        ];
+        foreach ($reads as $function => [$kind, $positions]) {
+            $rules
+                ->function($function)
+                ->around(static fn(Call $call): mixed => Writes::after($call, $kind, $positions));
+        }
         $rules->function('wp_insert_post')->around(static fn(Call $call): mixed => Writes::slug($call));
         $rules->function('wp_update_post')->around(static fn(Call $call): mixed => Writes::record($call, 'post'));
-        $rules->function('wp_insert_user')->around(static fn(Call $call): mixed => Writes::record($call, 'user'));
+        $rules->function('wp_insert_user')->around(static fn(Call $call): mixed => Writes::user($call));
         $rules->function('wp_update_user')->around(static fn(Call $call): mixed => Writes::record($call, 'user'));
         $rules
             ->function('wp_update_term_count_now')

@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Scheduler\Rules\WordPress;
 
 use Scheduler\Rules\Call;
-use Scheduler\Rules\Lock;
 
 /** Functions that read, decide and then write. Two that write the same thing take turns, and all others overlap. */
 final class Writes
@@ -21,11 +20,28 @@ final class Writes
         return self::locked($call, $kind, ...array_map($call->argument(...), $positions));
     }
 
-    /** For a call whose first argument has an ID, or a new user's login. */
+    /** @param list<int> $positions */
+    public static function after(Call $call, string $kind, array $positions): mixed
+    {
+        return Subject::read(Subject::nameOf($kind, ...array_map($call->argument(...), $positions)), $call);
+    }
+
+    /** No two users may have one address. */
+    public static function user(Call $call): mixed
+    {
+        $user = $call->argument(0);
+        $fields = $user instanceof \WP_User ? $user->to_array() : (array) $user;
+        $name = Subject::nameOf('user', $fields['ID'] ?? $fields['user_login'] ?? null);
+        return Subject::write($name, static fn(): mixed => isset($fields['user_email'])
+            ? self::locked($call, 'user', 'at', $fields['user_email'])
+            : $call->proceed());
+    }
+
+    /** For a call whose first argument has an ID. */
     public static function record(Call $call, string $kind): mixed
     {
         $fields = (array) $call->argument(0);
-        return self::locked($call, $kind, $fields['ID'] ?? $fields['user_login'] ?? null);
+        return self::locked($call, $kind, $fields['ID'] ?? null);
     }
 
     /** WordPress looks for a free slug, and then takes it. */
@@ -66,8 +82,6 @@ final class Writes
 
     private static function locked(Call $call, string $kind, mixed ...$names): mixed
     {
-        $site = $kind === 'user' || $kind === 'network option' || $names[0] === 'user' ? 0 : $GLOBALS['blog_id'] ?? 0;
-        $name = strtolower(implode(' ', array_filter($names, is_scalar(...))));
-        return Lock::with("WordPress {$site} {$kind} {$name}", $call->proceed(...));
+        return Subject::write(Subject::nameOf($kind, ...$names), $call->proceed(...));
     }
 }
