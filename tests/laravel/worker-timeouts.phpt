@@ -9,9 +9,9 @@ opcache.file_update_protection=0
 <?php
 
 use App\Note;
-use Illuminate\Queue\Events\{JobFailed, JobTimedOut, WorkerStopping};
+use Illuminate\Queue\Events\JobTimedOut;
 use Illuminate\Queue\Middleware\WithoutOverlapping;
-use Illuminate\Support\Facades\{DB, Event, Queue, Redis};
+use Illuminate\Support\Facades\{Artisan, DB, Event, Queue, Redis};
 
 require __DIR__ . '/workers.php';
 install('mysql');
@@ -48,14 +48,23 @@ withWorker("a job may compute past another's deadline", function (Closure $work)
     enqueue(fn () => [meet(), compute(2.2), note('computed')]);
     return [$work(), note(), failures()];
 });
-withWorker('one that computes past its own ends the process', function (Closure $work) {
-    enqueue(fn () => [meet(), compute(600)], timeout: 1);
+
+function endsProcess(Closure $work, Closure $culprit): array
+{
+    enqueue(fn () => [meet(), $culprit()], timeout: 1);
     enqueue(fn (Errand $job) => Redis::incr('runs') === 1 ? [meet(), sleep(600)] : note("the other, at attempt {$job->attempts()}"));
     DB::disconnect();
     Redis::purge('default');
     $status = 0;
     ($pid = pcntl_fork()) === 0 ? exit($work()) : pcntl_waitpid($pid, $status);
     return [pcntl_wtermsig($status), failures(), $work(), note()];
+}
+
+withWorker('one that computes past its own ends the process', fn (Closure $work) => endsProcess($work, fn () => compute(600)));
+withPackage('also if it catches every error', function () {
+    config(['queue.default' => 'redis']);
+    $work = fn () => Artisan::call('scheduler:work --sleep=0.02 --stop-when-empty');
+    return endsProcess($work, fn () => [caught(fn () => compute(600))(), compute(600)]);
 });
 ?>
 --EXPECT--
@@ -63,3 +72,4 @@ each ends alone: [0,{"JobTimedOut":6,"failed() got TimeoutExceededException":6},
 it is tried again, and its lock is free: [0,[2],["TimeoutExceededException: Errand has timed out after 1 s."]]
 a job may compute past another's deadline: [0,["computed","failed() got TimeoutExceededException"],["TimeoutExceededException: Errand has timed out after 1 s."]]
 one that computes past its own ends the process: [9,["TimeoutExceededException: Errand has timed out after 1 s."],0,["the other, at attempt 1"]]
+also if it catches every error: [9,["TimeoutExceededException: Errand has timed out after 1 s."],0,["the other, at attempt 1"]]

@@ -24,4 +24,6 @@ if (getenv('LARAVEL_PATH') === false) {
 } else {
     require_once __DIR__ . '/checkout.php';
 }
+// Laravel 10 only suggests it.
+require_once 'GuzzleHttp/autoload.php';
 require_once __DIR__ . '/bootstrap.php';

@@ -112,28 +112,28 @@ abstract class TimedWorker extends StockWorker
 
     protected function resetTimeoutHandler(): void {}
 
-    /** No other job may go on from here, because each is put back. */
+    protected function killAfterTimeout(string $connection, string $queue, WorkerOptions $options): void
+    {
+        $reason = enum_exists(WorkerStopReason::class) ? WorkerStopReason::TimedOut : null;
+        $this->kill(self::$timedOutExitCode ?? self::EXIT_ERROR, $options, $reason, $connection, $queue);
+    }
+
+    /** The last resort. No other job may go on from here, because each is put back. */
     private function killFor(Attempt $culprit, string $connection, string $queue, WorkerOptions $options): void
     {
-        $steps = [
-            $this->services->rollBack(...),
-            fn() => $this->recordTimeout($culprit, $options, $culprit->interruption()),
-        ];
-        foreach ($this->watchdog->attempts as $attempt) {
-            if ($attempt !== $culprit && !$attempt->isOver && !$attempt->job->isDeletedOrReleased()) {
-                $steps[] = static fn() => Requeue::job($attempt->job);
-            }
-        }
-        Isolation::atomic(function () use ($steps, $connection, $queue, $options): void {
-            foreach ($steps as $step) {
-                try {
-                    $step();
-                } catch (Throwable $error) {
-                    error_log("The queue worker could not settle a job before it ended: {$error->getMessage()}");
+        Isolation::atomic(function () use ($culprit, $connection, $queue, $options): void {
+            try {
+                $this->services->rollBack();
+                $this->recordTimeout($culprit, $options, $culprit->interruption());
+                foreach ($this->watchdog->attempts as $other) {
+                    if ($other !== $culprit && !$other->isOver && !$other->job->isDeletedOrReleased()) {
+                        Requeue::job($other->job);
+                    }
                 }
+            } catch (Throwable $error) {
+                error_log("The queue worker could not settle its jobs before it ended: {$error->getMessage()}");
             }
-            $reason = enum_exists(WorkerStopReason::class) ? WorkerStopReason::TimedOut : null;
-            $this->kill(self::$timedOutExitCode ?? self::EXIT_ERROR, $options, $reason, $connection, $queue);
+            $this->killAfterTimeout($connection, $queue, $options);
         });
     }
 

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Scheduler\Laravel\Queue;
 
 use Closure;
+use Error;
 
 /**
  * Finds a job that its timeout cannot end, because it does not wait. The alarm is put off whenever the loop turns, so
@@ -15,6 +16,8 @@ final class Watchdog
     /** How long the loop may turn while a job ignores its deadline, as it can in a shield. */
     private const PATIENCE = 10.0;
 
+    /** Whether a job was stopped between two waits, which may have left anything half changed. */
+    public bool $hasInterrupted = false;
     /** @var array<int, Attempt> */
     public array $attempts = [];
     /** @var array<int, float> When the loop first found each past its deadline. */
@@ -57,12 +60,18 @@ final class Watchdog
         $this->setAlarm($earliest);
     }
 
-    /** A job may compute within its own time while another's runs out. */
+    /**
+     * A job may compute within its own time while another's runs out. One that is past its own gets an error first,
+     * because here nothing can wait for the transactions that other slots have open on the queue.
+     */
     private function ring(): void
     {
         $attempt = Attempt::current();
         if ($attempt !== null && isset($this->attempts[spl_object_id($attempt)]) && $attempt->isOverdue()) {
-            ($this->kill)($attempt);
+            $this->hasInterrupted && ($this->kill)($attempt);
+            $this->hasInterrupted = true;
+            $this->setAlarm(0.0);
+            throw new Error('The job was still computing after its timeout.');
         }
         $this->setAlarm($attempt->deadline ?? 0.0);
     }

@@ -68,6 +68,7 @@ final class Worker extends TimedWorker
         if (property_exists($this, 'jobsProcessed')) {
             $this->jobsProcessed = $this->slots->taken;
         }
+        $this->watchdog->hasInterrupted && $this->killAfterTimeout($connectionName, $queue, $options);
         return parent::stop(...$this->ending ?? [self::EXIT_SUCCESS, $options]);
     }
 
@@ -97,6 +98,7 @@ final class Worker extends TimedWorker
             !$this->slots->isClosed
             && parent::daemonShouldRun($options, $connectionName, $queue)
             && !$this->shouldQuit
+            && !$this->watchdog->hasInterrupted
             && $this->slots->claim($this->slot, (int) $options->maxJobs)
         );
     }
@@ -142,6 +144,9 @@ final class Worker extends TimedWorker
                 array_pop($slots);
             } catch (TimeoutException) {
                 $now = Attempt::now();
+                if ($this->watchdog->hasInterrupted) {
+                    [$this->shouldQuit, $drainAt] = [true, $now];
+                }
                 $isTimeUp = $options->maxTime > 0 && ($now - $this->startedAt) >= $options->maxTime;
                 if ($this->shouldQuit || ($this->lostConnection ?? false) || $isTimeUp || $this->slots->isClosed) {
                     $this->slots->close();
