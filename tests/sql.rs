@@ -88,6 +88,14 @@ fn some_settings_change_what_a_text_means() {
 }
 
 #[test]
+fn only_a_plain_rollback_is_one() {
+    let kind = |sql: &str| effects::rollback(sql.as_bytes(), Mysql);
+    assert_eq!(kind("rollback /* name */ ;"), Some(effects::Rollback::Whole));
+    assert_eq!(kind("ROLLBACK TO SAVEPOINT a"), Some(effects::Rollback::ToSavepoint));
+    assert_eq!(["COMMIT", "ROLLBACK; DELETE FROM t", "ROLLBACK AND CHAIN", "XA ROLLBACK 'a'"].map(kind), [None; 4]);
+}
+
+#[test]
 fn events_come_in_order() {
     let name = || b"a".to_vec();
     let sql =

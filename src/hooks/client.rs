@@ -173,7 +173,9 @@ pub fn pass<C: Client>(
     if had_transaction && (is_lost || !connections.is_transaction_open(turn.id)) {
         gate.set_transaction(turn.id, None);
     } else if may_begin && !is_lost && C::is_engaged(subject) {
-        gate.set_transaction(turn.id, C::transaction(subject));
+        let is_unasked = !gate.is_begin && C::cancellable(subject).is_some_and(|link| !link.has_autocommit());
+        let transaction = C::transaction(subject).map(|it| if is_unasked { Rc::new(Unasked(it)) } else { it });
+        gate.set_transaction(turn.id, transaction);
     }
     result
 }
@@ -189,6 +191,28 @@ pub fn iterate<C: Client>(result: &Value, step: &dyn Fn() -> Result<()>) -> Resu
     let stepped = pass::<C>(&mut gate, result, turn, step);
     turn.filter(|_| leftovers::has_any()).inspect(|turn| gate.runtime.connections().review_reply(turn.id));
     stepped
+}
+
+/// A transaction that began only because autocommit is off for all. Its task may commit it, or leave that to the code
+/// that turned autocommit off.
+struct Unasked(Rc<dyn Transaction>);
+
+impl Transaction for Unasked {
+    fn reach(&self) -> Reach {
+        self.0.reach()
+    }
+
+    fn is_open(&self) -> bool {
+        self.0.is_open()
+    }
+
+    fn outlasts_task(&self) -> bool {
+        true
+    }
+
+    fn roll_back(&self, turn: &Held) -> Result<bool> {
+        self.0.roll_back(turn)
+    }
 }
 
 /// It does not keep the object alive, because dropping that is one way to roll back.

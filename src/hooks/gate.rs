@@ -43,6 +43,8 @@ pub struct Gate {
     /// Otherwise the call blocks as in plain PHP, though still not in the middle of another's.
     pub has_hooks: bool,
     pub role: Role,
+    /// Whether the call asks for a transaction in so many words.
+    pub is_begin: bool,
     turns: ConnectionIds,
     steps: SmallVec<[Step; 4]>,
 }
@@ -70,6 +72,7 @@ impl Gate {
             runtime,
             has_hooks: runtime.has_hooks(),
             role: Role::Other,
+            is_begin: false,
             turns: SmallVec::new(),
             steps: SmallVec::new(),
         })

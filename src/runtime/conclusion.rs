@@ -175,7 +175,7 @@ fn tidy(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&
 #[inline(never)]
 fn tidy_slowly(runtime: &Runtime, id: TaskId, worker: Option<&Worker>, result: Option<&Value>) -> Result<bool> {
     let mut did_any = runtime.connections().has_any(id);
-    absorb(runtime, id, runtime.connections().abandon(id))?;
+    absorb(runtime, id, runtime.connections().abandon(id, result.is_some()))?;
     if worker.is_some() && was_stopped(runtime, id) {
         absorb(runtime, id, Mark::START_OF_TASK.discard_later_buffers(runtime))?;
     }

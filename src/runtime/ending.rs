@@ -286,5 +286,5 @@ fn conclude_driver(runtime: &Runtime) -> Result<()> {
     let wrappers = std::mem::take(&mut runtime.state().around);
     drop((wrappers, runtime.isolation.take()));
     atomic::report_undeclared(runtime);
-    runtime.connections().abandon(driver)
+    runtime.connections().abandon(driver, false)
 }

@@ -58,6 +58,19 @@ foreach (SQL_CLIENTS as $name) {
                 $write('other'),
             ]));
         }
+        $off();
+        $scheduler->all([fn () => $db->names($table), ...$children]);
+        $check('autocommit off outside tasks, and committed', fn () => $db->run('COMMIT'));
+        $db->run('COMMIT');
+        $ending = fn (string $name, string $end) => fn () => [$write($name)(), usleep(2000), $db->run($end)];
+        $scheduler->settle([
+            fn () => [$write('failed')(), throw new Failure()],
+            fn () => [$db->run('BEGIN'), $write('abandoned')()],
+            $ending('undone', 'ROLLBACK'),
+            $ending('kept', 'COMMIT'),
+        ]);
+        $db->link instanceof PDO ? $db->link->setAttribute(PDO::ATTR_AUTOCOMMIT, true) : $db->link->autocommit(true);
+        $check('or ended by each task', fn () => null);
     }
     if ($name !== 'PDO pgsql') {
         $check('a failure with a reply unread', function () use ($db, $write, &$kept) {
@@ -91,6 +104,8 @@ PDO MySQL
   autocommit off by SQL: child other
   autocommit off by a call: child other
   autocommit off by a call again: child other
+  autocommit off outside tasks, and committed: deep left plain released
+  or ended by each task: kept
   a failure with a reply unread: throws Failure(), -
   inTransaction(): [true, true, false, true]
 mysqli
@@ -107,6 +122,8 @@ mysqli
   autocommit off by SQL: child other
   autocommit off by a call: child other
   autocommit off by a call again: child other
+  autocommit off outside tasks, and committed: deep left plain released
+  or ended by each task: kept
   a failure with a reply unread: throws Failure(), -
 PDO pgsql
   committed: deep left plain released

@@ -64,6 +64,18 @@ foreach (SQL_CLIENTS as $name) {
         }));
         $name === 'pgsql' && !$persistent && show('reset by hand', pg_connection_reset($db->link));
     }
+    foreach ($name === 'pgsql' ? [] : ['a call', 'SQL'] as $how) {
+        $link = ($db = SqlClient::connect($name))->link;
+        $send = $link instanceof PDO ? $link->exec(...) : $link->query(...);
+        show("a rollback by {$how} succeeds, and no commit", inTask(fn () => [
+            $fails(fn () => [$db->run('BEGIN'), $db->insert($table, 'before'), $db->run('SAVEPOINT a')]),
+            outcome(fn () => $scheduler->timeout(0.01, fn () => $db->run($db->server === 'mysql' ? 'DO SLEEP(30)' : 'SELECT pg_sleep(30)'))),
+            $fails(fn () => $send('ROLLBACK TO SAVEPOINT a')),
+            $fails(fn () => $how === 'SQL' ? $send('ROLLBACK') : $link->rollback()),
+            $link instanceof PDO && $link->inTransaction(),
+            $fails($link->commit(...)),
+        ]));
+    }
     show('rows', $observer->names($table));
 }
 
@@ -120,6 +132,8 @@ under a lock: stopped, closed
 in one that the query begins: stopped, closed
 the rest fails: ["throws TimeoutException", true, true]
 persistent, the rest fails: ["throws TimeoutException", true, true]
+a rollback by a call succeeds, and no commit: [false, "throws TimeoutException", false, false, false, true]
+a rollback by SQL succeeds, and no commit: [false, "throws TimeoutException", false, false, false, true]
 rows: []
 -- mysqli
 in its transaction: stopped, closed
@@ -128,6 +142,8 @@ under a lock: stopped, closed
 in one that the query begins: stopped, closed
 the rest fails: ["throws TimeoutException", true, true]
 persistent, the rest fails: ["throws TimeoutException", true, true]
+a rollback by a call succeeds, and no commit: [false, "throws TimeoutException", false, false, false, true]
+a rollback by SQL succeeds, and no commit: [false, "throws TimeoutException", false, false, false, true]
 rows: []
 -- PDO pgsql
 in its transaction: stopped, closed
@@ -136,6 +152,8 @@ under a lock: stopped, closed
 in one that the query begins: stopped, closed
 the rest fails: ["throws TimeoutException", true, true]
 persistent, the rest fails: ["throws TimeoutException", true, true]
+a rollback by a call succeeds, and no commit: [false, "throws TimeoutException", false, false, false, true]
+a rollback by SQL succeeds, and no commit: [false, "throws TimeoutException", false, false, false, true]
 rows: []
 -- pgsql
 in its transaction: stopped, closed

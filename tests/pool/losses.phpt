@@ -74,7 +74,35 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
         return $db->value("SELECT {$step}") == $step;
     };
     show('just as the reply arrives', array_unique($scheduler->all(array_map(fn ($step) => fn () => $race($step), range(0, 14)), limit: 3)));
+    $action = function () use ($db, $sleep) {
+        $db->begin();
+        try {
+            (new Scheduler())->all([fn () => [$db->insert('undone'), $sleep(10)], fn () => [usleep(20_000), throw new Failure()]]);
+        } catch (Failure $failure) {
+            $db->connection->rollback();
+            throw $failure;
+        }
+    };
+    $twice = fn () => [outcome($action), outcome($action), $db->takeNames()];
+    show("the rollback leaves a child's failure", [$twice(), $scheduler->spawn($twice)->await()]);
 });
+
+section('without autocommit');
+forEachClient(function (Database $db, Scheduler $scheduler) {
+    $lose = function () use ($db) {
+        $set = fn (bool $is) => $db->connection instanceof PDO ? $db->connection->setAttribute(PDO::ATTR_AUTOCOMMIT, $is) : $db->connection->autocommit($is);
+        $set(false);
+        $db->insert('undone');
+        $db->kill($db->id());
+        $outcomes = [fails($db->id(...)), fails($db->connection->rollback(...)), fails(fn () => $db->insert('stray'))];
+        $set(true);
+        $db->insert('afterwards');
+        return [$outcomes, $db->takeNames()];
+    };
+    $db->pooled(max: 3);
+    show('a task fails until it is on again', $scheduler->spawn($lose)->await());
+    show('so does code outside tasks', $lose());
+}, ['mysql', 'mysqli']);
 ?>
 --EXPECT--
 -- the server closes idle connections
@@ -94,3 +122,7 @@ nor does code outside tasks: [true, true, true]
 -- a deadline
 fails one query: [["throws TimeoutException", "2"], ["3"], ["3"], "4"]
 just as the reply arrives: [true]
+the rollback leaves a child's failure: [["throws Failure()", "throws Failure()", []], ["throws Failure()", "throws Failure()", []]]
+-- without autocommit
+a task fails until it is on again: [[true, true, true], ["afterwards"]]
+so does code outside tasks: [[true, true, true], ["afterwards"]]

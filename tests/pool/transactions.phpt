@@ -83,6 +83,13 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     ]);
     show('or as it is made', $db->takeNames());
 
+    section('a call that cannot park');
+    $db->pooled(max: 2);
+    show("opens a sibling beside another's", $scheduler->all([
+        fn () => [$db->begin(), usleep(20_000), $db->connection->commit()][2],
+        fn () => [usleep(1000), Scheduler\Isolation::atomic(fn () => $db->value('SELECT 1'))][1],
+    ]));
+
     section('a task that ends inside one');
     $db->pooled(max: 2);
     $lines = logged(fn () => $db->onSibling(fn () => [$db->begin(), $db->insert('left')]));
@@ -104,5 +111,7 @@ and overlap afterwards: 3
 -- begun before the pool
 one connection: 1
 or as it is made: []
+-- a call that cannot park
+opens a sibling beside another's: [true, "1"]
 -- a task that ends inside one
 is rolled back: [1, ["next", "next"], 1]

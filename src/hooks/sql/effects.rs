@@ -212,6 +212,23 @@ pub fn of_any(sql: &[u8], dialect: Dialect) -> Effects {
     effects
 }
 
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Rollback {
+    Whole = 1,
+    ToSavepoint = 2,
+}
+
+/// For a text that rolls back, and does nothing else.
+pub fn rollback(sql: &[u8], dialect: Dialect) -> Option<Rollback> {
+    let effects = of(sql, dialect);
+    match effects.events[..] {
+        _ if effects.is_compound || tokens::split(sql, dialect).iter().any(|it| it.is_any("chain prepared xa")) => None,
+        [Event::RollBack] => Some(Rollback::Whole),
+        [Event::RollBackTo(_)] => Some(Rollback::ToSavepoint),
+        _ => None,
+    }
+}
+
 fn alters_parsing(statement: &[Token]) -> bool {
     const WORDS: &str = "sql_mode names character charset character_set_client character_set_connection \
         collation_connection";

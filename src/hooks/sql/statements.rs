@@ -60,6 +60,7 @@ pub fn run<C: SqlClient>(
 ) -> Result<()> {
     client::watch_frees::<C>();
     let before = if effects.is_plain() { None } else { Some(begin::<C>(gate, call, sql, effects)?) };
+    gate.is_begin = effects.events.contains(&Event::Begin);
     gate.role = if effects.is_clean_up { Role::Other } else { role };
     let result = send(gate, if effects.follows_up() { Step::Fetch } else { Step::Request });
     if let Some(before) = before {

@@ -237,8 +237,12 @@ impl Connections<'_> {
     }
 
     /// Gives up the turns of a task that has ended, so that nobody waits for it or joins its transaction.
-    pub(super) fn abandon(self, task: TaskId) -> Result<()> {
+    pub(super) fn abandon(self, task: TaskId, has_returned: bool) -> Result<()> {
         let mut result = self.hand_back();
+        if has_returned {
+            let tied = self.0.state().connections.turns.tied_by(task);
+            tied.into_iter().for_each(|id| self.untie_if(id, |tie| tie.owner == task && tie.state.outlasts_task()));
+        }
         let is_own = self.0.with_core(|core| !core.payload(task).is_stand_in && !core.payload(task).is_parents);
         self.seize_tied(task, is_own);
         while let Some(id) = { self.0.state().core.turns_of(task).last().copied() } {

@@ -31,6 +31,10 @@ pub trait Transaction {
     fn ends_with_its_replies(&self) -> bool {
         false
     }
+    /// Whether it stays open, to all, when its task returns.
+    fn outlasts_task(&self) -> bool {
+        false
+    }
     /// Returns whether there was anything to undo.
     fn roll_back(&self, _turn: &Held) -> Result<bool> {
         Ok(false)

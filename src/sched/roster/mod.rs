@@ -34,6 +34,15 @@ pub struct Member {
     /// Whether a task has changed its session.
     pub is_changed: bool,
     pub is_lost: bool,
+    has_autocommit: bool,
+    /// Whether its owner has given up the transaction that was lost with it.
+    has_rolled_back: bool,
+}
+
+impl Member {
+    fn new(id: MemberId) -> Self {
+        Self { id, keeper: None, is_changed: false, is_lost: false, has_autocommit: true, has_rolled_back: false }
+    }
 }
 
 /// Whose a connection with a keeper is, as the running task sees it.
@@ -121,7 +130,7 @@ impl Roster {
     /// `connect_time` is a guess, for until a sibling has been opened.
     pub fn new(max: usize, connect_time: Nanos, is_in_outside_transaction: bool) -> Self {
         Self {
-            members: vec![Member { id: MemberId::ORIGINAL, keeper: None, is_changed: false, is_lost: false }],
+            members: vec![Member::new(MemberId::ORIGINAL)],
             primary: MemberId::ORIGINAL,
             last_id: 0,
             max,
@@ -293,7 +302,7 @@ impl Roster {
         self.opening -= 1;
         self.last_id += 1;
         let id = MemberId(self.last_id);
-        self.members.push(Member { id, keeper: None, is_changed: false, is_lost: false });
+        self.members.push(Member::new(id));
         id
     }
 
@@ -341,11 +350,11 @@ impl Roster {
         let Some(member) = self.members.iter_mut().find(|member| member.id == id) else { return };
         member.is_lost |= outcome.is_lost;
         if member.is_lost {
-            // A lost transaction is over only when its owner says so.
-            if outcome.has_rolled_back && is_outsides && task.is_none() {
-                self.has_outside_transaction = false;
-            } else if outcome.has_rolled_back && member.keeper == task && !member.is_changed {
-                member.keeper = None;
+            let is_owner = if task.is_none() { is_outsides } else { member.keeper == task };
+            member.has_rolled_back |= outcome.has_rolled_back && is_owner;
+            // Another connection would commit each of the statements that follow.
+            if member.has_autocommit {
+                self.leave_lost(id, task);
             }
             return;
         }
@@ -357,6 +366,26 @@ impl Roster {
         } else if !member.is_changed {
             member.keeper = None;
         }
+    }
+
+    /// A lost transaction is over only when its owner says so.
+    fn leave_lost(&mut self, id: MemberId, task: Option<TaskId>) {
+        let Some(member) = self.members.iter_mut().find(|it| it.id == id && it.has_rolled_back) else { return };
+        if task.is_none() && id == self.primary {
+            self.has_outside_transaction = false;
+        } else if member.keeper == task && !member.is_changed {
+            member.keeper = None;
+        }
+    }
+
+    pub fn set_autocommit(&mut self, id: MemberId, is_on: bool) {
+        self.member_mut(id).into_iter().for_each(|member| member.has_autocommit = is_on);
+    }
+
+    /// Call before a request that turns autocommit on.
+    pub fn resume_autocommit(&mut self, task: Option<TaskId>) {
+        let lost: MemberIds = self.members.iter().filter(|it| it.is_lost).map(|it| it.id).collect();
+        lost.into_iter().for_each(|id| self.leave_lost(id, task));
     }
 
     /// Whether [`Roster::retire`] may have anything to do.

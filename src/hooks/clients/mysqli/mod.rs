@@ -31,7 +31,7 @@ use crate::{
 
 /// `name` is a method's, or what follows "mysqli_" or "mysqli_stmt_" in a function's.
 fn add_gate(gates: &mut Gates, function: Function, class: &str, name: &str) {
-    const REQUESTS: &str = "begin_transaction ping kill refresh stat __construct";
+    const REQUESTS: &str = "ping kill refresh stat __construct";
     const READS: &str = "fetch get_result store_result data_seek num_rows affected_rows insert_id errno error \
         error_list sqlstate more_results next_result";
     let like = |effects| Like::<Mysqli>(effects, PhantomData);
@@ -41,6 +41,7 @@ fn add_gate(gates: &mut Gates, function: Function, class: &str, name: &str) {
         ("mysqli", "poll") => {}
         ("mysqli", _) if is_listed(name, outcome::PROPERTIES) => gates.add(function, outcome::Getter(name.into())),
         ("mysqli", "change_user" | "select_db" | "set_charset") => gates.add(function, like(|_| Event::Set.into())),
+        ("mysqli", "begin_transaction") => gates.add(function, like(|_| Event::Begin.into())),
         ("mysqli", "autocommit") => gates.add(function, like(|_| Event::Autocommit(false).into())),
         ("mysqli", "savepoint") => gates.add(function, like(|call| Event::Savepoint(savepoint(call)).into())),
         ("mysqli", "release_savepoint") => gates.add(function, like(|call| Event::Release(savepoint(call)).into())),

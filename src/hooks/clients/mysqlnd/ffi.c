@@ -62,7 +62,14 @@ static enum_func_status receive_unless_unfilled(MYSQLND_PFC *const codec, MYSQLN
 	return codec == codec_with_unfilled_buffer && is_call_cut() ? FAIL : receive(codec, vio, buffer, size, stats, error);
 }
 
-bool fs_mysqlnd_install(void *plugin_methods, void *allocator_methods, bool (*is_cut)(void))
+/* As effects::Rollback numbers them. */
+#define WHOLE_ROLLBACK 1
+static int (*classify_rollback)(const char *sql, size_t length);
+static func_mysqlnd_conn_data__query query;
+static enum_func_status query_unless_undone(MYSQLND_CONN_DATA *connection, const char *const sql, const size_t length);
+
+bool fs_mysqlnd_install(
+	void *plugin_methods, void *allocator_methods, bool (*is_cut)(void), int (*rollback)(const char *, size_t))
 {
 	struct st_mysqlnd_plugin_methods_xetters *methods = plugin_methods;
 	MYSQLND_CLASS_METHODS_TYPE(mysqlnd_protocol_payload_decoder_factory) *protocol = methods->protocol.get();
@@ -79,6 +86,9 @@ bool fs_mysqlnd_install(void *plugin_methods, void *allocator_methods, bool (*is
 	codec->read_compressed_packet_from_stream_and_fill_read_buffer = read_whole_compressed;
 	receive = codec->receive;
 	codec->receive = receive_unless_unfilled;
+	classify_rollback = rollback;
+	query = methods->connection_data.get()->query;
+	methods->connection_data.get()->query = query_unless_undone;
 	return true;
 }
 
@@ -172,6 +182,22 @@ static void set_explained_error(MYSQLND_ERROR_INFO *info, unsigned int number, c
 }
 
 /* Adds a static text to the connection's "gone away" errors. The first reason stays. */
+/* Closing has rolled back. An error here would take the place of the one for which the program rolls back. */
+static enum_func_status query_unless_undone(MYSQLND_CONN_DATA *connection, const char *const sql, const size_t length)
+{
+	bool is_closed_by_us =
+		connection->state.state == CONN_QUIT_SENT && connection->error_info->m->set_client_error == set_explained_error;
+	int rollback = is_closed_by_us ? classify_rollback(sql, length) : 0;
+	if (!rollback) {
+		return query(connection, sql, length);
+	}
+	SET_EMPTY_ERROR(connection->error_info);
+	connection->field_count = 0;
+	connection->upsert_status->affected_rows = 0;
+	connection->upsert_status->server_status &= rollback == WHOLE_ROLLBACK ? ~SERVER_STATUS_IN_TRANS : ~0;
+	return PASS;
+}
+
 void fs_mysqlnd_explain(void *connection, const char *explanation)
 {
 	/* A persistent connection can outlive its thread, so these are never freed. */
@@ -224,7 +250,11 @@ void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outc
 #else
 void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out) {}
 void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outcome) {}
-bool fs_mysqlnd_install(void *plugin_methods, void *allocator_methods, bool (*is_cut)(void)) { return false; }
+bool fs_mysqlnd_install(
+	void *plugin_methods, void *allocator_methods, bool (*is_cut)(void), int (*rollback)(const char *, size_t))
+{
+	return false;
+}
 void fs_mysqlnd_retain(void *connection) {}
 void fs_mysqlnd_release(void *connection) {}
 unsigned fs_mysqlnd_references(void *connection) { return 0; }

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{c_char, c_void},
+    ffi::{c_char, c_int, c_void},
     ptr::NonNull,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
@@ -12,7 +12,7 @@ use crate::{
         active_call,
         imports::symbol,
         setup::Libraries,
-        sql::{Link, Loss},
+        sql::{Dialect, Link, Loss, effects},
     },
     runtime::connections::Held,
     zend::{
@@ -28,12 +28,18 @@ pub fn install(_startup: &Libraries) -> bool {
     extern "C" fn is_cut() -> bool {
         unwind::contain_panic(active_call::is_cut)
     }
+    unsafe extern "C" fn rollback(sql: *const c_char, length: usize) -> c_int {
+        // SAFETY: the shim passes a query's text.
+        let sql = unsafe { std::slice::from_raw_parts(sql.cast(), length) };
+        unwind::contain_panic(|| effects::rollback(sql, Dialect::Mysql).map_or(0, |kind| kind as c_int))
+    }
     static HAS_WORKED: PerStartup<bool> = PerStartup::new();
     let tables = symbol(c"mysqlnd_plugin_methods_xetters").zip(symbol(c"mysqlnd_allocator"));
     // SAFETY: the symbols are the tables that the shim expects, and during start-up no connection exists.
     let install = |(methods, allocator): (NonNull<c_void>, NonNull<c_void>)| unsafe {
         undone_at_shutdown(methods, || {
-            fs_mysqlnd_install(methods.as_ptr(), allocator.as_ptr(), Some(is_cut)) && super::kill::install(methods)
+            fs_mysqlnd_install(methods.as_ptr(), allocator.as_ptr(), Some(is_cut), Some(rollback))
+                && super::kill::install(methods)
         })
     };
     *HAS_WORKED.get_or_init(|| tables.is_some_and(install))

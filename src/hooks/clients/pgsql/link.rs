@@ -22,7 +22,10 @@ use crate::{
         active_call, descriptors,
         imports::Hook,
         query_cancel::Cancellable,
-        sql::{Link, Loss},
+        sql::{
+            Dialect, Link, Loss,
+            effects::{self, Rollback},
+        },
         waits::hooks,
     },
     runtime::connections::Held,
@@ -35,6 +38,8 @@ use crate::{
 };
 
 const CONNECTION_BAD: c_int = 1;
+const PQTRANS_IDLE: c_int = 0;
+const PQTRANS_UNKNOWN: c_int = 4;
 const PGRES_COMMAND_OK: c_int = 1;
 const PGRES_TUPLES_OK: c_int = 2;
 /// The results that come again and again until a COPY is over.
@@ -46,6 +51,8 @@ pub struct Connection {
     libpq: &'static Libpq,
     loss: Cell<Option<Loss>>,
     has_lost_transaction: Cell<bool>,
+    /// Since we closed it.
+    has_rolled_back: Cell<bool>,
     /// The latest error message that we gave out.
     message: RefCell<CString>,
 }
@@ -61,7 +68,14 @@ fn known(connection: *const c_void) -> Option<Rc<Connection>> {
 
 /// For the extensions that call libpq. The first must be installed for a [`Connection`] to be safe.
 pub fn all_hooks() -> Vec<Hook> {
-    vec![finish::hook(), reset::hook(), error_message::hook(), set_non_blocking::hook()]
+    vec![
+        finish::hook(),
+        reset::hook(),
+        error_message::hook(),
+        set_non_blocking::hook(),
+        exec::hook(),
+        transaction_status::hook(),
+    ]
 }
 
 hooks! {
@@ -78,6 +92,7 @@ hooks! {
                 return;
             }
             known.has_lost_transaction.set(false);
+            known.has_rolled_back.set(false);
             known.loss.set(None);
         }
         next(connection)
@@ -92,6 +107,23 @@ hooks! {
         // As with libpq's own, the text lasts until the next call on the connection.
         known.message.replace(CString::new(parts.concat()).unwrap_or_default());
         known.message.borrow().as_ptr()
+    }
+
+    /// Closing has rolled back. An error here would take the place of the one for which the program rolls back.
+    fn exec as PQexec(connection: *mut c_void, sql: *const c_char) -> *mut c_void {
+        let closed = known(connection).filter(|known| known.loss().is_some() && !sql.is_null());
+        let rollback = closed.as_ref().and_then(|_| effects::rollback(CStr::from_ptr(sql).to_bytes(), Dialect::Postgres));
+        let Some((known, rollback)) = closed.zip(rollback) else { return next(connection, sql) };
+        known.has_rolled_back.update(|has| has || rollback == Rollback::Whole);
+        (known.libpq.make_result)(connection, PGRES_COMMAND_OK)
+    }
+
+    /// PDO takes a broken connection to be in a transaction.
+    fn transaction_status as PQtransactionStatus(connection: *const c_void) -> c_int {
+        match next(connection) {
+            PQTRANS_UNKNOWN if known(connection).is_some_and(|known| known.has_rolled_back.get()) => PQTRANS_IDLE,
+            status => status,
+        }
     }
 
     /// If this fails, ext-pgsql says no more than that, and never asks for the error.
@@ -114,6 +146,7 @@ impl Connection {
                 libpq,
                 loss: Cell::default(),
                 has_lost_transaction: Cell::default(),
+                has_rolled_back: Cell::default(),
                 message: RefCell::default(),
             })
         };

@@ -131,6 +131,7 @@ pub struct Intent {
     rolls_back: bool,
     /// It keeps its task where it is for a while, which the original is better spared.
     ends_autocommit: bool,
+    resumes_autocommit: bool,
     is_statement: bool,
     inserts: bool,
     pub reads_previous: bool,
@@ -151,11 +152,16 @@ impl Intent {
             begins: has(Event::Begin),
             rolls_back: has(Event::RollBack),
             ends_autocommit: has(Event::Autocommit(false)),
+            resumes_autocommit: has(Event::Autocommit(true)),
             is_statement: true,
             inserts: effects.inserts,
             reads_previous: effects.reads_previous,
             reads_insert_id: effects.reads_insert_id,
         }
+    }
+
+    fn autocommit(is_on: bool) -> Self {
+        Self { ends_autocommit: !is_on, resumes_autocommit: is_on, ..Self::default() }
     }
 
     fn change(setting: Option<Setting>) -> Self {
@@ -204,19 +210,22 @@ impl Siblings {
             Role::Close => return next.call().inspect(|()| self.dissolve()),
             Role::Follow | Role::InsertId | Role::Home | Role::Pin => return self.follow(runtime, role, subject, next),
             Role::Attribute if self.api == Api::Pdo && argument(0).as_int() == Some(ATTR_AUTOCOMMIT) => {
-                Intent { ends_autocommit: !argument(1).is_truthy(), ..Intent::default() }
+                Intent::autocommit(argument(1).is_truthy())
             }
             Role::Run => Intent::of(Some(sql_of(call)?.as_bytes().unwrap_or_default()), self.dialect),
             Role::Begin => Intent { begins: true, ..Intent::default() },
             Role::RollBack => Intent { rolls_back: true, ..Intent::default() },
             Role::Load => Intent { is_statement: true, inserts: true, ..Intent::default() },
-            Role::Autocommit => Intent { ends_autocommit: !argument(0).is_truthy(), ..Intent::default() },
+            Role::Autocommit => Intent::autocommit(argument(0).is_truthy()),
             Role::SelectDatabase => Intent::change(name()?.map(Setting::Database)),
             Role::SetCharset => Intent::change(name()?.map(Setting::Charset)),
             Role::ChangeSession => Intent::change(None),
             _ => Intent::default(),
         };
         let caller = self.caller(runtime, &intent);
+        if intent.resumes_autocommit {
+            self.state.borrow_mut().roster.resume_autocommit(caller);
+        }
         let mut need = self.need(caller, &intent, self.trail(runtime, |it| it.call.as_ref().map(|it| it.id)));
         // mysqli_poll() looks at the object itself.
         let is_async = role == Role::Run
@@ -344,6 +353,9 @@ impl Siblings {
             is_claimed: runtime.connections().claim(connection.key) != Claim::Nobody,
             has_rolled_back: intent.rolls_back,
         };
+        if (intent.ends_autocommit || intent.resumes_autocommit) && !outcome.is_lost {
+            self.state.borrow_mut().roster.set_autocommit(id, intent.resumes_autocommit);
+        }
         self.state.borrow_mut().roster.note(id, caller, outcome);
         if outcome.is_lost && outcome.has_rolled_back {
             runtime.connections().give_up_transaction(connection.key);

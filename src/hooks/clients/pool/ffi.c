@@ -155,6 +155,12 @@ bool fs_pool_mysqlnd_lacks_status(void *connection)
 	return data->state.state == CONN_READY && data->upsert_status->server_status == 0;
 }
 
+bool fs_pool_mysqlnd_lacks_autocommit(void *connection)
+{
+	MYSQLND_CONN_DATA *data = connection;
+	return data->state.state == CONN_READY && !(data->upsert_status->server_status & SERVER_STATUS_AUTOCOMMIT);
+}
+
 int fs_pool_mysqlnd_socket(void *connection)
 {
 	php_stream *stream = ((MYSQLND_CONN_DATA *) connection)->vio->data->stream;
@@ -178,6 +184,7 @@ bool fs_pool_mysqlnd_set_charset(void *connection, const char *name)
 #else
 int fs_pool_mysqlnd_in_transaction(void *connection) { return -1; }
 bool fs_pool_mysqlnd_lacks_status(void *connection) { return false; }
+bool fs_pool_mysqlnd_lacks_autocommit(void *connection) { return false; }
 int fs_pool_mysqlnd_socket(void *connection) { return -1; }
 bool fs_pool_mysqlnd_has_native_numbers(void *connection) { return false; }
 bool fs_pool_mysqlnd_select(void *connection, const char *name, size_t length) { return false; }

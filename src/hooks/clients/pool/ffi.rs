@@ -78,6 +78,11 @@ pub fn lacks_status(api: Api, value: &Value) -> bool {
     mysqlnd(api, value).is_some_and(|connection| unsafe { fs_pool_mysqlnd_lacks_status(connection) })
 }
 
+pub fn lacks_autocommit(api: Api, value: &Value) -> bool {
+    // SAFETY: the connection was just found.
+    mysqlnd(api, value).is_some_and(|connection| unsafe { fs_pool_mysqlnd_lacks_autocommit(connection) })
+}
+
 pub fn socket(api: Api, value: &Value) -> Option<RawFd> {
     // SAFETY: the connection was just found.
     let fd = unsafe {

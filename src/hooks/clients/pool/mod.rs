@@ -178,7 +178,8 @@ impl Siblings {
         let Some((number, key)) = ObjectNumber::of(original).zip(self.api.key(original)) else { return };
         let (log, status) = (settings::of(self.api, original), ffi::state(self.api, original));
         let max = self.state.borrow().roster.max();
-        let roster = routing::first_roster(runtime, key, status, connects::usual_time(self.dialect), max);
+        let mut roster = routing::first_roster(runtime, key, status, connects::usual_time(self.dialect), max);
+        roster.set_autocommit(MemberId::ORIGINAL, !ffi::lacks_autocommit(self.api, original));
         let replaced = {
             let state = &mut *self.state.borrow_mut();
             state.connections.push((Connection { id: MemberId::ORIGINAL, key, object: Value::NULL }, log.end()));

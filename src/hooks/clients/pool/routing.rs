@@ -170,7 +170,9 @@ impl Siblings {
             return Ok(None);
         };
         if !matches!(blocking::wait_mode(runtime), WaitMode::Park) {
-            return Ok(Some(self.only_one(&turns, need)));
+            // Only a call that parks can be sure of its turn, so this one does not wait to open a sibling.
+            need.waited = Nanos::MAX;
+            return Ok(patience.is_none().then(|| self.only_one(&turns, need)));
         }
         let keys: SmallVec<[Key; 8]> = turns.iter().map(|&id| self.look_up(id).0.key).collect();
         let since = *search.since.get_or_insert_with(clock::now);
