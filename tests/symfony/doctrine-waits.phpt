@@ -84,7 +84,7 @@ $cases = [
         fn () => usleep(20_000) ?? $db->fetchOne("SELECT 'beside'"),
     ])), $db->fetchOne("SELECT 'after'")],
     'a cancellation meets a commit' => function ($em, $db) use ($scheduler) {
-        $task = $scheduler->spawn(fn () => $db->transactional(fn () => Scheduler\Task::current()->cancel()));
+        $task = $scheduler->spawn(fn () => $db->transactional(fn () => Scheduler\Task::current()->cancel()) ?? sleep(60));
 
         return [outcome($task->await(...)), $db->fetchOne("SELECT 'after'")];
     },

@@ -10,6 +10,7 @@ use Doctrine\DBAL\Connection;
 use Doctrine\DBAL\DriverManager;
 use Doctrine\ORM;
 use Doctrine\ORM\EntityManager;
+use Symfony\Component\VarExporter\ProxyHelper;
 
 /** Does what DoctrineBundle would, which Debian lacks. SHOP_DRIVER and SHOP_PREFIX choose the server and the tables. */
 final class Database
@@ -53,7 +54,7 @@ final class Database
         });
         $config->addFilter('city', CityFilter::class);
         // Between them, the runs cover each kind of proxy that this version has.
-        $isNewest = getenv('SHOP_DRIVER') !== 'pdo_pgsql';
+        $isNewest = getenv('SHOP_DRIVER') !== 'pdo_pgsql' || !method_exists(ProxyHelper::class, 'generateLazyGhost');
         if ($isNewest && PHP_VERSION_ID >= 80_400 && method_exists($config, 'enableNativeLazyObjects')) {
             $config->enableNativeLazyObjects(true);
 

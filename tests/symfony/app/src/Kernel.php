@@ -66,6 +66,7 @@ class Kernel extends BaseKernel
         $container->extension('framework', [
             'secret' => 'test',
             'http_method_override' => false,
+            'handle_all_throwables' => true,
             'default_locale' => 'en',
             'translator' => ['default_path' => '%kernel.project_dir%/translations'],
             'validation' => ['enabled' => true],
