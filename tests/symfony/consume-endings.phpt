@@ -45,6 +45,16 @@ putenv('SHOP_QUEUE_OPTIONS');
 unset($queue);
 $queue = new ShopQueue();
 
+section('a handler that catches its cancellation and finishes');
+foreach (['--timeout=0.5', '--drain=0'] as $option) {
+    $queue->reset('redis');
+    $queue->chore('tolerant', 'giveUpOnWaiting');
+    $worker = $consume($option);
+    $queue->await($worker, 'began');
+    $worker->signal(SIGTERM);
+    show($option, [$worker->wait(), $queue->notes('gave up|^Handled|^Failed'), $queue->waiting()]);
+}
+
 section('a slot that dies');
 $queue->reset('redis');
 $queue->chore('beside', 'await:Handled fatal to its slot #0');
@@ -73,6 +83,9 @@ with the attempts that it had: true
 timeout: ["stuck prepared", "Failed stuck #0: App\\Worker\\Chore was not handled within the worker's timeout of 1 s."]
 drain: ["status 0", 1, 0, "ann/oslo/0 bob/rome/1 cy/rome/0"]
 with the attempts that it had: true
+-- a handler that catches its cancellation and finishes
+--timeout=0.5: ["status 0", ["gave up", "Handled tolerant #0"], 0]
+--drain=0: ["status 0", ["gave up", "Handled tolerant #0"], 0]
 -- a slot that dies
 is replaced: [true, 3, ["beside began", "fatal to its slot began"]]
 -- a fatal error

@@ -75,9 +75,13 @@ final class Jobs
                 [$this->scope, $this->running] = [$scope, $envelope];
                 $this->deadline = $this->scheduler->now() + $this->timeout;
                 try {
-                    $outcome = $this->scheduler->timeout($this->timeout, $dispatch);
+                    $this->scheduler->timeout($this->timeout, static function () use ($dispatch, &$outcome): void {
+                        $outcome = $dispatch();
+                    });
                 } catch (Throwable $error) {
-                    $outcome = $this->overdueBy(0.0) === null ? $error : $this->nameDeadline($error);
+                    $failure = $this->overdueBy(0.0) === null ? $error : $this->nameDeadline($error);
+                    // A handler that caught the cancellation and returned has done its work.
+                    $outcome ??= $failure;
                 } finally {
                     [$this->scope, $this->running] = [null, null];
                 }

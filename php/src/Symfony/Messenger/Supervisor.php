@@ -132,6 +132,7 @@ final class Supervisor
         $slot = $this->slots[$number] = new Slot($this, $this->services, $this->invocation, $scheduler);
         try {
             $scheduler->spawn(function () use ($slot, $banner): void {
+                Standing::enterRealm();
                 $this->watchdog->follow($slot->jobs);
                 $slot->run($banner);
             }, name: "slot {$number}")->await();

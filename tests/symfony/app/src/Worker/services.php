@@ -227,6 +227,15 @@ final class Chores
         $this->em->getConnection()->fetchOne('SELECT 1 WHERE ' . \App\Database::sleep(60));
     }
 
+    private function giveUpOnWaiting(): void
+    {
+        try {
+            $this->await('never');
+        } catch (\Throwable) {
+            note('gave up');
+        }
+    }
+
     private function lock(string $store): void
     {
         $lock = $this->locks[$store]->createLock(getenv('SHOP_PREFIX'));
