@@ -1,7 +1,7 @@
 use super::seconds;
 use crate::{
     handler,
-    runtime::{Runtime, sync::Deferred},
+    runtime::{Runtime, standing, sync::Deferred},
     zend::{
         Call, Result, Value,
         class::{Entry, Method, Registered, Type, register_class},
@@ -29,5 +29,6 @@ fn reject(call: &Call) -> Result<()> {
 }
 
 fn join(call: &Call) -> Result<Value> {
+    standing::set_listened(Runtime::enter()?, true);
     Deferred::join(call.this(), Runtime::enter()?, call.optional(0, seconds)?)
 }

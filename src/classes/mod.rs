@@ -12,6 +12,7 @@ mod semaphore;
 mod standing;
 mod task;
 mod task_local;
+mod writes;
 
 use crate::zend::{Call, Result, class::Registered};
 
@@ -27,6 +28,7 @@ pub fn register() -> Registered {
     pool::register()?;
     isolation::register()?;
     standing::register()?;
+    writes::register()?;
     task_local::register()
 }
 

@@ -4,7 +4,7 @@ use crate::{
     runtime::{Runtime, handle::Handle, standing},
     sched::TaskId,
     zend::{
-        Call, Class, ClassSlot, Gc, Obj, Result, Value,
+        Array, Call, Class, ClassSlot, Gc, Obj, Result, Value,
         class::{Method, Registered, Type, register_class},
     },
 };
@@ -30,6 +30,9 @@ pub fn register() -> Registered {
         Method::new("enterRealm", handler!(|_: &Call| Runtime::enter().map(standing::enter_realm)))
             .on_class()
             .returns(Type::Void),
+        Method::new("ancestry", handler!(ancestry)).on_class().may_return(Type::Array),
+        question(Method::new("hasListened", handler!(|_: &Call| Runtime::enter().map(standing::has_listened)))),
+        Method::new("forgetListening", handler!(forget_listening)).on_class().returns(Type::Void),
         question(Method::new("canWait", handler!(|_: &Call| Ok(Runtime::enter()?.can_park())))),
         question(Method::new("isStopping", handler!(|_: &Call| Runtime::enter().map(standing::is_stopping)))),
         question(Method::new("isCleaningUp", handler!(|_: &Call| Runtime::enter().map(standing::is_cleaning_up)))),
@@ -53,6 +56,15 @@ fn kinship(_: &Call) -> Result<Option<Value>> {
 
 fn realm(_: &Call) -> Result<i64> {
     Ok(standing::realm(Runtime::enter()?).into())
+}
+
+fn ancestry(_: &Call) -> Result<Option<Value>> {
+    let numbers = standing::ancestry(Runtime::enter()?);
+    Ok(numbers.map(|numbers| numbers.into_iter().map(|number| number as i64).collect::<Array>().into()))
+}
+
+fn forget_listening(_: &Call) -> Result<()> {
+    Runtime::enter().map(|runtime| standing::set_listened(runtime, false))
 }
 
 fn is_waiting_for_me(call: &Call) -> Result<bool> {

@@ -5,7 +5,7 @@ use crate::{
         Runtime,
         around::{self, Work},
         handle::Handle,
-        task,
+        standing, task,
     },
     zend::{
         Call, ClassSlot, Obj, Result, Value,
@@ -48,6 +48,7 @@ fn add_wrapper(call: &Call) -> Result<()> {
 }
 
 fn join(call: &Call) -> Result<Value> {
+    standing::set_listened(Runtime::enter()?, true);
     call.this::<Handle>().join(Runtime::enter()?, call.optional(0, seconds)?)
 }
 

@@ -25,6 +25,8 @@ pub(super) struct Inherited {
     pub is_simulated: bool,
     /// Tasks of different realms share no services, like processes. Those of realm 0 may serve any.
     pub realm: u16,
+    /// Whether it has received from a channel, or awaited a task or a `Deferred`.
+    pub has_listened: bool,
 }
 
 impl Inherited {
@@ -34,6 +36,12 @@ impl Inherited {
             Kinship::Detached | Kinship::Child | Kinship::StandIn => (self.locals.clone(), self.realm),
             Kinship::Background => (Locals::default(), 0),
         };
-        Self { locals, autoload_hold: self.autoload_hold, is_simulated: self.is_simulated, realm }
+        Self {
+            locals,
+            autoload_hold: self.autoload_hold,
+            is_simulated: self.is_simulated,
+            realm,
+            has_listened: self.has_listened,
+        }
     }
 }

@@ -4,7 +4,10 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::Runtime;
+use super::{
+    Runtime,
+    writes::{self, Writes},
+};
 use crate::{
     sched::TaskId,
     zend::{
@@ -19,6 +22,8 @@ use crate::{
 pub(super) struct Isolation {
     is_in_use: Cell<bool>,
     store: RefCell<Store<TaskId>>,
+    /// Kept here because both act at each switch. It works only while a variable is registered.
+    pub writes: RefCell<Writes>,
 }
 
 impl Isolation {
@@ -51,6 +56,7 @@ impl Isolation {
     /// Forgets all, and leaves the running code's values in the variables.
     pub fn take(&self) -> Store<TaskId> {
         self.is_in_use.set(false);
+        self.writes.take();
         self.store.take()
     }
 }
@@ -94,6 +100,7 @@ pub(super) fn around_wait<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
 #[inline(always)]
 pub(super) fn arrive(runtime: &Runtime) {
     if runtime.isolation.is_in_use() {
+        writes::arrive(runtime);
         runtime.isolation.enter(runtime.current_id());
     }
 }

@@ -52,6 +52,7 @@ pub mod time;
 pub mod trace;
 mod wait;
 mod workers;
+pub mod writes;
 
 use std::{
     cell::{Cell, RefMut},

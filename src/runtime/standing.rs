@@ -81,3 +81,32 @@ pub fn is_cleaning_up(runtime: &Runtime) -> bool {
     let me = runtime.current_id();
     runtime.is_in_task() && (ending::is_unwinding_task(runtime) || runtime.with_core(|core| core.is_cleaning_up(me)))
 }
+
+/// The numbers of the tasks that lead to the running one, which sort as serial code would have run them.
+/// It is empty outside tasks and for the first task of a realm, and `None` if one of those has ended.
+pub fn ancestry(runtime: &Runtime) -> Option<Vec<u64>> {
+    let (mine, state, mut numbers) = (realm(runtime), runtime.state(), Vec::new());
+    for id in claims::lineage(&state, runtime.current_id()) {
+        let task = state.core.payload(id);
+        if id == runtime.driver.get() || task.is_stand_in {
+            return Some(numbers);
+        }
+        let spawner = state.core.state(task.spawner).map(|_| state.core.payload(task.spawner));
+        if mine != 0 && spawner.is_some_and(|spawner| spawner.inherited.realm != mine) {
+            return Some(numbers);
+        }
+        numbers.insert(0, task.serial);
+    }
+    None
+}
+
+pub fn has_listened(runtime: &Runtime) -> bool {
+    let me = runtime.current_id();
+    runtime.with_core(|core| core.payload(me).inherited.has_listened)
+}
+
+#[inline]
+pub fn set_listened(runtime: &Runtime, has_listened: bool) {
+    let me = runtime.current_id();
+    runtime.state().core.payload_mut(me).inherited.has_listened = has_listened;
+}

@@ -20,6 +20,18 @@ final class Standing
     /** Puts the running task, and those that it goes on to spawn, in a realm of their own. */
     public static function enterRealm(): void {}
 
+    /**
+     * The numbers of the tasks that lead to the running one, which sort as serial code would have run them.
+     *
+     * @return ?list<int> Empty outside tasks and for the first task of a realm. Null if one of those has ended.
+     */
+    public static function ancestry(): ?array {}
+
+    /** Whether it, or its spawner before it, has received from a channel, or awaited a task or a `Deferred`. */
+    public static function hasListened(): bool {}
+
+    public static function forgetListening(): void {}
+
     public static function canWait(): bool {}
 
     /** Whether the running code is being stopped, or will be at its next wait. */

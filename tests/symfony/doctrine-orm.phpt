@@ -35,5 +35,17 @@ wrapInTransaction() with a lock: ["ann", "ann", "ann"] => ann/oslo/3 bob/rome/0 
 a flush beside a transaction that reads: [["ink", "pen"], null] => ann/oslo/0 bob/rome/0 cy/rome/0 dee/none/0
 children flush in a transaction: [[null, null], [null, null]] => ann/oslo/0 bob/rome/0 cy/rome/0 x1/none/0 x2/none/0 y1/none/0 y2/none/0
 a flush that fails is its own task's: [null, "throws UniqueConstraintViolationException"] => ann/oslo/0 bob/rome/0 cy/rome/0 dee/none/0
+preloaded, and rolled back by 1: [null, null, null] => ann/oslo/0 bob/rome/1 cy/rome/1
+preloaded, and rolled back by 2: [null, null, null] => ann/oslo/1 bob/rome/0 cy/rome/1
+preloaded, and rolled back by 3: [null, null, null] => ann/oslo/1 bob/rome/1 cy/rome/0
+preloaded, and refreshed by 1: [null, null, null] => ann/oslo/0 bob/rome/1 cy/rome/1
+preloaded, and refreshed by 2: [null, null, null] => ann/oslo/1 bob/rome/0 cy/rome/1
+preloaded, and refreshed by 3: [null, null, null] => ann/oslo/1 bob/rome/1 cy/rome/0
+preloaded, and detached by 1: [null, ["cup", "map"], ["hat", "map"]] => ann/oslo/0 bob/rome/0 cy/rome/0
+preloaded, and detached by 2: [["ink", "map", "pen"], null, ["hat", "map"]] => ann/oslo/0 bob/rome/0 cy/rome/0
+preloaded, and detached by 3: [["ink", "map", "pen"], ["cup", "map"], null] => ann/oslo/0 bob/rome/0 cy/rome/0
+the last job gives up: [null, null, "throws Failure(refused)"] => ann/oslo/1 bob/rome/0 cy/rome/0
+the last job flushes for all: [null, null, null, null] => ann/bern/1 bob/bern/1 cy/bern/1
+preloaded, and the last job's change is refused: [null, null, "throws DriverException"] => ann/bern/0 bob/bern/0 cy/rome/0
 filters: [[[1, 1], [2, 2], [3, 3]], false] => ann/oslo/0 bob/rome/0 cy/rome/0
 exit status: 0

@@ -45,6 +45,16 @@ $cases = [
             },
         ]);
     },
+    'a consumer flushes what a later producer changed' => function ($em) use ($scheduler) {
+        $done = new Channel(1);
+        $scheduler->all([fn () => $done->receive() ?? $em->flush(), fn () => $em->find(Customer::class, 1)->grant(7) ?? $done->send(null)]);
+    },
+    'a task that only holds an entity keeps no flush waiting' => function ($em) use ($scheduler) {
+        $ann = $em->find(Customer::class, 1);
+        $ticker = $scheduler->spawn(function () use ($ann) { while ($ann->name()) { usleep(1000); } });
+        $scheduler->all([fn () => $ann->grant(8) ?? $em->flush()]);
+        $ticker->cancel();
+    },
     "the caller flushes its children's changes" => function ($em) use ($scheduler) {
         $scheduler->all([fn () => $em->persist(new Customer('dee')), fn () => $em->find(Customer::class, 1)->grant(3)]);
         $em->flush();
@@ -83,6 +93,10 @@ $cases = [
         })),
         fn () => usleep(20_000) ?? $db->fetchOne("SELECT 'beside'"),
     ])), $db->fetchOne("SELECT 'after'")],
+    'transactions that are queued behind one that is cut' => fn ($em, $db) => array_map(fn ($task) => outcome($task->await(...)), $scheduler->settle([
+        fn () => $scheduler->timeout(0.2, fn () => $db->transactional(fn () => $db->fetchOne('SELECT 1 WHERE ' . Database::sleep(60)))),
+        ...array_fill(0, 2, fn () => $db->transactional(fn () => $db->fetchOne("SELECT 'next'"))),
+    ])),
     'a cancellation meets a commit' => function ($em, $db) use ($scheduler) {
         $task = $scheduler->spawn(fn () => $db->transactional(fn () => Scheduler\Task::current()->cancel()) ?? sleep(60));
 
@@ -104,9 +118,9 @@ $cases = [
     },
     'a task that never lets go' => function ($em) use ($scheduler) {
         $ann = $em->find(Customer::class, 1);
-        $ticker = $scheduler->spawn(function () { while (true) { usleep(1000); } }, name: 'ticker');
+        $ticker = $scheduler->spawn(function () use ($ann) { while (true) { $ann->grant(1); usleep(1000); } }, name: 'ticker');
         ini_set('default_socket_timeout', '1');
-        $error = thrownBy(fn () => $scheduler->all([fn () => $ann->grant(6) ?? $em->flush()]));
+        $error = thrownBy(fn () => $scheduler->all([fn () => $em->flush()]));
         ini_restore('default_socket_timeout');
         $ticker->cancel();
 
@@ -136,11 +150,14 @@ foreach ([['pdo_mysql', []], ['pdo_pgsql', []], ['pdo_mysql', [new PoolMiddlewar
 --EXPECT--
 tasks with their own entities do not wait for each other: null => ann/oslo/0 bob/rome/1 cy/rome/0
 a pipeline flushes what its producer loaded: null => ann/oslo/2 bob/rome/2 cy/rome/2
+a consumer flushes what a later producer changed: null => ann/oslo/7 bob/rome/0 cy/rome/0
+a task that only holds an entity keeps no flush waiting: null => ann/oslo/8 bob/rome/0 cy/rome/0
 the caller flushes its children's changes: null => ann/oslo/3 bob/rome/0 cy/rome/0 dee/none/0
 a cancellation lets a flush finish: true => ann/oslo/4 bob/rome/0 cy/rome/0
 a cancelled load is done again: [["ink", "map", "pen"], "bob"] => ann/oslo/0 bob/rome/0 cy/rome/0
 a deadline cuts one query: ["throws TimeoutException", "\"ann\""] => ann/oslo/0 bob/rome/0 cy/rome/0
 a deadline cuts one transaction: ["before", "throws TimeoutException", "\"beside\"", "after"] => ann/oslo/0 bob/rome/0 cy/rome/0
+transactions that are queued behind one that is cut: ["throws TimeoutException", "\"next\"", "\"next\""] => ann/oslo/0 bob/rome/0 cy/rome/0
 a cancellation meets a commit: ["throws CancelledError", "after"] => ann/oslo/0 bob/rome/0 cy/rome/0
 a change that a reset has dropped: [true, null] => ann/oslo/0 bob/rome/0 cy/rome/0
 a task that never lets go: true => ann/oslo/0 bob/rome/0 cy/rome/0

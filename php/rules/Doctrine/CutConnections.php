@@ -49,7 +49,7 @@ final class CutConnections
             return $call->proceed();
         } catch (DriverException $error) {
             // PDO refuses to begin without asking the server, while it remembers the transaction that was cut.
-            $isCut = self::isCut($error) || $isBegin && $driver !== null && isset(self::$inTransaction[$driver]);
+            $isCut = self::isCut($error) || $isBegin && self::remembersTransaction($connection, $error);
             // A stream cannot be read twice.
             if (!$isCut || $wasInTransaction || array_filter($call->argument(1, []), \is_resource(...)) !== []) {
                 throw $error;
@@ -63,6 +63,15 @@ final class CutConnections
             $connection->ensureConnectedToPrimary();
         }
         return $call->proceed();
+    }
+
+    /** The task that was stopped may have yet to roll back. Were its transaction alive, this one would be waiting. */
+    private static function remembersTransaction(object $connection, DriverException $error): bool
+    {
+        return (
+            str_contains($error->getMessage(), 'There is already an active transaction')
+            && (\count(self::$inTransaction ?? []) > 0 || Transactions::of($connection)->isAnyBegun())
+        );
     }
 
     private static function isCut(DriverException $error): bool

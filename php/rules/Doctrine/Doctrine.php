@@ -87,7 +87,10 @@ final class Doctrine implements Framework
             ->created(static fn(object $unitOfWork) => EntityTurns::of($unitOfWork))
             ->around('createEntity', static fn(Call $call) => EntityTurns::of($call->object)->createEntity($call))
             ->after('tryGetById', $obtain)
-            ->after('scheduleForInsert', $scheduled = static fn(Call $call) => $obtain($call, $call->argument(0)))
+            ->after(
+                'scheduleForInsert',
+                $scheduled = static fn(Call $call) => EntityTurns::of($call->object)->noteChange($call->argument(0)),
+            )
             ->after('scheduleForDelete', $scheduled)
             ->after('scheduleOrphanRemoval', $scheduled);
     }
@@ -115,7 +118,8 @@ final class Doctrine implements Framework
             ->uses('em')
             ->around('initialize', static fn(Call $call) => Loading::collection($call))
             ->around('add|doAdd', $change = static fn(Call $call) => Loading::changeCollection($call))
-            ->around('clear', $change);
+            ->around('clear', $change)
+            ->before('changed', static fn(Call $call) => Loading::turns($call)?->noteChange($call->object->getOwner()));
     }
 
     private function filters(Rules $rules): void

@@ -23,6 +23,9 @@ final class EntityGraph
     /** @var array<int, object> */
     private array $changed = [];
 
+    /** @var array<int, array<int, true>> The numbers of each changed entity's authors, where any are known. */
+    private array $authors = [];
+
     public function __construct(
         private readonly EntityTurns $turns,
     ) {
@@ -41,12 +44,63 @@ final class EntityGraph
         foreach (self::SCHEDULES as $schedule) {
             $this->changed += $this->get($schedule);
         }
+        foreach ($this->get('collectionDeletions') as $collection) {
+            $this->changed[spl_object_id($collection->getOwner())] = $collection->getOwner();
+        }
+        foreach (array_filter(array_map($turns->authors->of(...), $this->changed)) as $id => $numbers) {
+            $this->authors[$id] = array_fill_keys($numbers, true);
+        }
+    }
+
+    /** @return array<int, object> With the changes that have no known author, where these tasks can reach them. */
+    public function changedBy(Participant ...$participants): array
+    {
+        $live = array_filter($participants, static fn(Participant $it): bool => !$it->hasEnded());
+        $anonymous = array_diff_key($this->changed, $this->authors);
+        return (
+            $this->writtenBy(...$participants)
+            + ($anonymous === [] ? [] : array_intersect_key($anonymous, $this->withinReach(...$live)))
+        );
     }
 
     /** @return array<int, object> */
-    public function changedWithinReach(Participant ...$participants): array
+    public function writtenBy(Participant ...$participants): array
     {
-        return $this->changed === [] ? [] : array_intersect_key($this->changed, $this->withinReach(...$participants));
+        $numbers = array_flip(array_column($participants, 'number'));
+        $isTheirs = static fn(array $authors): bool => array_intersect_key($authors, $numbers) !== [];
+        return array_intersect_key($this->changed, array_filter($this->authors, $isTheirs));
+    }
+
+    /** @return array<int, true> The numbers of all who have changes. */
+    public function authors(): array
+    {
+        return array_replace([], ...$this->authors);
+    }
+
+    /** @return array<int, object> What only these tasks have changed, and no other change refers to. */
+    public function changedOnlyBy(Participant ...$others): array
+    {
+        $numbers = array_flip(array_column($others, 'number'));
+        $isShared = static fn(array $authors): bool => array_diff_key($authors, $numbers) !== [];
+        $theirs = array_diff_key(
+            $this->changedBy(...$others),
+            array_filter($this->authors, $isShared),
+            $this->changedBy($this->turns->participants->me()),
+        );
+        $new = $this->get('entityInsertions');
+        for (
+            $pending = array_diff_key(array_intersect_key($this->changed, $this->entities), $theirs);
+            $theirs !== [] && $pending !== [];
+        ) {
+            foreach ($this->neighbours(array_pop($pending), onlyOwned: true) as $neighbour) {
+                $id = spl_object_id($neighbour);
+                if (isset($theirs[$id], $new[$id])) {
+                    unset($theirs[$id]);
+                    $pending[$id] = $neighbour;
+                }
+            }
+        }
+        return $theirs;
     }
 
     /** @return array<int, mixed> The entities that these tasks may hold, or can reach by associations. */
@@ -150,11 +204,13 @@ final class EntityGraph
     }
 
     /** @return iterable<object> */
-    private function neighbours(object $entity): iterable
+    private function neighbours(object $entity, bool $onlyOwned = false): iterable
     {
         $class = $this->metadata($entity);
-        foreach (array_keys($class->associationMappings) as $field) {
-            $value = $class->getFieldValue($entity, $field);
+        foreach (self::isLazy($entity) ? [] : array_keys($class->associationMappings) as $field) {
+            $value = $onlyOwned && $class->isAssociationInverseSide($field)
+                ? null
+                : $class->getFieldValue($entity, $field);
             if ($value !== null && $class->isCollectionValuedAssociation($field)) {
                 yield from $value instanceof PersistentCollection ? $value->unwrap() : $value;
             } elseif ($value !== null) {

@@ -23,6 +23,7 @@ final class EntityTurns
     /** @var ?WeakMap<object, self> */
     private static ?WeakMap $all = null;
 
+    public readonly Authors $authors;
     public readonly Participants $participants;
     public readonly Waits $waits;
 
@@ -39,7 +40,8 @@ final class EntityTurns
     private function __construct(
         private readonly WeakReference $unitOfWork,
     ) {
-        $this->participants = new Participants($this->managed());
+        $this->authors = new Authors($this);
+        $this->participants = new Participants($this->managed(), $this->authors);
         $this->waits = new Waits($this->participants);
     }
 
@@ -98,6 +100,7 @@ final class EntityTurns
             $this->claim();
         }
         $me->hasQueried = true;
+        $this->participants->rest();
     }
 
     /** Runs $fn while no other task changes the unit of work. */
@@ -133,7 +136,15 @@ final class EntityTurns
     {
         $entity = $this->work($call->proceed(...));
         $this->participants->me()->obtain($entity);
+        $this->authors->watch($entity);
         return $entity;
+    }
+
+    /** Call when the running task has persisted or removed an entity, or changed a collection of it. */
+    public function noteChange(?object $entity): void
+    {
+        $this->participants->me()->obtain($entity);
+        $this->authors->note($entity);
     }
 
     public function isBusy(): bool
@@ -179,14 +190,17 @@ final class EntityTurns
         ], self::all());
         return static function () use ($task, $inheritances): mixed {
             $me = Task::current();
-            foreach (Standing::kinship() === 'background' ? [] : $inheritances as [$turns, $inherits]) {
+            foreach ($inheritances as [$turns, $inherits]) {
                 $turns->participants->join($me, $inherits);
             }
+            $hasFailed = true;
             try {
-                return $task();
+                $result = $task();
+                $hasFailed = false;
+                return $result;
             } finally {
                 foreach (self::all() as $turns) {
-                    $turns->participants->leave($me);
+                    $turns->participants->leave($me, $hasFailed);
                     $turns->waits->notify();
                 }
             }

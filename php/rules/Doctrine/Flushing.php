@@ -10,10 +10,10 @@ use Scheduler\Internal\Standing;
 use Scheduler\Rules\Call;
 
 /**
- * A flush writes every task's changes, and nothing tells which task made one or whether it has finished.
+ * A flush writes every task's changes, and nothing tells whether a task has finished making them.
  *
- * So it waits until the tasks that can reach a changed entity have ended, or have come to rest at a flush, a clear or
- * the start of a transaction. It then leaves out what only they can reach.
+ * So it waits until the tasks that have changes have ended, or have come to rest at a flush, a clear or the start of a
+ * transaction. It then leaves out what serial code would not have written here.
  */
 final class Flushing
 {
@@ -42,6 +42,7 @@ final class Flushing
         $flush = $theirs === []
             ? $call->proceed(...)
             : static fn(): mixed => EntityGraph::flushWithout($turns->unitOfWork(), $theirs, $call->proceed(...));
+        $flush = $isNested ? $flush : static fn(): mixed => $turns->authors->aroundFlush($theirs, $flush);
         $turns->flushes++;
         try {
             // A flush that is cut short closes the manager, for every task.
@@ -68,7 +69,7 @@ final class Flushing
             return (
                 $others !== []
                 && !$turns->transactions()->isAnotherOpen()
-                && (new EntityGraph($turns))->changedWithinReach(...$others) !== []
+                && (new EntityGraph($turns))->changedBy(...$others) !== []
             );
         });
     }
@@ -88,31 +89,57 @@ final class Flushing
         if ($turns->transactions()->current()?->isMine() !== true && $turns->transactions()->isAnotherOpen()) {
             return true;
         }
+        // A flush that fails closes the manager, so they keep to the order of serial code.
+        foreach ($turns->transactions()->current() === null ? $turns->participants->others() : [] as $other) {
+            if ($other->waitsTo === Goal::Flush && $this->me->follows($other)) {
+                return true;
+            }
+        }
         $active = array_filter(
             $turns->participants->others(),
             static fn(Participant $other): bool => !$other->isAtRest(),
         );
-        return $active !== [] && (new EntityGraph($turns))->changedWithinReach(...$active) !== [];
+        return $active !== [] && (new EntityGraph($turns))->changedBy(...$active) !== [];
     }
 
-    /** @return array<int, object> What only queued tasks can have changed, which they will write or drop themselves. */
+    /** @return array<int, object> What queued tasks will write or drop themselves, and what later tasks have left. */
     private function changesOfOthers(): array
     {
-        $queued = array_filter(
-            $this->turns->participants->others(),
-            static fn(Participant $other): bool => $other->isQueued(),
-        );
-        if ($queued === []) {
+        $participants = $this->turns->participants;
+        $participants->rest();
+        if (!$this->turns->authors->isWatching()) {
             return [];
         }
         $graph = new EntityGraph($this->turns);
-        $mine = $graph->changedWithinReach($this->me);
+        $queued = array_filter($participants->others(), static fn(Participant $other): bool => $other->isQueued());
+        $ended = array_filter($participants->ended($graph->authors()), fn(Participant $it): bool => $this->disowns(
+            $it,
+            $queued,
+        ));
+        $theirs = $graph->changedOnlyBy(...$queued, ...$ended);
         $transaction = $this->turns->transactions()->current();
         foreach ($transaction?->isMine() ? $queued : [] as $other) {
-            if ($other->isAtRest() && array_intersect_key($graph->changedWithinReach($other), $mine) !== []) {
+            if (array_diff_key($graph->writtenBy($other), $theirs) !== []) {
                 $transaction->passengers[] = $other;
             }
         }
-        return array_diff_key($graph->changedWithinReach(...$queued), $mine);
+        return $theirs;
+    }
+
+    /**
+     * Whether this flush has nothing to do with what an ended task has left.
+     *
+     * @param array<Participant> $queued
+     */
+    private function disowns(Participant $ended, array $queued): bool
+    {
+        foreach ($queued as $other) {
+            if ($ended->descendsFrom($other) && !$this->me->descendsFrom($other)) {
+                return true;
+            }
+        }
+        // A task that listens to others, or runs beside them all, may be there to write their changes.
+        $isOneOfSeveralJobs = Standing::kinship() === 'child' && !Standing::hasListened();
+        return $ended->follows($this->me) && ($ended->hasFailed || $isOneOfSeveralJobs);
     }
 }

@@ -29,7 +29,7 @@ final class Forgetting
         if (!$this->me->isClosing && !$turns->waits->while(Goal::Forget, $isBlocked)) {
             $graph = new EntityGraph($turns);
             foreach ($this->holders() as $other) {
-                if ($other->isQueued() && $graph->changedWithinReach($other) !== []) {
+                if ($other->isQueued() && $graph->changedBy($other) !== []) {
                     $other->lose("{$this->me->name()} had to clear the entity manager");
                 }
             }
@@ -46,7 +46,8 @@ final class Forgetting
     public function forget(Call $call): mixed
     {
         $turns = $this->turns;
-        $id = spl_object_id(array_values($call->arguments)[0]);
+        $entity = array_values($call->arguments)[0];
+        $id = spl_object_id($entity);
         $isShared = function () use ($turns, $id): bool {
             $holders = $this->holders();
             return $holders !== [] && isset((new EntityGraph($turns))->withinReach(...$holders)[$id]);
@@ -57,7 +58,9 @@ final class Forgetting
                 static fn(): bool => $turns->isBusy() || $turns->isClaimed() || $isShared(),
             );
         }
-        return $turns->workNow($call->proceed(...));
+        $result = $turns->workNow($call->proceed(...));
+        $turns->authors->forget($entity);
+        return $result;
     }
 
     /** Once the manager is reset, the others' flushes would find nothing to write, and say nothing. */
@@ -66,7 +69,7 @@ final class Forgetting
         $graph = new EntityGraph($this->turns);
         $evicted = array_filter(
             $this->turns->participants->others(),
-            static fn(Participant $it): bool => $it->obtained !== [] || $graph->changedWithinReach($it) !== [],
+            static fn(Participant $it): bool => $it->obtained !== [] || $graph->changedBy($it) !== [],
         );
         foreach ($evicted as $other) {
             $other->lose("a failure in {$this->me->name()} closed the entity manager");

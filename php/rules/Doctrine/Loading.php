@@ -22,6 +22,13 @@ final class Loading
         return Members::get($user, property_exists($user, 'em') ? 'em' : '_em')->getUnitOfWork();
     }
 
+    /** For a call of a collection. One that was unserialized has no manager. */
+    public static function turns(Call $call): ?EntityTurns
+    {
+        $unitOfWork = $call->get('em')?->getUnitOfWork();
+        return $unitOfWork === null ? null : EntityTurns::of($unitOfWork);
+    }
+
     public static function hydrate(Call $call): mixed
     {
         if (!$call->object instanceof ObjectHydrator && !$call->object instanceof SimpleObjectHydrator) {
@@ -125,8 +132,7 @@ final class Loading
 
     private static function awaitQuiet(Call $call): void
     {
-        $unitOfWork = $call->get('em')?->getUnitOfWork();
-        $turns = $unitOfWork === null ? null : EntityTurns::of($unitOfWork);
+        $turns = self::turns($call);
         $turns?->waits->while(Goal::Read, $turns->isBusy(...));
     }
 }

@@ -70,12 +70,15 @@ final class Waits
             if ($clock->now() >= $giveUpAt) {
                 throw $this->impatience($me, $patience);
             }
+            $hadListened = Standing::hasListened();
             try {
                 ($this->change ??= new Deferred())->await($pause);
             } catch (TimeoutException) {
                 if (Standing::areOthersStuck() && $isBlocked()) {
                     $this->forceOne($me);
                 }
+            } finally {
+                $hadListened || Standing::forgetListening();
             }
         }
         return true;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::{
-    runtime::{List, Runtime, errors},
+    runtime::{List, Runtime, errors, standing},
     sched::{self, Reason, Received, Unsent, Wake},
     zend::{Class, ClassSlot, Gc, Obj, Result, Slots, Value, iterator::Produce},
 };
@@ -98,6 +98,7 @@ impl Channel {
     pub fn receive(this: &Obj<Self>) -> Result<Option<Value>> {
         let runtime = Runtime::enter()?;
         runtime.checkpoint()?;
+        standing::set_listened(runtime, true);
         loop {
             match this.try_receive(runtime) {
                 Received::Value(value) => return Ok(Some(value)),
@@ -116,6 +117,7 @@ impl Channel {
     pub fn select<K>(channels: &[(K, Obj<Self>)]) -> Result<(&K, Value)> {
         let runtime = Runtime::enter()?;
         runtime.checkpoint()?;
+        standing::set_listened(runtime, true);
         loop {
             let mut open = Vec::new();
             for (index, (key, channel)) in channels.iter().enumerate() {

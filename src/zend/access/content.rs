@@ -30,7 +30,7 @@ impl Key<'_> {
 /// Stands for a value that may be gone by the time that it is compared.
 #[derive(Clone, Copy)]
 pub struct Fingerprint {
-    exact: u64,
+    pub(super) exact: u64,
     /// The same, with each object standing for its class.
     shape: u64,
     /// Whether elements were left out.

@@ -9,6 +9,7 @@ mod content;
 mod frame;
 mod instructions;
 mod objects;
+pub mod state;
 mod usage;
 mod variable;
 

@@ -18,6 +18,20 @@ $relocate = static function ($em, Customer $customer) use ($wait): void {
 };
 $isWhole = static fn(): bool => !str_contains($seen(), 'anna/oslo');
 
+$all = static fn($em): array => $em->getRepository(Customer::class)->findBy([], ['id' => 'ASC']);
+
+/** Each job has one of the caller's entities, and one job takes its change back. */
+$forEachLoser = static fn(
+    string $label,
+    Closure $job,
+): array => array_merge(...array_map(static fn(int $loser): array => [
+    "{$label} {$loser}" => static fn($em) => forEachOf($all($em), static fn($it) => $job(
+        $em,
+        $it,
+        $it->getId() === $loser,
+    )),
+], [1, 2, 3]));
+
 return [
     'one entity' => static fn($em) => count(array_unique(forEachOf([1, 2, 3], static fn() => spl_object_id($em->find(
         Customer::class,
@@ -153,6 +167,44 @@ return [
     "a flush that fails is its own task's" => static fn($em) => together(
         static fn() => $em->persist(new Customer('dee')) ?? $wait() ?? $em->flush(),
         static fn() => $em->persist(new Customer('ann')) ?? $wait(20) ?? $em->flush(),
+    ),
+    ...$forEachLoser('preloaded, and rolled back by', static function ($em, $customer, bool $loses) use ($wait) {
+        $customer->grant(1);
+        $wait(1);
+        $em->beginTransaction();
+        $em->flush();
+        $loses ? $em->rollback() : $em->commit();
+    }),
+    ...$forEachLoser('preloaded, and refreshed by', static function ($em, $customer, bool $loses) use ($wait) {
+        together(static fn() => $customer->grant(1));
+        $wait(1);
+        $loses ? $em->refresh($customer) : $em->flush();
+    }),
+    ...$forEachLoser('preloaded, and detached by', static function ($em, $customer, bool $loses) use ($wait) {
+        $customer->buy('map');
+        $wait(1);
+        $loses ? $em->detach($customer) : $em->flush();
+
+        return $loses ? null : $customer->items();
+    }),
+    'the last job gives up' => static fn($em) => together(
+        static fn() => $wait(10) ?? $em->find(Customer::class, 1)->grant(1) ?? $em->flush(),
+        static fn() => $em->find(Customer::class, 2)->grant(1),
+        static fn() => $em->persist(new Customer('dee')) ?? throw new Failure('refused'),
+    ),
+    'the last job flushes for all' => static fn($em) => forEachOf(
+        [...$all($em), null],
+        static fn($customer) => $customer === null
+            ? $em->flush()
+            : $customer->grant(1) ?? $wait() ?? $customer->move('bern'),
+    ),
+    "preloaded, and the last job's change is refused" => static fn($em) => forEachOf(
+        $all($em),
+        static function ($customer) use ($em, $wait) {
+            $customer->move($customer->getId() === 3 ? str_repeat('x', 50) : 'bern');
+            $wait(5 * $customer->getId());
+            $em->flush();
+        },
     ),
     'filters' => static fn($em) => [
         forEachOf(['oslo', 'rome', null], static function ($city) use ($em, $wait) {

@@ -16,8 +16,8 @@ class Customer
     #[ORM\Id, ORM\Column, ORM\GeneratedValue('IDENTITY')]
     private ?int $id = null;
 
-    #[ORM\Column]
-    private int $credit = 0;
+    #[ORM\Embedded(Wallet::class, columnPrefix: false)]
+    private Wallet $wallet;
 
     #[ORM\OneToMany(targetEntity: Purchase::class, mappedBy: 'customer', cascade: ['persist'])]
     private Collection $purchases;
@@ -28,6 +28,7 @@ class Customer
         #[ORM\Column]
         private string $city = 'none',
     ) {
+        $this->wallet = new Wallet();
         $this->purchases = new ArrayCollection();
     }
 
@@ -53,7 +54,7 @@ class Customer
 
     public function grant(int $credit): void
     {
-        $this->credit += $credit;
+        $this->wallet->credit += $credit;
     }
 
     public function buy(string $item): void
@@ -69,6 +70,13 @@ class Customer
 
         return $items;
     }
+}
+
+#[ORM\Embeddable]
+class Wallet
+{
+    #[ORM\Column]
+    public int $credit = 0;
 }
 
 #[ORM\Entity]

@@ -1,0 +1,28 @@
+//! Digests of an object's declared properties, which tell whether code has written to it.
+
+use super::content::Content;
+use crate::zend::{Value, stack::kind_of, sys::*};
+
+fn digest(object: &Value, of_slot: impl Fn(&zval) -> u64) -> u64 {
+    let Some(object) = object.as_object() else { return 0 };
+    // SAFETY: a live object has a slot for each property that its class declares.
+    let slots = unsafe {
+        let count = (*(*object).ce).default_properties_count as usize;
+        std::slice::from_raw_parts((&raw const (*object).properties_table).cast::<zval>(), count)
+    };
+    slots.iter().fold(0, |state, slot| (state.rotate_left(23) ^ of_slot(slot)).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
+/// Quick, but blind to a string or an array that is changed in place.
+pub fn shallow_digest(object: &Value) -> u64 {
+    digest(object, |slot| match kind_of(slot) {
+        kind if kind <= IS_TRUE => kind.into(),
+        // SAFETY: reads a plain integer.
+        kind => (unsafe { slot.value.lval } as u64) ^ (u64::from(kind) << 56),
+    })
+}
+
+pub fn deep_digest(object: &Value) -> u64 {
+    // SAFETY: no PHP code runs meanwhile.
+    digest(object, |slot| unsafe { Content::at(slot) }.fingerprint().exact)
+}
