@@ -29,7 +29,10 @@ final class Subject
 
     public static function nameOf(string $kind, mixed ...$names): string
     {
-        $site = $kind === 'user' || $kind === 'network option' || $names[0] === 'user' ? 0 : $GLOBALS['blog_id'] ?? 0;
+        $site =
+            $kind === 'user' || $kind === 'network option' || ($names[0] ?? null) === 'user'
+                ? 0
+                : $GLOBALS['blog_id'] ?? 0;
         return "{$site} {$kind} " . strtolower(implode(' ', array_filter($names, is_scalar(...))));
     }
 

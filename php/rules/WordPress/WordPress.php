@@ -181,6 +181,7 @@ final class WordPress implements Framework
                 'delete_network_option' => [1],
             ],
             'meta' => ['add_metadata' => [0, 1, 2], 'update_metadata' => [0, 1, 2], 'delete_metadata' => [0, 1, 2]],
+            'theme mods' => ['set_theme_mod' => [], 'remove_theme_mod' => []],
             'term' => ['wp_insert_term' => [0, 1]],
             'terms of' => ['wp_set_object_terms' => [0, 2], 'wp_remove_object_terms' => [0, 2]],
         ];
