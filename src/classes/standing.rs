@@ -33,6 +33,7 @@ pub fn register() -> Registered {
         Method::new("ancestry", handler!(ancestry)).on_class().may_return(Type::Array),
         question(Method::new("hasListened", handler!(|_: &Call| Runtime::enter().map(standing::has_listened)))),
         Method::new("forgetListening", handler!(forget_listening)).on_class().returns(Type::Void),
+        Method::new("finish", handler!(finish)).on_class().takes("fn", Type::Callable).returns(Type::Mixed),
         question(Method::new("canWait", handler!(|_: &Call| Ok(Runtime::enter()?.can_park())))),
         question(Method::new("isStopping", handler!(|_: &Call| Runtime::enter().map(standing::is_stopping)))),
         question(Method::new("isCleaningUp", handler!(|_: &Call| Runtime::enter().map(standing::is_cleaning_up)))),
@@ -61,6 +62,11 @@ fn realm(_: &Call) -> Result<i64> {
 fn ancestry(_: &Call) -> Result<Option<Value>> {
     let numbers = standing::ancestry(Runtime::enter()?);
     Ok(numbers.map(|numbers| numbers.into_iter().map(|number| number as i64).collect::<Array>().into()))
+}
+
+fn finish(call: &Call) -> Result<Value> {
+    let (runtime, body) = (Runtime::enter()?, call.callable(0)?);
+    if runtime.is_in_task() { runtime.shielded_for_grace(|| body.call(&[])) } else { body.call(&[]) }
 }
 
 fn forget_listening(_: &Call) -> Result<()> {

@@ -244,6 +244,17 @@ impl Runtime {
         (output, was_delivered)
     }
 
+    /// Like [`Self::shielded`], but once the task is stopped, `body` has only the grace period.
+    pub fn shielded_for_grace<T>(&self, body: impl FnOnce() -> T) -> T {
+        let me = self.current.get();
+        let grace = self.state().core.payload(me).grace();
+        let Some((now, grace)) = self.deadline(Some(0)).zip(grace) else { return self.shielded(body) };
+        let frame = self.state().core.push_patient_shield(me, now, grace);
+        let output = body();
+        self.state().core.pop_frame(frame);
+        output
+    }
+
     pub fn shielded<T>(&self, body: impl FnOnce() -> T) -> T {
         let frame = self.state().core.push_shield(self.current.get());
         let output = body();

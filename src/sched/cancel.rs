@@ -52,14 +52,27 @@ impl CancelWatch {
     }
 }
 
+/// Makes a shield give way some time after the code beneath it is stopped.
+struct Patience {
+    shield: FrameId,
+    span: Nanos,
+    /// A past moment, until the stop has been timed. A timer for it fires at once, and so tells the time.
+    began: Option<Nanos>,
+}
+
 pub(super) struct Frames {
     stack: smallvec::SmallVec<[Frame; 2]>,
+    patience: Option<Box<Patience>>,
     triggers: u32,
 }
 
 impl Default for Frames {
     fn default() -> Self {
-        Self { stack: smallvec::smallvec![Frame { phase: Phase::Armed, timer: None, throws: None }], triggers: 0 }
+        Self {
+            stack: smallvec::smallvec![Frame { phase: Phase::Armed, timer: None, throws: None }],
+            patience: None,
+            triggers: 0,
+        }
     }
 }
 
@@ -91,6 +104,17 @@ impl<P, V> Core<P, V> {
         self.push(task, Phase::Shield, None)
     }
 
+    /// Opens a shield that gives way `span` after the code beneath it is stopped. Inside another such, it shields nothing.
+    pub fn push_patient_shield(&mut self, task: TaskId, now: Nanos, span: Nanos) -> FrameId {
+        if self.tasks[task].frames.as_ref().is_some_and(|frames| frames.patience.is_some()) {
+            return self.push_frame(task, None);
+        }
+        let shield = self.push(task, Phase::Shield, self.is_stopping(task).then_some(now));
+        self.tasks[task].frames.get_or_insert_default().patience =
+            Some(Box::new(Patience { shield, span, began: Some(now) }));
+        shield
+    }
+
     fn push(&mut self, task: TaskId, phase: Phase, deadline: Option<Nanos>) -> FrameId {
         let stack = &mut self.tasks[task].frames.get_or_insert_default().stack;
         let id = FrameId { task, depth: stack.len() as u32 };
@@ -101,6 +125,7 @@ impl<P, V> Core<P, V> {
     /// Closes a frame. Returns whether its own error was thrown.
     pub fn pop_frame(&mut self, id: FrameId) -> bool {
         let Some(frames) = self.tasks.get_mut(id.task).and_then(|task| task.frames.as_mut()) else { return false };
+        frames.patience.take_if(|patience| patience.shield == id);
         let frame = &mut frames.stack[id.depth as usize];
         self.timers.clear(&mut frame.timer);
         let phase = std::mem::replace(&mut frame.phase, Phase::Closed);
@@ -133,14 +158,28 @@ impl<P, V> Core<P, V> {
         frames.triggers = frames.triggers.saturating_add(1);
         frame.phase = Phase::Pending(frames.triggers);
         self.timers.clear(&mut frame.timer);
+        if let Some(&Patience { shield, began: Some(began), .. }) = frames.patience.as_deref()
+            && id.depth < shield.depth
+            && !frames.stack[id.depth as usize..shield.depth as usize].iter().any(|it| it.phase == Phase::Shield)
+        {
+            let timer = &mut frames.stack[shield.depth as usize].timer;
+            timer.get_or_insert_with(|| self.timers.insert(began, Alarm::Frame(shield)));
+        }
         self.interrupt(id.task);
     }
 
-    pub(super) fn frame_timer_fired(&mut self, id: FrameId) {
+    pub(super) fn frame_timer_fired(&mut self, id: FrameId, now: Nanos) {
         let frames = self.tasks[id.task].frames.as_mut().expect("a frame outlives its timer");
         let frame = &mut frames.stack[id.depth as usize];
         frame.timer = None;
-        if frame.phase == Phase::Grace {
+        if let Some(patience) = frames.patience.as_mut().filter(|patience| patience.shield == id) {
+            if patience.began.take().is_some() {
+                frame.timer = Some(self.timers.insert(now.saturating_add(patience.span), Alarm::Frame(id)));
+            } else {
+                frame.phase = Phase::Superseded;
+                self.interrupt(id.task);
+            }
+        } else if frame.phase == Phase::Grace {
             frame.phase = Phase::Expired;
             self.interrupt(id.task);
         } else {

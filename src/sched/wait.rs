@@ -144,7 +144,7 @@ impl<P, V> Core<P, V> {
                     self.tasks[id].timer = None;
                     self.wake(id, Wake::TimedOut);
                 }
-                Alarm::Frame(frame) => self.frame_timer_fired(frame),
+                Alarm::Frame(frame) => self.frame_timer_fired(frame, now),
             }
         }
     }

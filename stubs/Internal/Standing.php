@@ -32,6 +32,9 @@ final class Standing
 
     public static function forgetListening(): void {}
 
+    /** Like `shield()`, but once the running code is stopped, `$fn` has only the grace period. */
+    public static function finish(callable $fn): mixed {}
+
     public static function canWait(): bool {}
 
     /** Whether the running code is being stopped, or will be at its next wait. */

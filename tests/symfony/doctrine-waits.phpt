@@ -19,7 +19,7 @@ use Scheduler\{Channel, Deferred};
 use Scheduler\Symfony\Doctrine\PoolMiddleware;
 
 ini_set('fiber_scheduler.cancel_ms', '30000');
-$scheduler = new Scheduler();
+$scheduler = new Scheduler(grace: 30.0);
 $cases = [
     'tasks with their own entities do not wait for each other' => function ($em) use ($scheduler) {
         $flushed = new Deferred();
@@ -71,6 +71,15 @@ $cases = [
         $scheduler->run();
 
         return $em->isOpen();
+    },
+    'but not for longer than the grace period' => function ($em) use (&$observer) {
+        $ann = $em->find(Customer::class, 1);
+        $observer->beginTransaction();
+        $observer->update(Database::table('customer'), ['credit' => 1], ['id' => 1]);
+        $outcome = outcome(fn () => (new Scheduler(grace: 0.05))->timeout(0.05, fn () => $ann->grant(5) ?? $em->flush()));
+        $observer->rollBack();
+
+        return [$outcome, $em->isOpen()];
     },
     'a cancelled load is done again' => function ($em) use ($scheduler) {
         [$ann, $bob] = [$em->find(Customer::class, 1), $em->getReference(Customer::class, 2)];
@@ -154,6 +163,7 @@ a consumer flushes what a later producer changed: null => ann/oslo/7 bob/rome/0 
 a task that only holds an entity keeps no flush waiting: null => ann/oslo/8 bob/rome/0 cy/rome/0
 the caller flushes its children's changes: null => ann/oslo/3 bob/rome/0 cy/rome/0 dee/none/0
 a cancellation lets a flush finish: true => ann/oslo/4 bob/rome/0 cy/rome/0
+but not for longer than the grace period: ["throws TimeoutException", false] => ann/oslo/0 bob/rome/0 cy/rome/0
 a cancelled load is done again: [["ink", "map", "pen"], "bob"] => ann/oslo/0 bob/rome/0 cy/rome/0
 a deadline cuts one query: ["throws TimeoutException", "\"ann\""] => ann/oslo/0 bob/rome/0 cy/rome/0
 a deadline cuts one transaction: ["before", "throws TimeoutException", "\"beside\"", "after"] => ann/oslo/0 bob/rome/0 cy/rome/0

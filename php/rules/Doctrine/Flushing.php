@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Scheduler\Rules\Doctrine;
 
 use Error;
-use Scheduler;
 use Scheduler\Internal\Standing;
 use Scheduler\Rules\Call;
 
@@ -46,9 +45,7 @@ final class Flushing
         $turns->flushes++;
         try {
             // A flush that is cut short closes the manager, for every task.
-            return $turns->workNow(static fn(): mixed => self::isInterruptible()
-                ? (new Scheduler())->shield($flush)
-                : $flush());
+            return $turns->workNow(static fn(): mixed => Standing::canWait() ? Standing::finish($flush) : $flush());
         } finally {
             $turns->flushes--;
         }
@@ -72,11 +69,6 @@ final class Flushing
                 && (new EntityGraph($turns))->changedBy(...$others) !== []
             );
         });
-    }
-
-    private static function isInterruptible(): bool
-    {
-        return Scheduler::current() !== null && Standing::canWait();
     }
 
     private function isFlushBlocked(): bool
