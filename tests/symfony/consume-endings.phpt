@@ -55,6 +55,14 @@ foreach (['--timeout=0.5', '--drain=0'] as $option) {
     show($option, [$worker->wait(), $queue->notes('gave up|^Handled|^Failed'), $queue->waiting()]);
 }
 
+section("a replaced slot's services");
+$queue->reset('redis');
+$queue->chore('stuck', 'isolateContainer', 'await:never');
+$worker = $consume('--timeout=0.1');
+$queue->await($worker, 'stuck began', 5);
+show('are freed', $queue->notes('container freed') !== []);
+unset($worker);
+
 section('a slot that dies');
 $queue->reset('redis');
 $queue->chore('beside', 'await:Handled fatal to its slot #0');
@@ -86,6 +94,8 @@ with the attempts that it had: true
 -- a handler that catches its cancellation and finishes
 --timeout=0.5: ["status 0", ["gave up", "Handled tolerant #0"], 0]
 --drain=0: ["status 0", ["gave up", "Handled tolerant #0"], 0]
+-- a replaced slot's services
+are freed: true
 -- a slot that dies
 is replaced: [true, 3, ["beside began", "fatal to its slot began"]]
 -- a fatal error

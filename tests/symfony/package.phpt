@@ -110,7 +110,15 @@ showMentions('logged', logOf(function () {
     $scheduler->spawn(fn () => throw new Failure('unseen'), name: 'audit');
     $scheduler->run();
 }), '[error] Task "audit" failed', 'unseen');
+[$scheduler, $em] = [new Scheduler(), $container->get(Doctrine\ORM\EntityManagerInterface::class)];
+$lookUpCity = fn ($customer) => usleep(1000) ?? ($customer->name() === 'bob' ? throw new RuntimeException() : 'bern');
+eval(recipe('src/Import.php'));
+show('imported', Database::customers($observer));
 Database::drop($observer);
+
+$code = 'require $argv[1]; loadParts(...SYMFONY_PARTS); new Scheduler\Symfony\SchedulerBundle();';
+$output = shell_exec(implode(' ', array_map(escapeshellarg(...), [PHP_BINARY, '-r', $code, __DIR__ . '/app/autoload.php'])) . ' 2>&1');
+showMentions('without the extension', $output, 'needs the fiber_scheduler extension');
 
 section('Doctrine alone');
 $middlewares = [new class implements Driver\Middleware {
@@ -154,6 +162,8 @@ the named connection: 4
 another: 8
 a scheduler for each service: true
 logged: complete
+imported: "ann/bern/1 bob/rome/0 cy/bern/1"
+without the extension: complete
 -- Doctrine alone
 pdo_mysql: [8, 8]
 pdo_pgsql: [8, 8]

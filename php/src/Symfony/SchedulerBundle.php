@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Scheduler\Symfony;
 
+use LogicException;
 use Scheduler;
 use Scheduler\SchedulerInterface;
 use Scheduler\Symfony\DependencyInjection\ConsumeCommandPass;
@@ -27,6 +28,17 @@ final class SchedulerBundle extends AbstractBundle
 
     /** Symfony has a Scheduler component, with settings of its own. */
     protected string $extensionAlias = 'fiber_scheduler';
+
+    public function __construct()
+    {
+        if (!\extension_loaded('fiber_scheduler')) {
+            throw new LogicException(
+                'SchedulerBundle needs the fiber_scheduler extension, which this PHP ('
+                . \PHP_SAPI
+                . ') has not loaded.',
+            );
+        }
+    }
 
     public function getPath(): string
     {

@@ -10,8 +10,10 @@ use Symfony\Component\Console\ConsoleEvents;
 use Symfony\Component\Console\Event\ConsoleCommandEvent;
 use Symfony\Component\Console\Event\ConsoleTerminateEvent;
 use Symfony\Component\Console\Output\OutputInterface;
+use Symfony\Component\DependencyInjection\Container;
 use Symfony\Component\ErrorHandler\ErrorHandler;
 use Symfony\Component\EventDispatcher\EventSubscriberInterface;
+use Symfony\Component\HttpKernel\KernelInterface;
 use Symfony\Component\Messenger\Envelope;
 use Symfony\Component\Messenger\Event\WorkerMessageFailedEvent;
 use Symfony\Component\Messenger\Event\WorkerMessageReceivedEvent;
@@ -89,7 +91,7 @@ final class Slot implements EventSubscriberInterface
                 new ConsoleTerminateEvent(...[...$console, $status]),
                 ConsoleEvents::TERMINATE,
             );
-            $kernel->shutdown();
+            self::shutDown($kernel);
         }
     }
 
@@ -189,6 +191,16 @@ final class Slot implements EventSubscriberInterface
             $this->intake->putBack($delivery, $delay);
         }
         [$this->inHand, $this->arrived] = [[], null];
+    }
+
+    /** The collector cannot free a cycle that runs through an isolated property, such as the router's parameters. */
+    private static function shutDown(KernelInterface $kernel): void
+    {
+        $container = $kernel->getContainer();
+        $kernel->shutdown();
+        if ($container instanceof Container) {
+            $container->reset();
+        }
     }
 
     /** A kernel that boots gives its logger to the error handler, which each task may have its own of. */

@@ -18,6 +18,7 @@ use Scheduler;
 use Symfony\Bridge\Doctrine\ManagerRegistry;
 use Symfony\Component\DependencyInjection\Container;
 use Symfony\Component\EventDispatcher\EventSubscriberInterface;
+use Symfony\Component\HttpKernel\KernelInterface;
 use Symfony\Component\Messenger\Attribute\AsMessageHandler;
 use Symfony\Component\Messenger\Envelope;
 use Symfony\Component\Messenger\Event;
@@ -133,13 +134,20 @@ final class Chore
 final class Chores
 {
     private string $name;
+    private ?Container $container = null;
 
     public function __construct(
         private readonly Current $current,
         private readonly EntityManagerInterface $em,
         private readonly LoggerInterface $logger,
+        private readonly KernelInterface $kernel,
         private readonly array $locks,
     ) {}
+
+    public function __destruct()
+    {
+        $this->container === null || note('container freed');
+    }
 
     #[AsMessageHandler]
     public function first(Chore $chore): void
@@ -234,6 +242,13 @@ final class Chores
         } catch (\Throwable) {
             note('gave up');
         }
+    }
+
+    /** As the router's context does, by its expression functions. */
+    private function isolateContainer(): void
+    {
+        $this->container = $this->kernel->getContainer();
+        Scheduler\Isolation::properties($this, 'container');
     }
 
     private function lock(string $store): void
