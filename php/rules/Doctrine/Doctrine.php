@@ -7,6 +7,7 @@ namespace Scheduler\Rules\Doctrine;
 use Doctrine\DBAL\Connection;
 use Doctrine\DBAL\Connections\PrimaryReadReplicaConnection;
 use Doctrine\ORM;
+use Scheduler\Isolation;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Framework;
 use Scheduler\Rules\Rules;
@@ -14,6 +15,14 @@ use Scheduler\Rules\Selection;
 
 final class Doctrine implements Framework
 {
+    /** What these rules keep in order by turns, and a registry that any task may fill. */
+    private const SHARED = [
+        'Doctrine\ORM\UnitOfWork::*',
+        'Doctrine\ORM\PersistentCollection::*',
+        'Doctrine\Common\Collections\AbstractLazyCollection::*',
+        'Doctrine\DBAL\Types\TypeRegistry::*',
+    ];
+
     public function versions(): string
     {
         return 'DBAL 3 and 4, ORM 2 and 3';
@@ -40,6 +49,7 @@ final class Doctrine implements Framework
             ->instances('transactionNestingLevel', 'isRollbackOnly', 'transactionIsolationLevel')
             ->created(static fn(object $connection) => Transactions::of($connection))
             ->loaded(static fn() => Transactions::watchTasks())
+            ->loaded(static fn() => Isolation::ignoreRaces(...self::SHARED))
             ->around('connect', $connect = static fn(Call $it) => Transactions::of($it->object)->connect($it))
             ->around('?getWrappedConnection', $connect)
             ->around('executeQuery', $survive = static fn(Call $it) => CutConnections::survive($it))

@@ -65,9 +65,15 @@ final class Symfony implements Framework
         // Compiled factories publish a service before they call its setters, and others read it with no call at all.
         // So no lock could hide one that is half built.
         $rules->class(Container::class)->loaded(static fn() => Isolation::atomicIn(Container::class . '::*'));
+        // It takes an event's listeners off their list while it builds them. After that, tasks only read the list.
+        $rules
+            ->class(Bridge\Doctrine\ContainerAwareEventManager::class)
+            ->atomic('initializeListeners', 'initializeSubscribers')
+            ->loaded(static fn() => Isolation::ignoreRaces(Bridge\Doctrine\ContainerAwareEventManager::class . '::*'));
         $rules->class(Contracts\Service\ServiceLocatorTrait::class)->instances('loading');
         $rules
             ->class(VarExporter\Internal\LazyObjectState::class)
+            ->loaded(static fn() => Isolation::ignoreRaces(VarExporter\Internal\LazyObjectState::class . '::$status'))
             ->around('?initialize', static fn(Call $call) => LazyObjects::initializeGhost($call))
             ->around('?__get', static fn(Call $call) => LazyObjects::initializeProxy($call));
         $rules->class(VarExporter\LazyProxyTrait::class)->before('createLazyProxy', static fn(Call $call) => LazyObjects::shareInitializer(
