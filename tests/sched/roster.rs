@@ -7,7 +7,7 @@ use slotmap::KeyData;
 
 use crate::sched::{
     Nanos, TaskId,
-    roster::{Availability, Choice, Claim, Log, Member, MemberId, Need, Outcome, Position, Roster, View},
+    roster::{Availability, Choice, Claim, Log, Member, MemberId, Need, Outcome, Position, Roster, View, Waits},
 };
 
 /// The first stands for the code outside tasks.
@@ -258,6 +258,34 @@ impl World {
         }
         let open = self.books.servers.values().filter(|server| !server.is_dead).count();
         assert!(open + self.books.opening() <= self.max);
+    }
+}
+
+#[test]
+fn short_waits_add_up_to_one_sibling() {
+    let (mut roster, mut waits) = (Roster::new(8, CONNECT, false), Waits::default());
+    waits.add(&roster, 10 * CONNECT, 1000);
+    assert!(!waits.call_for_sibling(&roster), "the replies came briskly");
+    let mut calls_after = |roster: &Roster, count| {
+        (0..count).for_each(|_| waits.add(roster, CONNECT / 10, 1));
+        waits.call_for_sibling(roster)
+    };
+    assert_eq!([calls_after(&roster, 19), calls_after(&roster, 1)], [false, true]);
+    assert_eq!(roster.choose(&Need { waited: CONNECT, ..Need::default() }, &AllBusy, || 0), Choice::Open);
+    assert!(!calls_after(&roster, 1), "another is opening");
+    roster.opened(CONNECT);
+    assert_eq!([calls_after(&roster, 0), calls_after(&roster, 19), calls_after(&roster, 1)], [false, false, true]);
+}
+
+struct AllBusy;
+
+impl View for AllBusy {
+    fn claim(&self, _: &Member) -> Claim {
+        Claim::Over
+    }
+
+    fn availability(&self, _: MemberId) -> Availability {
+        Availability::Busy
     }
 }
 

@@ -13,6 +13,8 @@ use super::{Nanos, TaskId};
 const MILLISECOND: Nanos = 1_000_000;
 /// A shorter wait may be the machine's noise.
 const LEAST_PATIENCE: Nanos = 2 * MILLISECOND;
+/// With less between replies, the processors are the limit and not the waits, so a sibling would only cost.
+const BRISK_PACE: Nanos = MILLISECOND / 4;
 const FIRST_RETRY: Nanos = 1000 * MILLISECOND;
 const MOST_DOUBLINGS: u32 = 5;
 
@@ -94,6 +96,29 @@ pub enum Choice {
     Open,
     /// The caller asks again when it has one of the turns, an opening ends, or its patience runs out.
     Wait { turns: MemberIds, patience: Option<Nanos> },
+}
+
+/// One task's waits since the latest sibling was opened. Many short ones are worth a connect too.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Waits {
+    total: Nanos,
+    last_id: u64,
+}
+
+impl Waits {
+    /// `replies` is how many others had theirs meanwhile.
+    pub fn add(&mut self, roster: &Roster, span: Nanos, replies: u64) {
+        if span < replies * BRISK_PACE {
+            return;
+        }
+        *self =
+            Self { total: span + if self.last_id == roster.last_id { self.total } else { 0 }, last_id: roster.last_id };
+    }
+
+    /// One at a time, since each may be enough.
+    pub fn call_for_sibling(self, roster: &Roster) -> bool {
+        self.last_id == roster.last_id && roster.opening == 0 && self.total >= 2 * roster.patience()
+    }
 }
 
 /// How a call left its connection.
@@ -209,6 +234,10 @@ impl Roster {
         is_allowed && !member.is_lost && !member.is_changed
     }
 
+    fn patience(&self) -> Nanos {
+        self.connect_time.max(LEAST_PATIENCE)
+    }
+
     fn has_room(&self) -> bool {
         !self.is_closed && self.open_count() + self.opening < self.max
     }
@@ -275,7 +304,7 @@ impl Roster {
             return Choice::Take(id);
         }
         let may_open = self.may_open(now);
-        let patience = self.connect_time.max(LEAST_PATIENCE).saturating_sub(need.waited);
+        let patience = self.patience().saturating_sub(need.waited);
         if may_open && (turns.is_empty() || patience == 0 || need.is_stuck) {
             return self.begin_opening();
         }

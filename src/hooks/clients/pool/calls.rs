@@ -346,6 +346,7 @@ impl Siblings {
         if unwind::is_bailing() {
             return result;
         }
+        self.replies.set(self.replies.get() + 1);
         let state = self.status(connection);
         let outcome = Outcome {
             is_lost: !state.is_open,

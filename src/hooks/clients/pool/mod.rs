@@ -38,7 +38,7 @@ use crate::{
     },
     sched::{
         Key, TaskId,
-        roster::{Log, MemberId, Position, Roster},
+        roster::{Log, MemberId, Position, Roster, Waits},
     },
     zend::{Callable, Gc, Obj, Result, Value, attachments, foreign::KnownClass, foreign::ObjectNumber},
 };
@@ -86,6 +86,7 @@ struct Trail {
     call: Option<Connection>,
     statement: Option<Connection>,
     insert: Option<Connection>,
+    waits: Waits,
 }
 
 struct State {
@@ -116,6 +117,8 @@ struct Siblings {
     openings: List,
     has_yet_to_connect: Cell<bool>,
     forks: Cell<u32>,
+    /// How many requests have had their reply.
+    replies: Cell<u64>,
     state: RefCell<State>,
 }
 
@@ -342,6 +345,7 @@ pub fn behind(connection: &Value, create: Callable, max: usize) -> Result<Obj<Po
         openings: List::default(),
         has_yet_to_connect: Cell::new(false),
         forks: Cell::new(fork::generation()),
+        replies: Cell::new(0),
         state: RefCell::new(State {
             roster: Roster::new(max, 0, false),
             create,

@@ -54,9 +54,12 @@ impl Siblings {
     /// Gives `None` if the call is to stay with its own object.
     #[inline]
     pub(super) fn route(&self, runtime: &Runtime, need: Need, step: Step) -> Result<Option<Route>> {
-        let mut search = Search::default();
+        let (mut search, replies) = (Search::default(), self.replies.get());
         let route = self.search(runtime, need, step, &mut search);
-        search.since.inspect(|&since| runtime.connections().count_wait(since));
+        if let Some(since) = search.since {
+            runtime.connections().count_wait(since);
+            self.add_to_waits(runtime, clock::now() - since, self.replies.get() - replies);
+        }
         route
     }
 
@@ -174,6 +177,10 @@ impl Siblings {
             need.waited = Nanos::MAX;
             return Ok(patience.is_none().then(|| self.only_one(&turns, need)));
         }
+        if patience.is_some() && self.has_waited_often(runtime) {
+            need.waited = Nanos::MAX;
+            return Ok(None);
+        }
         let keys: SmallVec<[Key; 8]> = turns.iter().map(|&id| self.look_up(id).0.key).collect();
         let since = *search.since.get_or_insert_with(clock::now);
         let deadline = runtime.deadline(patience);
@@ -192,6 +199,17 @@ impl Siblings {
             }
         }
         Ok(None)
+    }
+
+    #[cold]
+    fn add_to_waits(&self, runtime: &Runtime, span: Nanos, replies: u64) {
+        let State { roster, trails, .. } = &mut *self.state.borrow_mut();
+        trails.entry(task::own_id(runtime).unwrap_or_default()).or_default().waits.add(roster, span, replies);
+    }
+
+    fn has_waited_often(&self, runtime: &Runtime) -> bool {
+        self.trail(runtime, |trail| Some(trail.waits))
+            .is_some_and(|waits| waits.call_for_sibling(&self.state.borrow().roster))
     }
 
     /// The turn's own rules then say whether the call blocks or fails.
@@ -250,7 +268,7 @@ impl Siblings {
         let mut replaced = SmallVec::<[_; 3]>::new();
         let is_full = {
             let trails = &mut self.state.borrow_mut().trails;
-            let Trail { call, statement, insert } = trails.entry(task).or_default();
+            let Trail { call, statement, insert, .. } = trails.entry(task).or_default();
             for (slot, applies) in [(call, true), (statement, is_statement), (insert, inserts)] {
                 if applies && slot.as_ref().is_none_or(|it| it.id != connection.id) {
                     replaced.extend(slot.replace(connection.clone()));
