@@ -1,5 +1,5 @@
 --TEST--
-The finder reports half of a selection that is left shared, and a connection that is opened twice
+The finder reports half of a selection that is left shared, a connection that is opened twice, and a replaced object
 --INI--
 fiber_scheduler.races=1
 --FILE--
@@ -53,7 +53,22 @@ $lazy = new Lazy();
 check('a service', fn () => $lazy->get('service', fn () => new Client(null)));
 check('a connection', fn () => $lazy->get('stream', fn () => fopen('php://memory', 'r')));
 check('a client that holds one', fn () => $lazy->get('client', fn () => new Client(fopen('php://memory', 'r'))));
-Isolation::races();
+
+final class Manager
+{
+    private array $extensions = [];
+
+    public function extend(Closure $make): void { $this->extensions['tenant'] = $make; }
+    public function make(): ?string { return $this->extensions['tenant'](); }
+}
+
+$manager = new Manager();
+check('a replacement with the same object id', function ($name) use ($manager) {
+    $manager->extend(fn () => null);
+    $manager->extend(fn () => $name);
+    pause();
+    $manager->make();
+});
 ?>
 --EXPECT--
 by another call: quiet
@@ -64,3 +79,4 @@ adapter of acme, adapter of acme
 a service: quiet
 a connection: Lazy::$stream
 a client that holds one: Lazy::$client
+a replacement with the same object id: Manager::$extensions

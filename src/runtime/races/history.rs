@@ -13,6 +13,7 @@ use crate::zend::access::{Access, Action, Content, Fingerprint};
 /// Beyond this many keys in use by live tasks, an array's history starts again.
 const MOST_KEYS: usize = 4096;
 const MOST_INCIDENTS: usize = 16;
+const MOST_FREED: usize = 8;
 
 /// An [`Action`], judged by what it found.
 #[derive(Clone, Copy, PartialEq)]
@@ -121,6 +122,8 @@ pub struct History {
     /// The latest write to it as a whole.
     pub write: Option<Event>,
     pub elements: Option<Box<Elements>>,
+    /// The latest objects that ended by being replaced here. The next of their class often has the same handle.
+    freed: Vec<(Fingerprint, Tick)>,
 }
 
 /// What has been done to the arrays around an element, as wholes.
@@ -207,6 +210,16 @@ impl History {
         }
     }
 
+    pub fn was_freed_since(&self, value: Fingerprint, tick: Tick) -> bool {
+        self.freed.iter().any(|&(freed, when)| when > tick && freed.is_same(value))
+    }
+
+    fn note_freed(&mut self, value: Fingerprint, tick: Tick) {
+        self.freed.retain(|(freed, _)| !freed.is_same(value));
+        self.freed.truncate(MOST_FREED - 1);
+        self.freed.insert(0, (value, tick));
+    }
+
     fn visit_of(&self, task: &Rc<Actor>) -> Option<&Visit> {
         self.latest.as_ref().filter(|it| it.last.is_by(task)).or_else(|| self.earlier.as_ref()?.0.get(&task.serial))
     }
@@ -263,6 +276,12 @@ impl History {
             if let Some((burial, visit)) = present.burial().zip(self.latest.as_mut()) {
                 visit.burial = Some(Box::new(burial));
             }
+        }
+        if self.earlier.is_some()
+            && matches!(access.action, Action::Assign(_) | Action::Unset)
+            && content.is_only_holder()
+        {
+            self.note_freed(content.fingerprint(), now.tick);
         }
         let burial = self.remember(access, now);
         (conflict.or(burial.map(|burial| *burial)), met)

@@ -90,7 +90,8 @@ impl Present<'_, '_> {
         let first = whole.or(self.visit.map(|visit| &visit.last)).filter(|first| first.tick < other.tick)?;
         let visit = self.visit.filter(|_| whole.is_none());
         let value = self.access.target().fingerprint();
-        if visit.and_then(|it| it.left).is_some_and(|left| left.is_same(value) && !(value.is_partial && is(within))) {
+        let is_as_left = visit.and_then(|it| it.left).is_some_and(|left| left.is_same(value));
+        if is_as_left && !(value.is_partial && is(within)) && !self.history.was_freed_since(value, first.tick) {
             return None;
         }
 

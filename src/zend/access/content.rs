@@ -118,6 +118,12 @@ impl<'a> Content<'a> {
         self.kind() <= IS_NULL || self.array().is_some_and(|array| array.nNumOfElements == 0)
     }
 
+    /// Whether it is an object that nothing else holds.
+    #[inline]
+    pub fn is_only_holder(self) -> bool {
+        self.object().is_some_and(|object| object.gc.refcount == 1)
+    }
+
     /// Whether it is a connection, or an object with one in a declared property.
     pub fn has_connection(self) -> bool {
         let in_property = |object: &zend_object| {
