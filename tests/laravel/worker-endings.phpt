@@ -67,6 +67,12 @@ withWorker('a job that the drain deadline cuts keeps its attempt', function (Clo
     return [$work('--drain=0.3'), Queue::size(), $work(), sorted(note()), Note::count(), failures()];
 });
 
+withPackage('a slot that waits for good on Redis stops too', function () {
+    config(['queue.default' => 'redis', 'queue.connections.redis.block_for' => 0]);
+    enqueue(fn () => [wait(1200), enqueue(fn () => [wait(100), Artisan::call('queue:restart'), note('done')])]);
+    return [Artisan::call('scheduler:work --sleep=600'), note()];
+});
+
 withWorker('a slot that dies is replaced', function (Closure $work) {
     app(ExceptionHandler::class)->reportable(fn (RuntimeException $error) => note($error->getMessage()) && false);
     Queue::looping(fn () => note() === [] ? throw new DomainException('no luck') : null);
@@ -86,4 +92,5 @@ shouldQuit: [0,["done","done","done","stopping with 0"],2]
 --rest is for each slot: [0,["done","done"],1]
 SIGUSR2 pauses until SIGCONT: [0,["resumed","second"]]
 a job that the drain deadline cuts keeps its attempt: [0,3,0,["catching at attempt 1","plain at attempt 1","quick at attempt 1","transaction at attempt 1"],1,[]]
+a slot that waits for good on Redis stops too: [0,["done"]]
 a slot that dies is replaced: [0,["Slot 1 of the queue worker has died, and is replaced: no luck","done","done"]]

@@ -9,8 +9,11 @@ opcache.file_update_protection=0
 <?php
 
 use Illuminate\Contracts\Queue\ShouldBeUnique;
+use Illuminate\Queue\Console\WorkCommand;
+use Illuminate\Queue\Events\{JobFailed, JobProcessed, JobProcessing};
 use Illuminate\Queue\Middleware\WithoutOverlapping;
 use Illuminate\Support\Facades\{Artisan, Bus, Event, Queue, Redis};
+use Symfony\Component\Console\Output\BufferedOutput;
 
 require __DIR__ . '/workers.php';
 install('mysql', 'pgsql', 'sqlite');
@@ -101,6 +104,22 @@ withPackage('block_for holds up no job', function () {
     return [Artisan::call('scheduler:work --max-jobs=2'), note()];
 });
 
+withPackage('the output', function () {
+    config(['queue.default' => 'redis']);
+    [$ours, $stock] = array_map(function (string $command) {
+        enqueue(fn () => null);
+        enqueue(fn () => throw new DomainException());
+        $output = new BufferedOutput(decorated: true);
+        // Laravel writes to the first worker's output only.
+        Event::forget(JobProcessing::class);
+        Event::forget(JobProcessed::class);
+        Event::forget(JobFailed::class);
+        method_exists(WorkCommand::class, 'flushState') && WorkCommand::flushState();
+        Artisan::call("{$command} --stop-when-empty --sleep=0", outputBuffer: $output);
+        return array_values(preg_grep('/Errand/', explode("\n", preg_replace(['/[\d.]+(?!\d*[m;])|[\d.]+(?=ms)/', '/(\e\[90m\e\[39m)+/'], '', $output->fetch()))));
+    }, ['scheduler:work --concurrency=1', 'queue:work']);
+    return $ours === $stock ? count($ours) : [$ours, $stock];
+});
 withPackage('messages', function () {
     config(['queue.connections.database.connection' => 'sqlite']);
     return array_map(fn (string $options) => [
@@ -124,5 +143,6 @@ queues in order: [0,0,["high","low"]]
 a job is taken only when a slot is free: [0,9,3]
 idle slots do not poll: [0,1]
 block_for holds up no job: [0,["done"]]
+the output: 4
 messages: [[2,"ERROR The --concurrency option must be a whole number of at least 1."],[2,"ERROR The --concurrency option must be a whole number of at least 1."],[2,"ERROR The --drain option must be a number of seconds, of at least 0."],[0,"WARN The [database] connection uses sqlite, which blocks: all jobs wait while one is taken or deleted."],[0,"WARN The [sync] connection keeps no jobs for a worker."],[0,""]]
 an unknown connection: "InvalidArgumentException: The [nowhere] queue connection has not been configured."

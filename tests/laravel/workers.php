@@ -66,9 +66,7 @@ function note(mixed ...$values): array
 /** @return list<string> The first line of each exception in the failure store. */
 function failures(): array
 {
-    $firstLine = static fn(string $text): string => class_basename(
-        explode(' in /', last(explode("\nNext ", $text)))[0],
-    );
+    $firstLine = static fn(string $text): string => class_basename(explode(' in /', $text)[0]);
 
     return sorted(DB::table('failed_jobs')->pluck('exception')->map($firstLine));
 }

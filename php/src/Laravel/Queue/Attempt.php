@@ -4,8 +4,10 @@ declare(strict_types=1);
 
 namespace Scheduler\Laravel\Queue;
 
+use Exception;
 use Illuminate\Contracts\Queue\Job;
 use Illuminate\Queue\TimeoutExceededException;
+use ReflectionProperty;
 use RuntimeException;
 use Scheduler\Task;
 use Scheduler\TaskLocal;
@@ -64,15 +66,19 @@ final class Attempt
         }
     }
 
-    /** What cut the job, if anything has. The cause says where it was waiting. */
+    /** What cut the job, if anything has, with the trace of where it was. A previous exception would be printed first. */
     public function interruption(?Throwable $cause = null): ?RuntimeException
     {
         $name = $this->job->resolveName();
-        if (!$this->isOverdue()) {
-            return $this->isDrained ? new RuntimeException("{$name} was cut by the drain deadline.", 0, $cause) : null;
+        if ($this->isOverdue()) {
+            $error = new TimeoutExceededException("{$name} has timed out after {$this->timeout} s.");
+            $error->job = $this->job;
+        } elseif ($this->isDrained) {
+            $error = new RuntimeException("{$name} was cut by the drain deadline.");
+        } else {
+            return null;
         }
-        $error = new TimeoutExceededException("{$name} has timed out after {$this->timeout} s.", 0, $cause);
-        $error->job = $this->job;
+        $cause === null || (new ReflectionProperty(Exception::class, 'trace'))->setValue($error, $cause->getTrace());
         return $error;
     }
 }

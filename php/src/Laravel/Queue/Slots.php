@@ -55,6 +55,12 @@ final class Slots
         $this->watcher === $slot ? $this->sleep($slot, $seconds) : $this->standBy($slot);
     }
 
+    /** Whether the slot, having found no job, is the one to ask again. */
+    public function keepsWatch(Slot $slot): bool
+    {
+        return !$this->isClosed && $slot->isTaking && ($this->watcher ??= $slot) === $slot;
+    }
+
     public function standBy(Slot $slot): void
     {
         $this->idle[$slot->number] = $slot;

@@ -19,6 +19,7 @@ abstract class TimedWorker extends StockWorker
 {
     protected readonly Scheduler $scheduler;
     protected Watchdog $watchdog;
+    private bool $isPastDrain = false;
 
     public function __construct(
         StockWorker $stock,
@@ -41,8 +42,19 @@ abstract class TimedWorker extends StockWorker
         $this->watchdog->start();
     }
 
+    /** Cuts the jobs in hand, and those that a slot is just taking. */
+    protected function drain(): void
+    {
+        $this->isPastDrain = true;
+        array_map(static fn(Attempt $attempt) => $attempt->drain(), $this->watchdog->attempts);
+    }
+
     protected function runJob($job, $connectionName, WorkerOptions $options): void
     {
+        if ($this->isPastDrain || $this->watchdog->hasInterrupted) {
+            Requeue::job($job);
+            return;
+        }
         $attempt = new Attempt($job, (float) $this->timeoutForJob($job, $options));
         $this->watchdog->watch($attempt);
         try {

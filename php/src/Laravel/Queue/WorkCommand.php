@@ -25,8 +25,11 @@ final class WorkCommand extends StockCommand
 
     protected $description = self::DESCRIPTION;
 
+    private ?Lines $lines = null;
+
     public function handle(): ?int
     {
+        $this->lines = null;
         $refusal = $this->refusal();
         if ($refusal !== null) {
             $this->components->error($refusal);
@@ -66,10 +69,16 @@ final class WorkCommand extends StockCommand
         }
     }
 
-    /** A line takes several writes. */
     protected function writeOutput(Job $job, $status, mixed ...$rest): void
     {
-        Isolation::atomic(fn() => parent::writeOutput($job, $status, ...$rest));
+        Isolation::atomic(function () use ($job, $status, $rest): void {
+            [$output, $this->output] = [$this->output, $this->lines ??= new Lines($this->output)];
+            try {
+                parent::writeOutput($job, $status, ...$rest);
+            } finally {
+                $this->output = $output;
+            }
+        });
     }
 
     /** The job has left the queue by now, so a deadline must not keep it out of the failure store. */

@@ -21,6 +21,7 @@ final class Worker extends TimedWorker
 {
     private const TICK = 0.1;
 
+    private readonly Readings $readings;
     /** The running task's. */
     private ?Slot $slot = null;
     private mixed $lastRestart = null;
@@ -39,6 +40,9 @@ final class Worker extends TimedWorker
         private readonly float $drain,
     ) {
         parent::__construct($stock, $services);
+        // The count is put right before anything reads it, and the time is the latest slot's.
+        Isolation::ignoreRaces(StockWorker::class . '::$jobsProcessed', StockWorker::class . '::$lastJobProcessedAt');
+        $this->readings = new Readings();
         Isolation::properties($this, 'slot', 'manager');
     }
 
@@ -122,6 +126,26 @@ final class Worker extends TimedWorker
         return (((array) $verdict)[0] ?? null) === null ? $verdict : ($this->verdict ??= $verdict);
     }
 
+    protected function getNextJob($connection, $queue): mixed
+    {
+        return LongPoll::take(
+            $connection,
+            fn(): mixed => parent::getNextJob($connection, $queue),
+            fn(): bool => $this->slots->keepsWatch($this->slot),
+        );
+    }
+
+    protected function queueShouldRestart($lastRestart): bool
+    {
+        return $this->readings->get('restart', $this->slot, fn(): bool => parent::queueShouldRestart($lastRestart));
+    }
+
+    /** @return list<string> */
+    protected function getPausedQueues(mixed ...$arguments): array
+    {
+        return $this->readings->get('paused', $this->slot, fn(): array => parent::getPausedQueues(...$arguments));
+    }
+
     protected function runJob($job, $connectionName, WorkerOptions $options): void
     {
         $this->slots->take($this->slot);
@@ -152,9 +176,7 @@ final class Worker extends TimedWorker
                     $this->slots->close();
                     $drainAt = min($drainAt, $now + $this->drain);
                 }
-                foreach ($now >= $drainAt ? $this->watchdog->attempts : [] as $attempt) {
-                    $attempt->drain();
-                }
+                $now >= $drainAt && $this->drain();
             } finally {
                 $this->watchdog->check();
             }
