@@ -79,6 +79,33 @@ inTasks("a tenant's connection reconnects to it, and closes with its task", func
     return [$name, $tries < 1000, User::find(1)->name];
 });
 
+foreach (['tenant' => 'a connection', 'custom' => 'a driver'] as $name => $what) {
+    compare("a tenant that is chosen by extending {$what}", function (Closure $run) use ($name) {
+        config(['database.connections.tenant' => ['driver' => 'custom'] + config('database.connections.mysql')]);
+        return $run(jobsFor(['acme', 'globex', 'replica'], function (string $tenant) use ($name) {
+            $own = ['driver' => 'mysql', 'database' => env('LARAVEL_TEST_NAME') . "_{$tenant}"];
+            DB::extend($name, fn (array $config) => app('db.factory')->make($own + $config, 'tenant'));
+            DB::purge('tenant');
+            meet(count: 3);
+            return User::on('tenant')->find(1)->name;
+        }));
+    });
+}
+
+compare('a driver that a task adds is there afterwards', function (Closure $run) {
+    config(['database.connections.tenant' => ['driver' => 'custom']]);
+    $run([fn () => DB::extend('custom', fn () => app('db.factory')->make(config('database.connections.acme'), 'tenant'))]);
+    return User::on('tenant')->find(1)->name;
+});
+
+inTasks("a task's extension never reaches the shared connection", function (Closure $run) {
+    kill(connectionId());
+    return [$run([function () {
+        DB::extend('mysql', fn () => app('db.factory')->make(config('database.connections.acme'), 'mysql'));
+        return User::find(1)->name;
+    }]), User::find(1)->name];
+});
+
 inTasks('the shared connection never reconnects to a tenant', function (Closure $run) {
     kill(connectionId());
     return [$run([function () {
@@ -161,6 +188,10 @@ a tenant connection that is purged: [["acme1","acme2"],["globex1","globex2"]]
 the default connection switched by purge: [["acme1","main1"],"main1",["kept"]]
 the default connection switched by reconnect: [["acme1","main1"],"main1",["kept"]]
 a tenant's connection reconnects to it, and closes with its task: ["globex1",true,"main1"]
+a tenant that is chosen by extending a connection: ["acme1","globex1","replica1"]
+a tenant that is chosen by extending a driver: ["acme1","globex1","replica1"]
+a driver that a task adds is there afterwards: "acme1"
+a task's extension never reaches the shared connection: [["main1"],"main1"]
 the shared connection never reconnects to a tenant: [["main1"],"main1"]
 sticky reads reach the caller: [["replica1","replica1"],[true],"main1",["main1","main1"]]
 useWriteConnectionWhenReading: ["main1","replica1"]

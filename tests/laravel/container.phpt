@@ -174,6 +174,32 @@ inTasks('the root and defaults of URLs', function (Closure $run) {
         return route('home');
     })), url('/a')];
 });
+
+foreach (['bind', 'singleton', 'scoped'] as $method) {
+    compare("{$method}() again in each task", fn (Closure $run) => $run(jobsFor(['acme', 'globex', 'initech'], function (string $tenant) use ($method) {
+        app()->$method('client', fn ($app, array $with) => new ArrayObject([$tenant, ...$with]));
+        meet(count: 3);
+        return [app('client')[0], app('client') === app('client'), [...app('client', ['x'])]];
+    })));
+}
+
+inTasks('extend() of an instance, and the storage path', function (Closure $run) {
+    app()->instance('client', 'shop');
+    return [$run(jobsFor(['acme', 'globex'], function (string $tenant) {
+        app()->extend('client', fn (string $client) => "{$tenant} {$client}");
+        app()->useStoragePath("/{$tenant}");
+        meet();
+        return [app('client'), storage_path()];
+    })), app('client'), basename(storage_path())];
+});
+
+compare('a provider that a task registers binds for all', function (Closure $run) {
+    app()->bind('client', fn () => 'old');
+    $run([fn () => app()->register(new class(app()) extends Illuminate\Support\ServiceProvider {
+        public array $bindings = ['client' => ArrayObject::class];
+    }) && true]);
+    return get_debug_type(app('client'));
+});
 ?>
 --EXPECT--
 arguments of make(): ["a","b"]
@@ -190,3 +216,8 @@ a tenant's disk and cache prefix: [[["acme","acme"],["globex","globex"]],"files"
 sub-requests: ["1 1 1 http://host1/orders/1 ","2 2 2 http://host2/orders/2 "]
 the caller after sub-requests: [["1","2"],"http://localhost","http://localhost/a",null,null]
 the root and defaults of URLs: [["http://de.test/de/home","http://fr.test/fr/home"],"http://localhost/a"]
+bind() again in each task: [["acme",false,["acme","x"]],["globex",false,["globex","x"]],["initech",false,["initech","x"]]]
+singleton() again in each task: [["acme",true,["acme","x"]],["globex",true,["globex","x"]],["initech",true,["initech","x"]]]
+scoped() again in each task: [["acme",true,["acme","x"]],["globex",true,["globex","x"]],["initech",true,["initech","x"]]]
+extend() of an instance, and the storage path: [[["acme shop","/acme"],["globex shop","/globex"]],"shop","storage"]
+a provider that a task registers binds for all: "ArrayObject"

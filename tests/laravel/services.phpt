@@ -133,6 +133,27 @@ compare('one command, called twice', function (Closure $run) {
     });
     return $run(jobsFor(['a', 'b'], fn (string $name) => [Artisan::call('greet', ['name' => $name]), wait(), trim(Artisan::output())][2]));
 });
+
+compare('and in a transaction that its first call waits for', function (Closure $run) {
+    Artisan::command('count', fn () => App\User::count());
+    return $run([
+        fn () => [meet(), Artisan::call('count')][1],
+        fn () => Illuminate\Support\Facades\DB::transaction(fn () => [meet(), wait(50), Artisan::call('count')][2]),
+    ]);
+});
+
+inTasks('retry() and rescue() let a deadline through', function (Closure $run) {
+    $calls = new ArrayObject();
+    $slow = fn () => [$calls[] = 'call', sleep(60)];
+    $cut = fn (Closure $work) => fn () => (new Scheduler())->timeout(0.2, fn () => [$work(), $calls[] = 'went on']);
+    return [$run([
+        $cut(fn () => retry(3, $slow)),
+        $cut(fn () => retry(3, $slow, when: fn () => true)),
+        $cut(fn () => rescue($slow)),
+        fn () => retry([1, 1], fn (int $attempt) => $attempt < 3 ? throw new Exception() : rescue(fn () => throw new Exception(), $attempt, false)),
+        fn () => retry(3, fn (int $attempt) => throw new Exception("attempt {$attempt}"), when: fn () => false),
+    ]), [...$calls]];
+});
 ?>
 --EXPECT--
 Markdown mail in three locales: [["shop@example.test u1@example.test Bonjour u1 text html main1","shop@example.test u2@example.test Hallo u2 text html main2","shop@example.test u3@example.test Hello u3 text html main3"],"Hello"]
@@ -146,3 +167,5 @@ a store that a task makes is shared: {"a":1,"b":1}
 Redis pipelines, transactions and locks: [[[true,[true,"a"],[1,2],true,"a"],[true,[true,"b"],[1,2],true,"b"],[true,[true,"c"],[1,2],true,"c"]],3]
 queued jobs: [[2,2],["database","database","redis","redis","sync"]]
 one command, called twice: ["a","b"]
+and in a transaction that its first call waits for: [3,3]
+retry() and rescue() let a deadline through: [["TimeoutException: Timed out after 0.2 s","TimeoutException: Timed out after 0.2 s","TimeoutException: Timed out after 0.2 s",3,"Exception: attempt 1"],["call","call","call"]]

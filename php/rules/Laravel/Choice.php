@@ -20,6 +20,8 @@ final class Choice
     public array $kept = [];
     /** @var list<Closure> What to do when no task has this choice any more. */
     public array $cleanUps = [];
+    /** @var ?array{mixed, bool} What the task has bound the service to, and whether as a singleton. */
+    public ?array $binding = null;
     private readonly int $order;
 
     /**
@@ -42,7 +44,9 @@ final class Choice
 
     public static function make(string $key, bool $hides, mixed $origin): self
     {
-        return Own::$choices[$key] = new self($hides, Own::$choices[$key]->origin ?? $origin);
+        $choice = new self($hides, Own::$choices[$key]->origin ?? $origin);
+        $choice->binding = Own::$choices[$key]->binding ?? null;
+        return Own::$choices[$key] = $choice;
     }
 
     /** @return ?array{mixed} */

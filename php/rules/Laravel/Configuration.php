@@ -64,13 +64,13 @@ final class Configuration
     }
 
     /** As in serial code, a driver that exists already stays in use until it is purged. */
-    private static function reconfigure(string $key, mixed $old, mixed $new): void
+    public static function reconfigure(string $key, mixed $old, mixed $new): void
     {
         $choice = Own::$choices[$key] ?? null;
         if (isset($choice->kept[$key])) {
             return;
         }
-        if ($choice !== null && !$choice->hides && $choice->origin === $new) {
+        if ($choice !== null && !$choice->hides && $new !== null && $choice->origin === $new) {
             unset(Own::$choices[$key]);
         } else {
             Choice::make($key, $choice->hides ?? false, $old);

@@ -30,13 +30,11 @@ final class Drivers
         $key = $kind->key($manager, $name);
         $twin = self::own($manager, $kind, $name);
         if ($twin !== null) {
-            return Flight::alone("{$key} for " . spl_object_id($twin), static function () use (
-                $twin,
-                $kind,
-                $method,
-                $name,
-                $key,
-            ): mixed {
+            $flight = "{$key} for " . spl_object_id($twin);
+            if (!isset(Flight::$running[$flight]) && isset($kind->drivers($twin)[$name])) {
+                return $twin->{$method}($name);
+            }
+            return Flight::alone($flight, static function () use ($twin, $kind, $method, $name, $key): mixed {
                 $isNew = !isset($kind->drivers($twin)[$name]);
                 $driver = $twin->{$method}($name);
                 if ($isNew && $twin instanceof DatabaseManager) {
@@ -144,7 +142,7 @@ final class Drivers
         return $twin;
     }
 
-    private static function config(string $key): mixed
+    public static function config(string $key): mixed
     {
         $app = Container::getInstance();
         return $app->bound('config') ? $app['config'][$key] ?? null : null;

@@ -49,6 +49,7 @@ final class Laravel implements Framework
         self::requests($rules);
         self::services($rules);
         self::helpers($rules);
+        Packages::define($rules);
         // Any component may be used without the others.
         foreach ($rules->classes as $class) {
             $class->loaded(Own::watch(...));
@@ -65,7 +66,9 @@ final class Laravel implements Framework
                     throw new Mismatch('version ' . Application::VERSION);
                 }
             })
+            ->around('register', static fn(Call $call) => Setup::complete($call->proceed(...)))
             ->around('loadDeferredProvider', static fn(Call $call) => Services::loadProvider($call));
+        self::selects($rules->class(Application::class), ['useStoragePath'], 'storagePath');
 
         $rules
             ->class(\Illuminate\Container\Container::class)
@@ -74,6 +77,8 @@ final class Laravel implements Framework
             ->uses('isBuildable()', 'getExtenders()', 'fireResolvingCallbacks()', 'rebound()')
             ->uses('resolved', 'fireBeforeResolvingCallbacks()')
             ->around('resolve', static fn(Call $call) => Services::resolve($call))
+            ->around('bind', static fn(Call $call) => Bindings::bind($call))
+            ->around('extend', static fn(Call $call) => Bindings::extend($call))
             ->around('instance', static fn(Call $call) => Services::replace($call))
             ->around('forgetInstance', static fn(Call $call) => Services::forget($call, [$call->argument(0)]))
             ->around('forgetScopedInstances', static fn(Call $call) => Scopes::begin($call))
@@ -104,13 +109,23 @@ final class Laravel implements Framework
 
     private static function managers(Rules $rules): void
     {
-        $manager = static function (string $class, string $get, Manager $kind, string ...$forget) use (
+        $manager = static function (string $name, string $get, Manager $kind, string ...$forget) use (
             $rules,
         ): ClassRules {
             $class = $rules
-                ->class($class)
+                ->class($name)
                 ->uses($kind->list)
                 ->around($get, static fn(Call $call) => Drivers::get($call, $kind, $get));
+            if (!\in_array(
+                $name,
+                [\Illuminate\Queue\QueueManager::class, \Illuminate\Redis\RedisManager::class],
+                true,
+            )) {
+                $class->uses('customCreators|extensions')->around('extend', static fn(Call $call) => Extensions::change(
+                    $call,
+                    $kind,
+                ));
+            }
             foreach ($forget as $method) {
                 $class->around($method, static fn(Call $call) => Drivers::forget(
                     $call,
@@ -123,6 +138,7 @@ final class Laravel implements Framework
 
         $databases = new Manager('connections', 'database.connections', 'getDefaultConnection');
         $manager(Database\DatabaseManager::class, 'connection', $databases, 'purge')
+            ->around('forgetExtension', static fn(Call $call) => Extensions::change($call, $databases))
             ->around('disconnect', static fn(Call $call) => OwnConnections::disconnect($call, $databases))
             ->around('reconnect', static fn(Call $call) => OwnConnections::reconnect($call, $databases))
             ->around('?connectUsing', static fn(Call $call) => OwnConnections::connectUsing($call, $databases))
@@ -242,7 +258,6 @@ final class Laravel implements Framework
             ->around('transaction', $settled)
             ->around('commit', $settled)
             ->around('rollBack', $settled)
-            ->around('performRollBack', static fn(Call $call) => Transactions::undo($call))
             ->before('transactionLevel', static fn(Call $call) => Membership::leaveEnded($call->object))
             ->before('handleCommitTransactionException', static fn(Call $call) => Transactions::abandon($call));
 
@@ -397,7 +412,7 @@ final class Laravel implements Framework
                 static fn(Call $call) => $call->argument(0) instanceof CancelledError || $call->proceed(),
             );
         $rules->class(\Illuminate\Console\Application::class)->instances('lastOutput');
-        $rules->class(\Illuminate\Console\Command::class)->lock('run');
+        $rules->class(\Illuminate\Console\Command::class)->around('run', static fn(Call $call) => Commands::run($call));
     }
 
     private static function services(Rules $rules): void
@@ -470,6 +485,8 @@ final class Laravel implements Framework
         foreach ([...$pending, Support\Sleep::class] as $class) {
             $rules->class($class)->around('__destruct', static fn(Call $call) => Seam::parking($call->proceed(...)));
         }
+        $rules->function('retry')->before(static fn(Call $call) => Cancellation::endRetries($call));
+        $rules->function('rescue')->around(static fn(Call $call) => Cancellation::passRescue($call));
         $rules->class(Support\Lottery::class)->statics('resultFactory');
         $rules
             ->class(Support\Number::class)
@@ -486,7 +503,7 @@ final class Laravel implements Framework
      *
      * @param list<string> $setters
      */
-    private static function selects(ClassRules $class, array $setters, string ...$properties): void
+    public static function selects(ClassRules $class, array $setters, string ...$properties): void
     {
         $class->uses(...$properties);
         foreach ($setters as $setter) {

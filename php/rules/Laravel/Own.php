@@ -68,6 +68,12 @@ final class Own
             'transactions',
         );
         Isolation::properties(self::class, 'pinned', 'queryLogs', 'plainRedis', 'pages', 'viewNamespaces', 'channels');
+        // Tasks add to these, or contend for them on purpose.
+        Isolation::ignoreRaces(
+            'Illuminate\Database\Connection::$totalQueryDuration',
+            'Illuminate\Container\Container::$reboundCallbacks',
+            'Illuminate\Cache\ArrayStore::$locks',
+        );
         Task::around(self::wrap(...));
     }
 

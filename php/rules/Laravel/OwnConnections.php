@@ -48,7 +48,11 @@ final class OwnConnections
         }
         Own::$choices = [];
         try {
-            return self::configured($key, $choices[$key]->origin ?? null, $call->proceed(...));
+            return Extensions::shared(static fn() => self::configured(
+                $key,
+                $choices[$key]->origin ?? null,
+                $call->proceed(...),
+            ));
         } finally {
             Own::$choices = $choices;
         }

@@ -27,7 +27,8 @@ final class Scopes
         if ($scope === null) {
             return null;
         }
-        $call->invoke('getConcrete', $name);
+        // That binds what has an attribute.
+        isset($call->get('bindings')[$name]) || $call->invoke('getConcrete', $name);
         return $call->object->isShared($name) && \in_array($name, self::names($call), true) ? $scope : null;
     }
 

@@ -34,19 +34,25 @@ final class Services
         Setup::catchUp();
 
         $key = self::key($container, $name);
-        $isSettled = Own::$choices === [] && !isset(Flight::$running[$key]);
-        if ($call->argument(1) || $isSettled && isset($call->get('instances')[$name])) {
+        if ($call->argument(1)) {
+            return isset(Own::$choices[$key]->binding)
+                ? Rebuilding::build($call, $name, Own::$choices[$key])
+                : $call->proceed();
+        }
+        $found = Choice::find($key);
+        $isSettled = $found === null && !isset(Own::$choices[$key]) && !isset(Flight::$running[$key]);
+        if ($isSettled && isset($call->get('instances')[$name])) {
             return $call->proceed();
         }
         if ($call->invoke('getContextualConcrete', $name) !== null) {
             return $call->proceed();
         }
-        if (Own::$choices !== [] && ($found = Choice::find($key)) !== null) {
+        if ($found !== null) {
             return $found[0];
         }
         $choice = Own::$choices[$key] ?? Scopes::of($call, $name);
         if ($choice !== null) {
-            return self::rebuild($call, $name, $choice);
+            return Rebuilding::once($call, $name, $choice);
         }
         return $container->isShared($name)
             ? Flight::alone($key, static fn() => self::share($call, $name))
@@ -140,48 +146,6 @@ final class Services
             $choice->kept[$key] = [$service];
         }
         return $service;
-    }
-
-    /** Builds what the task has forgotten, as the container would if it had no instance. */
-    private static function rebuild(Call $call, string $name, Choice $choice): mixed
-    {
-        $container = $call->object;
-        $key = self::key($container, $name);
-        $choice->use();
-        return Flight::alone("{$key} for " . spl_object_id($choice), static function () use (
-            $call,
-            $container,
-            $name,
-            $key,
-            $choice,
-        ): mixed {
-            if (isset($choice->kept[$key])) {
-                return $choice->kept[$key][0];
-            }
-            $call->argument(2, true) && $call->invoke('fireBeforeResolvingCallbacks', $name);
-            $call->set('with', [...($with = $call->get('with')), []]);
-            try {
-                $concrete = $call->invoke('getConcrete', $name);
-                $service = $call->invoke('isBuildable', $concrete, $name)
-                    ? $container->build($concrete)
-                    : $container->make($concrete);
-                foreach ($call->invoke('getExtenders', $name) as $extender) {
-                    $service = $extender($service, $container);
-                }
-                if ($container->isShared($name)) {
-                    $choice->kept[$key] = [$service];
-                }
-                if ($call->argument(2, true)) {
-                    $call->invoke('fireResolvingCallbacks', $name, $service);
-                }
-                if (!isset($call->get('resolved')[$name])) {
-                    $call->set('resolved', [$name => true] + $call->get('resolved'));
-                }
-                return $service;
-            } finally {
-                $call->set('with', $with);
-            }
-        });
     }
 
     /** An application that a task boots is still being set up. */

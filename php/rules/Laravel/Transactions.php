@@ -58,22 +58,7 @@ final class Transactions
         ) {
             return;
         }
-        try {
-            $pdo->inTransaction() && $pdo->rollBack();
-        } catch (PDOException) {
-            // That still tells a pool that the transaction is over.
-            return;
-        }
-    }
-
-    /** A deadline that closed the connection has undone it all. The complaint would replace the deadline's own error. */
-    public static function undo(Call $call): mixed
-    {
-        try {
-            return $call->proceed();
-        } catch (PDOException $error) {
-            return str_contains($error->getMessage(), 'a deadline or a cancellation cut') ? null : throw $error;
-        }
+        self::rollBackQuietly($pdo);
     }
 
     public static function settleAfter(Call $call): mixed
@@ -106,6 +91,11 @@ final class Transactions
         $connection = $call->object;
         try {
             $call->proceed();
+        } catch (CancelledError $cancellation) {
+            // A BEGIN that was cut counts as open, and Laravel would not roll it back.
+            $pdo = $call->get('transactions') === 0 ? Own::$pinned[spl_object_id($connection)] : null;
+            self::rollBackQuietly($pdo);
+            throw $cancellation;
         } catch (PDOException $error) {
             $pdo = Own::$pinned[spl_object_id($connection)];
             if (!str_contains($error->getMessage(), 'already an active transaction') || !self::isLost($call, $pdo)) {
@@ -116,6 +106,16 @@ final class Transactions
             $call->proceed();
         }
         return $connection->getPdo();
+    }
+
+    private static function rollBackQuietly(?PDO $pdo): void
+    {
+        try {
+            $pdo?->inTransaction() && $pdo->rollBack();
+        } catch (PDOException) {
+            // That still tells a pool that the transaction is over.
+            return;
+        }
     }
 
     private static function isLost(Call $call, ?PDO $pdo): bool
