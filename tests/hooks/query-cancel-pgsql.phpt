@@ -1,8 +1,10 @@
 --TEST--
 A cancelled PostgreSQL query stops on the server, also over TLS and through PgBouncer, and its connection is kept
 --EXTENSIONS--
+pcntl
 pdo_pgsql
 pgsql
+posix
 --FILE--
 <?php
 require __DIR__ . '/support/cancels.php';
@@ -68,6 +70,18 @@ showCancel('pgsql', new SqlClient('pgsql', pg_connect($settings, PGSQL_CONNECT_F
 show('another client', $other->column("SELECT 'untouched' FROM pg_sleep(0.02)"));
 showCancel('in a transaction', new SqlClient('pgsql', pg_connect(pgsqlSettings('pgbouncer'), PGSQL_CONNECT_FORCE_NEW)), fn ($link, $sql) => [pg_query($link, 'BEGIN'), pg_query($link, $sql)]);
 
+section('between the prepare and the execute of one call');
+[$pdo, $scheduler] = [connectPdo('pgsql'), new Scheduler()];
+[$backend, $statement] = [$pdo->query('SELECT pg_backend_pid()')->fetchColumn(), $pdo->prepare('SELECT 1')];
+// A stopped server answers the prepare only once the task has been cancelled.
+posix_kill($backend, SIGSTOP);
+$task = $scheduler->spawn($statement->execute(...));
+$scheduler->sleep(0.001);
+$task->cancel();
+$scheduler->yield();
+posix_kill($backend, SIGCONT);
+show('held back', [resultOf($task), $statement->errorInfo()[2]]);
+
 section('TLS');
 putenv('TEST_PGSQL_PORT=' . databasePort('pgsql_tls'));
 showCancel('verified', new SqlClient('pgsql', connectSecurePdo('pgsql_tls')), $query);
@@ -105,6 +119,8 @@ PDO: stopped, kept
 pgsql: stopped, kept
 another client: ["untouched"]
 in a transaction: stopped, closed
+-- between the prepare and the execute of one call
+held back: ["throws CancelledError", "canceling statement due to user request"]
 -- TLS
 verified: stopped, kept
 preferred: stopped, kept

@@ -21,7 +21,7 @@ use crate::{
     hooks::{
         active_call, descriptors,
         imports::Hook,
-        query_cancel::Cancellable,
+        query_cancel::{self, Cancellable},
         sql::{
             Dialect, Link, Loss,
             effects::{self, Rollback},
@@ -100,6 +100,10 @@ hooks! {
 
     fn error_message as PQerrorMessage(connection: *const c_void) -> *const c_char {
         let message = next(connection);
+        // A request that was held back leaves none, and PDO reads before the start of an empty one.
+        if !message.is_null() && *message == 0 && query_cancel::is_under_way() {
+            return c"canceling statement due to user request\n".as_ptr();
+        }
         let Some((known, loss)) = known(connection).and_then(|known| known.loss().map(|loss| (known, loss))) else {
             return message;
         };
