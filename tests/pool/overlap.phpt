@@ -1,11 +1,10 @@
 --TEST--
 Queries on one object overlap, on no more connections than are needed and allowed
 --EXTENSIONS--
-mysqli
-pdo_mysql
 pdo_pgsql
 --FILE--
 <?php
+// MySQL's clients run too, where PHP has them.
 require __DIR__ . '/pool.inc';
 
 forEachClient(function (Database $db, Scheduler $scheduler) {

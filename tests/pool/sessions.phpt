@@ -1,11 +1,10 @@
 --TEST--
 Session changes outside tasks reach every sibling, and those of a task reach only its children
 --EXTENSIONS--
-mysqli
-pdo_mysql
 pdo_pgsql
 --FILE--
 <?php
+// MySQL's clients run too, where PHP has them.
 require __DIR__ . '/pool.inc';
 
 forEachClient(function (Database $db, Scheduler $scheduler) {

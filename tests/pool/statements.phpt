@@ -1,11 +1,10 @@
 --TEST--
 A statement runs where its task is, wherever it was prepared, and gives its own rows
 --EXTENSIONS--
-mysqli
-pdo_mysql
 pdo_pgsql
 --FILE--
 <?php
+// MySQL's clients run too, where PHP has them.
 require __DIR__ . '/pool.inc';
 
 forEachClient(function (Database $db, Scheduler $scheduler) {

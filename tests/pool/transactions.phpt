@@ -1,11 +1,10 @@
 --TEST--
 A transaction keeps its task and its group on one connection of a pool
 --EXTENSIONS--
-mysqli
-pdo_mysql
 pdo_pgsql
 --FILE--
 <?php
+// MySQL's clients run too, where PHP has them.
 require __DIR__ . '/pool.inc';
 
 forEachClient(function (Database $db, Scheduler $scheduler) {
