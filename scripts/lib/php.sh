@@ -58,7 +58,9 @@ ensure_php_packages() {
 
 # What the phpt suite loads.
 ensure_test_packages() {
-    ensure_php_packages curl fpm intl mbstring mysql pgsql redis soap sqlite3 xml
+    ensure_php_packages curl fpm intl mbstring mysql pgsql soap sqlite3 xml
+    # Debian has none for PHP 8.6.
+    (($("$PHP_CONFIG" --vernum) >= 80600)) || ensure_php_packages redis
     # Other systems have no such packages, and the tests that need them say that they were skipped.
     ! has_command apt-get || ensure_packages php-guzzlehttp-guzzle php-predis \
         php-illuminate-{database,events,log,view} php-symfony-mailer

@@ -226,7 +226,7 @@ pub(super) fn install<T: Class>() {
     unsafe {
         let standard = std_object_handlers;
         let handlers = zend_object_handlers {
-            offset: offset_of!(Layout<T>, object) as i32,
+            offset: offset_of!(Layout<T>, object) as _,
             free_obj: Some(free::<T>),
             dtor_obj: if T::DESTRUCT.is_some() { Some(destruct::<T>) } else { standard.dtor_obj },
             get_gc: Some(trace::<T>),

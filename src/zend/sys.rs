@@ -7,6 +7,27 @@ mod generated {
 
 pub use generated::*;
 
+/// What PHP 8.6 has changed, in its earlier form.
+#[cfg(php86)]
+mod earlier {
+    use super::generated as new;
+    pub use super::generated::{
+        fs_call_known_function as zend_call_known_function, fs_parse_parameter as zend_parse_parameter,
+        php_stream_set_option as _php_stream_set_option,
+    };
+
+    pub const ZEND_INTERNAL_FUNCTION: u32 = new::ZEND_INTERNAL_FUNCTION as u32;
+    pub const ZEND_USER_FUNCTION: u32 = new::ZEND_USER_FUNCTION as u32;
+    pub const ZEND_INTERNAL_CLASS: u32 = new::ZEND_INTERNAL_CLASS as u32;
+    pub const ZEND_USER_CLASS: u32 = new::ZEND_USER_CLASS as u32;
+}
+
+#[cfg(php86)]
+pub use earlier::{
+    _php_stream_set_option, ZEND_INTERNAL_CLASS, ZEND_INTERNAL_FUNCTION, ZEND_USER_CLASS, ZEND_USER_FUNCTION,
+    zend_call_known_function, zend_parse_parameter,
+};
+
 macro_rules! globals {
     ($($name:ident: $type:ty = $plain:ident or $threaded:ident;)*) => {$(
         #[inline(always)]

@@ -14,7 +14,7 @@ $talk = fn (Closure $ask, int $flags = 0) => function (int $port, string $token,
     return $ask($kept->link, $token, $kept);
 };
 $prepared = function (mysqli $link, string $token, stdClass $kept) {
-    $kept->statement = $link->stmt_init();
+    $kept->statement = @$link->stmt_init(); // PHP 8.6 deprecates it.
     $kept->statement->prepare('SELECT ? a');
     $kept->statement->execute([$token]);
     $kept->statement->bind_result($value);

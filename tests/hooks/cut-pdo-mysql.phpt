@@ -24,9 +24,9 @@ $reuse = fn (string $token, stdClass $kept) => givesTokenOrFails(
 );
 
 $native = [PDO::ATTR_EMULATE_PREPARES => false];
-$tls = [PDO::MYSQL_ATTR_SSL_CIPHER => 'DEFAULT', PDO::MYSQL_ATTR_SSL_VERIFY_SERVER_CERT => false];
+$tls = [mysqlAttribute('SSL_CIPHER') => 'DEFAULT', mysqlAttribute('SSL_VERIFY_SERVER_CERT') => false];
 showCuts('native', databasePort('mysql'), $talk($native), $reuse);
-showCuts('unbuffered', databasePort('mysql'), $talk($native + [PDO::MYSQL_ATTR_USE_BUFFERED_QUERY => false]), $reuse);
+showCuts('unbuffered', databasePort('mysql'), $talk($native + [mysqlAttribute('USE_BUFFERED_QUERY') => false]), $reuse);
 showCuts('emulated', databasePort('mysql'), $talk([]), $reuse);
 showCuts('TLS', secureDatabasePort('mysql'), $talk($native + $tls), $reuse, stride: 7);
 ?>

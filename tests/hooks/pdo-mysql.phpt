@@ -23,7 +23,7 @@ $calls = [
     'statement' => $selecting($prepared),
     'warning mode' => $selecting($query, [PDO::ATTR_ERRMODE => PDO::ERRMODE_WARNING]),
     'server-side statement' => $selecting($prepared, [PDO::ATTR_EMULATE_PREPARES => false]),
-    'unbuffered' => $selecting($query, [PDO::MYSQL_ATTR_USE_BUFFERED_QUERY => false]),
+    'unbuffered' => $selecting($query, [mysqlAttribute('USE_BUFFERED_QUERY') => false]),
     'nextRowset' => $selecting(function (PDO $pdo, string $sql) {
         $statement = $pdo->query("SELECT 1; {$sql}");
         $statement->nextRowset();

@@ -54,7 +54,7 @@ foreach (SQL_CLIENTS as $name) {
 }
 
 section('an unbuffered result that outlives its task');
-$db = new SqlClient('mysql', connectPdo('mysql', [PDO::MYSQL_ATTR_USE_BUFFERED_QUERY => false]));
+$db = new SqlClient('mysql', connectPdo('mysql', [mysqlAttribute('USE_BUFFERED_QUERY') => false]));
 $stop(fn () => $GLOBALS['rows'] = $db->run('SELECT 1 UNION SELECT 2'));
 echo $why($db), "\n";
 

@@ -22,7 +22,7 @@ $calls = [
     'curl' => fn (string $path) => curl_exec(curlHandle($server->url($path))),
     'stream_select' => $select,
     'exec' => fn (string $path) => exec(str_contains($path, 'stall') ? 'exec sleep 600' : 'sleep 0.02; echo reply'),
-    'sleep' => fn (string $path) => sleep(str_contains($path, 'stall') ? PHP_INT_MAX : 0) ?: 'reply',
+    'sleep' => fn (string $path) => sleep(str_contains($path, 'stall') ? (PHP_VERSION_ID < 80_600 ? PHP_INT_MAX : 0xffff_ffff) : 0) ?: 'reply',
 ];
 $scheduler = new Scheduler();
 foreach ($calls as $name => $call) {

@@ -26,7 +26,9 @@ function onPhpStack(int $depth): void
 
 function onNativeStack(int $depth): void
 {
-    $depth === 0 || array_map(onNativeStack(...), [$depth - 1]);
+    // PHP 8.6 compiles a plain call of it into a loop.
+    $map = array_map(...);
+    $depth === 0 || $map(onNativeStack(...), [$depth - 1]);
 }
 
 $cases = [

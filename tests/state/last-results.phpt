@@ -10,11 +10,13 @@ simplexml
 sockets
 --FILE--
 <?php
+// PHP 8.6 deprecates some of these calls.
+error_reporting(PHP_VERSION_ID < 80_600 ? E_ALL : E_ALL & ~E_DEPRECATED);
 require __DIR__ . '/../support/serial.php';
 
 $messages = fn () => array_column(libxml_get_errors(), 'code');
 $opensslErrors = function () { for ($all = []; $error = openssl_error_string(); $all[] = $error); return $all; };
-$folders = [__DIR__, dirname(__DIR__)];
+$folders = [__DIR__, dirname(__DIR__) . '/support/server'];
 // For each: two ways to leave something, and how to read it.
 $kinds = [
     'json' => [fn () => json_decode('{'), fn () => json_decode('1'), fn () => [json_last_error(), json_last_error_msg()]],

@@ -2,6 +2,8 @@
 A parked task's marks against recursion are not seen by others, and still stop its own recursion
 --FILE--
 <?php
+// PHP 8.6 deprecates some of these calls.
+error_reporting(PHP_VERSION_ID < 80_600 ? E_ALL : E_ALL & ~E_DEPRECATED);
 require __DIR__ . '/../support/serial.php';
 
 #[AllowDynamicProperties]

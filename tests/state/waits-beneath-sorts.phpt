@@ -4,6 +4,8 @@ An explicit wait beneath a function that keeps its state in globals or sorts in 
 mbstring
 --FILE--
 <?php
+// PHP 8.6 deprecates some of these calls.
+error_reporting(PHP_VERSION_ID < 80_600 ? E_ALL : E_ALL & ~E_DEPRECATED);
 require __DIR__ . '/../support/serial.php';
 
 $labels = fn () => array_map(fn ($text) => new SlowLabel($text), ['c', 'a', 'd', 'b', 'e']);

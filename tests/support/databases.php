@@ -32,6 +32,12 @@ function connectPdo(string $driver, array $options = []): PDO
     return new PDO("{$driver}:host=127.0.0.1;port=" . databasePort($driver) . ';dbname=test', 'test', 'test', $options);
 }
 
+/** PHP 8.4 moved the drivers' constants, and 8.5 deprecates the old names. */
+function mysqlAttribute(string $name): int
+{
+    return constant(PHP_VERSION_ID < 80_400 ? "PDO::MYSQL_ATTR_{$name}" : "Pdo\\Mysql::ATTR_{$name}");
+}
+
 function connectMysqli(string $host = '127.0.0.1'): mysqli
 {
     return new mysqli($host, 'test', 'test', 'test', databasePort('mysql'));
@@ -53,7 +59,7 @@ function connectSecurePdo(string $server, array $options = []): PDO
     if ($server === 'pgsql_tls') {
         return new PDO('pgsql:' . pgsqlSettings($server), options: $options);
     }
-    $options[PHP_VERSION_ID < 80_400 ? PDO::MYSQL_ATTR_SSL_CA : Pdo\Mysql::ATTR_SSL_CA] = databaseCa();
+    $options[mysqlAttribute('SSL_CA')] = databaseCa();
 
     return new PDO('mysql:host=127.0.0.1;port=' . databasePort('mysql') . ';dbname=test', 'tls', 'test', $options);
 }

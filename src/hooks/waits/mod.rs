@@ -48,6 +48,8 @@ macro_rules! hooks {
 pub(super) use hooks;
 
 mod children;
+#[cfg(php86)]
+mod epolls;
 mod inheritance;
 mod locks;
 mod names;
@@ -58,6 +60,8 @@ mod transfers;
 
 use std::ffi::c_int;
 
+#[cfg(php86)]
+pub use epolls::noting_epoll;
 pub use resolvers::allow_abandoning_resolvers;
 use rustix::io::Errno;
 
@@ -72,6 +76,8 @@ pub fn for_php() -> Vec<Hook> {
     let mut hooks = for_polling_library();
     hooks.extend(readiness::sleeps().into_iter().chain(transfers::all()).chain(processes::all()).chain(names::all()));
     hooks.extend(children::all().into_iter().chain(inheritance::all()).chain([locks::flock::hook()]));
+    #[cfg(php86)]
+    hooks.extend(epolls::all());
     hooks
 }
 

@@ -339,7 +339,7 @@ impl Lifted {
         const VISITED: u32 = 0x80;
         // SAFETY: the tables hold classes and constants, which last for the request.
         unsafe {
-            if (*eg()).in_autoload.as_ref().is_none_or(|classes| classes.nNumOfElements == 0) {
+            if !super::is_autoloading() {
                 return;
             }
             for class in pointers::<zend_class_entry>((*eg()).class_table) {

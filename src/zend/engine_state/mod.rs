@@ -3,6 +3,7 @@
 //! At every switch the globals are at the baseline: the driver's output buffers and error handler, and nothing else.
 //! A task that has moved away from it takes its state along. A task that has not pays only for the comparison.
 
+mod calls;
 pub mod claims;
 mod extensions;
 mod guards;
@@ -16,7 +17,12 @@ mod unfinished;
 
 use std::{cell::Cell, mem, ptr};
 
-pub use self::{last_results::LastResults, unfinished::Unfinished};
+use self::calls::Calls;
+pub use self::{
+    calls::{autoloading, is_autoloading},
+    last_results::LastResults,
+    unfinished::Unfinished,
+};
 use super::{Result, Value, output, sys::*};
 
 crate::php_thread_local! {
@@ -75,12 +81,10 @@ macro_rules! plain_globals {
 
 plain_globals! {
     exception: usize = eg.exception,
-    previous_exception: usize = eg.prev_exception,
     opline_before_exception: usize = eg.opline_before_exception,
     error_handling: u32 = eg.error_handling,
     exception_class: usize = eg.exception_class,
     fake_scope: usize = eg.fake_scope,
-    autoloading: *mut HashTable = eg.in_autoload,
     serialize_lock: u32 = bg.serialize_lock,
     serializing: [usize; 2] = bg.serialize,
     unserializing: [usize; 2] = bg.unserialize,
@@ -88,13 +92,12 @@ plain_globals! {
     comparator_cache: zend_fcall_info_cache = bg.user_compare_fci_cache,
     opening_url: usize = fg.user_stream_current_filename,
     is_including_url: bool = pg.in_user_include,
-    wrapper_errors: *mut HashTable = fg.wrapper_errors,
     constant_file: usize = eg.filename_override,
     awaiting_process: i32 = fg.pclose_wait,
 }
 
 /// What `error_get_last()` gives, and `http_get_last_response_headers()`.
-struct LastOutcome(i32, i32, *mut zend_string, *mut zend_string, zval);
+struct LastOutcome(i32, [u8; 4], *mut zend_string, *mut zend_string, zval);
 
 #[inline]
 fn has_last_headers() -> bool {
@@ -123,7 +126,7 @@ impl LastOutcome {
         // SAFETY: exchanges owned values.
         unsafe {
             ptr::swap(&raw mut (*pg()).last_error_type, &raw mut self.0);
-            ptr::swap(&raw mut (*pg()).last_error_lineno, &raw mut self.1);
+            ptr::swap((&raw mut (*pg()).last_error_lineno).cast::<[u8; 4]>(), &raw mut self.1);
             ptr::swap(&raw mut (*pg()).last_error_message, &raw mut self.2);
             ptr::swap(&raw mut (*pg()).last_error_file, &raw mut self.3);
             last_headers().inspect(|&headers| ptr::swap(headers, &raw mut self.4));
@@ -193,6 +196,7 @@ impl Drop for Handlers {
 /// What one flow of control had, while others run.
 pub struct Saved {
     plain: Plain,
+    calls: Calls,
     last_outcome: LastOutcome,
     constant_line: zend_long,
     last_results: Option<Box<LastResults>>,
@@ -232,6 +236,7 @@ impl Baseline {
         let error = unsafe { (*pg()).last_error_message.addr() as u64 };
         error | u64::from(INSISTS.get()) | self.last_results.probe() != 0
             || has_last_headers()
+            || calls::has_stream_errors()
             || output::level() != self.output_level.get()
             || self.has_own_handlers()
     }
@@ -241,7 +246,7 @@ impl Baseline {
     fn is_mid_call() -> bool {
         // SAFETY: reads globals. They are combined without branches, since all are nearly always zero.
         unsafe {
-            let pointers = (*eg()).exception.addr() | (*eg()).prev_exception.addr();
+            let pointers = (*eg()).exception.addr() | calls::probe();
             pointers | ((*eg()).error_handling | (*fg()).pclose_wait as u32) as usize != 0
         }
     }
@@ -259,7 +264,7 @@ impl Baseline {
                 | (*bg()).serialize.level
                 | (*bg()).unserialize.level
                 | u32::from((*pg()).in_user_include)
-                | (*fg()).wrapper_errors.as_ref().map_or(0, |errors| errors.nNumOfElements);
+                | calls::wrapper_error_count();
             pointers | counts as usize != 0 || is_autoloading()
         }
     }
@@ -293,6 +298,7 @@ impl Baseline {
         plain.swap();
         Box::new(Saved {
             plain,
+            calls: Calls::take(),
             last_outcome: LastOutcome::take(),
             constant_line: replace_constant_line(-1),
             last_results: self.take_last_results(),
@@ -354,6 +360,7 @@ impl Baseline {
         output::end_above(self.output_level.get())?;
         self.output_level.set(output::level());
         drop((LastOutcome::take(), self.take_last_results()));
+        calls::clear_stream_errors();
         stop_insisting();
         self.reset_handlers();
         Ok(())
@@ -362,12 +369,6 @@ impl Baseline {
     pub fn reset_handlers(&self) {
         drop(Handlers::replace_with(self.handler.get(), self.handled_levels.get()));
     }
-}
-
-#[inline]
-fn is_autoloading() -> bool {
-    // SAFETY: the table is null or alive.
-    unsafe { (*eg()).in_autoload.as_ref() }.is_some_and(|classes| classes.nNumOfElements > 0)
 }
 
 fn stop_insisting() {
@@ -386,12 +387,9 @@ fn replace_constant_line(line: zend_long) -> zend_long {
 impl Saved {
     #[inline(never)]
     pub fn restore(self: Box<Self>, baseline: &Baseline) {
-        let Self { mut plain, mut last_outcome, constant_line, last_results, handlers, buffers } = *self;
+        let Self { mut plain, calls, mut last_outcome, constant_line, last_results, handlers, buffers } = *self;
         plain.swap();
-        for table in [plain.autoloading, plain.wrapper_errors].into_iter().filter(|table| !table.is_null()) {
-            // SAFETY: another task made this table, and has finished with it.
-            unsafe { fs_table_free(table) };
-        }
+        calls.put_back();
         replace_constant_line(constant_line);
         baseline.set_last_results(last_results);
         // A task that ended the request leaves its error for the shutdown functions.
@@ -410,5 +408,6 @@ impl Saved {
 pub fn abandon_calls() {
     // SAFETY: every field is plain data. What they pointed to goes with the request's heap.
     unsafe { mem::zeroed::<Plain>() }.swap();
+    Calls::take();
     replace_constant_line(-1);
 }

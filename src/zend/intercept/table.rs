@@ -28,7 +28,7 @@ impl Function {
     /// Whether it has a by-value parameter with no declared type, which is how PHP's functions take resources.
     pub fn may_take_resource(self) -> bool {
         // SAFETY: there are `num_args` descriptions.
-        unsafe { (0..(*self.0).num_args as usize).any(|index| fs_is_untyped((*self.0).arg_info.add(index))) }
+        unsafe { (0..(*self.0).num_args as usize).any(|index| fs_is_untyped((*self.0).arg_info.add(index).cast())) }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::functions::is_known_class;
 use crate::zend::{
-    Value,
+    Value, engine_state,
     stack::{Frame, Link, Operand, kind_of},
     sys::*,
 };
@@ -246,10 +246,8 @@ fn is_wrapper_method(callee: Frame) -> bool {
 
 /// Error handlers, the only other callbacks of these instructions, get four arguments.
 fn is_autoloader(callee: Frame) -> bool {
-    // SAFETY: the table is null or alive.
-    let is_loading = unsafe { (*eg()).in_autoload.as_ref() }.is_some_and(|classes| classes.nNumOfElements > 0);
     // A `__call()` gets the method's name as well.
-    is_loading && matches!(callee.argument_count(), 1 | 2)
+    engine_state::is_autoloading() && matches!(callee.argument_count(), 1 | 2)
 }
 
 /// Whether the class that an operand names has been found, and is giving its static properties their first values.
@@ -266,7 +264,7 @@ fn names_class_with(caller: Frame, operand: usize, flag: u32) -> bool {
             Operand::Named(name) => {
                 let key = (*std::ptr::from_ref(name).add(1)).value.str_;
                 let found = zend_hash_find((*eg()).class_table, key).as_ref();
-                found.filter(|_| zend_hash_find((*eg()).in_autoload, key).is_null()).map(|found| found.value.ce)
+                found.filter(|_| zend_hash_find(engine_state::autoloading(), key).is_null()).map(|found| found.value.ce)
             }
             Operand::Temporary(class) => Some(class.value.ce),
             Operand::Absent => caller.called_class(),

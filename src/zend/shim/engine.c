@@ -159,7 +159,12 @@ char *fs_context_lowest_address(const zend_fiber_context *context) { return *(ch
 
 /* One of the allocator's small sizes, and room for about twenty frames. A Fiber's own first page is 16 KB. */
 #define FIRST_VM_PAGE 2560
+#if PHP_VERSION_ID >= 80600
+/* PHP keeps spare pages of two sizes, and one of a third would clog its list. */
+#define LATER_VM_PAGES ZEND_FIBER_VM_STACK_SIZE
+#else
 #define LATER_VM_PAGES 8192
+#endif
 
 zend_execute_data *fs_vm_stack_enter(zend_fiber_context *context)
 {

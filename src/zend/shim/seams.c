@@ -271,7 +271,11 @@ void fs_seam_call(zval *out)
 	zend_class_entry *class = object ? Z_OBJCE_P(object) : frame->func->common.scope ? Z_CE(frame->This) : NULL;
 	zval item;
 	array_init_size(out, 4);
+#if PHP_VERSION_ID >= 80600
+	zend_create_fake_closure(&item, frame->func, frame->func->common.scope, class, object ? Z_OBJ_P(object) : NULL);
+#else
 	zend_create_fake_closure(&item, frame->func, frame->func->common.scope, class, object);
+#endif
 	add_next_index_zval(out, &item);
 	collect_arguments(frame, &item);
 	add_next_index_zval(out, &item);

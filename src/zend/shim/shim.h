@@ -180,3 +180,10 @@ bool fs_access_takes_reference(const zend_function *function, uint32_t number);
 HashTable *fs_access_new_weak_table(dtor_func_t freed);
 void fs_access_add_weakly(HashTable *table, zend_object *object);
 void fs_access_free_weak_table(HashTable *table);
+
+#if PHP_VERSION_ID >= 80600
+void fs_call_known_function(zend_function *function, zend_object *object, zend_class_entry *scope, zval *out,
+	uint32_t count, zval *arguments, HashTable *named);
+/* `kind` is "b", "d", "l", "P" or "S". */
+zend_result fs_parse_parameter(int flags, uint32_t number, zval *value, const char *kind, ...);
+#endif

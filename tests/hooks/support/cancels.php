@@ -72,12 +72,6 @@ function connectThrough(string $name, int $port): SqlClient
     };
 }
 
-/** PHP 8.4 moved the drivers' constants, and 8.5 deprecates the old names. */
-function mysqlAttribute(string $name): int
-{
-    return constant(PHP_VERSION_ID < 80_400 ? "PDO::MYSQL_ATTR_{$name}" : "Pdo\\Mysql::ATTR_{$name}");
-}
-
 /** A proxy that relays its first connection, and holds the later ones, which are cancel requests, until it is opened. */
 final class CancelProxy implements Latch
 {

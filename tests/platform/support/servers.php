@@ -23,7 +23,8 @@ function apacheModule(): ?string
 
 function embeddedPhp(): ?string
 {
-    return firstExisting(PHP_PREFIX . '/lib/libphp%s.so', PHP_PREFIX . '/lib/libphp.so');
+    // On Debian the plain name may be another version's.
+    return firstExisting(PHP_PREFIX . (PHP_PREFIX === '/usr' ? '/lib/libphp%s.so' : '/lib/libphp.so'));
 }
 
 /** A php.ini that loads the build under test. */

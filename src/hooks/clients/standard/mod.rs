@@ -4,6 +4,8 @@
 
 mod claims;
 mod openers;
+#[cfg(php86)]
+mod polls;
 mod requests;
 mod select;
 mod sharing;
@@ -37,6 +39,8 @@ impl Client for Standard {
 
     fn gate(gates: &mut Gates) {
         select::gate(gates);
+        #[cfg(php86)]
+        polls::gate(gates);
         openers::gate(gates);
         streams::gate(gates);
         if gates.parks("sockets") {

@@ -31,8 +31,29 @@ pub fn first_field<T>(extension: &str) -> Option<*mut T> {
     Globals::of(extension)?.field(0)
 }
 
-pub fn json() -> Option<*mut Code> {
-    Globals::of("json")?.field(offset_of!(zend_json_globals, error_code))
+#[cfg(not(php86))]
+pub type JsonError = Code;
+
+/// A code, and where in the text it arose.
+#[cfg(php86)]
+#[repr(transparent)]
+pub struct JsonError(php_json_error_details);
+
+// SAFETY: plain integers, of which the code is the first.
+#[cfg(php86)]
+unsafe impl Leftover for JsonError {
+    type Probe = u32;
+
+    unsafe fn duplicate(&self) -> Self {
+        Self(self.0)
+    }
+}
+
+pub fn json() -> Option<*mut JsonError> {
+    #[cfg(not(php86))]
+    return Globals::of("json")?.field(offset_of!(zend_json_globals, error_code));
+    #[cfg(php86)]
+    return Globals::of("json")?.field(offset_of!(zend_json_globals, error_details));
 }
 
 /// It follows the last limit and, where there are any, some flags.
@@ -55,21 +76,21 @@ pub fn pcntl() -> Option<*mut Code> {
 #[repr(transparent)]
 pub struct Tokenizer(*mut zend_string);
 
-/// A place or length in that string, which means nothing without it.
+/// Such as a place or length in that string.
 #[repr(transparent)]
-pub struct Position(u64);
+pub struct Number(u64);
 
 pub fn tokenizer() -> *mut Tokenizer {
     // SAFETY: only computes an address.
     unsafe { (&raw mut (*bg()).strtok_string).cast() }
 }
 
-pub fn token_position() -> *mut Position {
+pub fn token_position() -> *mut Number {
     // SAFETY: as above.
     unsafe { (&raw mut (*bg()).strtok_last).cast() }
 }
 
-pub fn token_length() -> *mut Position {
+pub fn token_length() -> *mut Number {
     // SAFETY: as above.
     unsafe { (&raw mut (*bg()).strtok_len).cast() }
 }
@@ -95,7 +116,7 @@ impl Drop for Tokenizer {
 }
 
 // SAFETY: plain data.
-unsafe impl Leftover for Position {
+unsafe impl Leftover for Number {
     type Probe = u64;
 
     unsafe fn duplicate(&self) -> Self {
@@ -180,7 +201,7 @@ impl Drop for OpensslErrors {
 
 /// A C string on the request's heap, or null.
 #[repr(transparent)]
-struct Message(*mut c_char);
+pub struct Message(*mut c_char);
 
 impl Clone for Message {
     fn clone(&self) -> Self {
@@ -198,21 +219,23 @@ impl Drop for Message {
     }
 }
 
-/// For `mysqli_connect_errno()` and `mysqli_connect_error()`.
-#[repr(C)]
-pub struct ConnectError(zend_long, Message);
-
-pub fn mysqli() -> Option<*mut ConnectError> {
-    Globals::of("mysqli")?.beside("mysqli.local_infile_directory", 8)
-}
-
-// SAFETY: a number, and an owned message.
-unsafe impl Leftover for ConnectError {
+// SAFETY: an owned message.
+unsafe impl Leftover for Message {
     type Probe = u64;
 
     unsafe fn duplicate(&self) -> Self {
-        Self(self.0, self.1.clone())
+        self.clone()
     }
+}
+
+/// For `mysqli_connect_errno()`. PHP 8.6 has moved it away from its message.
+pub fn mysqli_error() -> Option<*mut Number> {
+    Globals::of("mysqli")?
+        .beside(if cfg!(php86) { "mysqli.max_persistent" } else { "mysqli.local_infile_directory" }, 8)
+}
+
+pub fn mysqli_message() -> Option<*mut Message> {
+    Globals::of("mysqli")?.beside("mysqli.local_infile_directory", if cfg!(php86) { 8 } else { 16 })
 }
 
 /// For `intl_get_error_code()` and `intl_get_error_message()`.

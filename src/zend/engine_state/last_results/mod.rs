@@ -11,7 +11,7 @@ use std::{mem, ptr};
 
 use self::{
     directory::Directory,
-    kinds::{Code, ConnectError, DateErrors, IntlError, OpensslErrors, RegexSearch, Tokenizer},
+    kinds::{Code, DateErrors, IntlError, OpensslErrors, RegexSearch, Tokenizer},
     libxml::{ErrorHandler, ErrorList, LastError},
 };
 
@@ -83,18 +83,19 @@ macro_rules! last_results {
 last_results! {
     narrow: [json, pcre, posix, pcntl, sockets, intl, search, xml_error],
     wide: [tokenizer, date, openssl, mysqli, xml_errors, directory],
-    json: Code = kinds::json(),
+    json: kinds::JsonError = kinds::json(),
     pcre: Code = kinds::pcre(),
     posix: Code = kinds::first_field("posix"),
     pcntl: Code = kinds::pcntl(),
     sockets: Code = kinds::first_field("sockets"),
     tokenizer: Tokenizer = Some(kinds::tokenizer()),
-    token_position: kinds::Position = Some(kinds::token_position()),
-    token_length: kinds::Position = Some(kinds::token_length()),
+    token_position: kinds::Number = Some(kinds::token_position()),
+    token_length: kinds::Number = Some(kinds::token_length()),
     date: DateErrors = kinds::date(),
     openssl: OpensslErrors = kinds::first_field("openssl"),
     intl: IntlError = kinds::intl(),
-    mysqli: ConnectError = kinds::mysqli(),
+    mysqli: kinds::Number = kinds::mysqli_error(),
+    mysqli_message: kinds::Message = kinds::mysqli_message(),
     search: RegexSearch = kinds::regex_search(),
     xml_error: LastError = libxml::last_error(),
     xml_errors: ErrorList = libxml::error_list(),
