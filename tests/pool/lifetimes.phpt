@@ -1,12 +1,11 @@
 --TEST--
 A pool ends with its connection, and statements, calls and forked children survive that
 --EXTENSIONS--
-mysqli
-pdo_mysql
 pdo_pgsql
 pcntl
 --FILE--
 <?php
+// MySQL's clients run too, where PHP has them.
 require __DIR__ . '/pool.inc';
 
 use Scheduler\Pool;

@@ -246,7 +246,8 @@ function fails(Closure $call): bool
 function forEachClient(Closure $test, array $clients = Database::CLIENTS): void
 {
     $expected = null;
-    foreach ($clients as $client) {
+    $isLoaded = fn (string $client) => extension_loaded($client === 'mysqli' ? $client : 'pdo_' . strtok($client, ' '));
+    foreach (array_filter($clients, $isLoaded) as $client) {
         $database = new Database($client);
         ob_start();
         try {
