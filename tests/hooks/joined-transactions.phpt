@@ -26,6 +26,8 @@ foreach (SQL_CLIENTS as $name) {
     $nested = fn (string $name, string $end) => function () use ($db, $write, $name, $end) {
         $db->run('SAVEPOINT s');
         $write($name)();
+        // A call on a result must not be taken for the end of the transaction.
+        ($result = $db->run('SELECT 1')) instanceof PgSql\Result && pg_affected_rows($result);
         usleep(2000);
         $end && $db->run("{$end} SAVEPOINT s");
     };

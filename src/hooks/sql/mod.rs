@@ -44,6 +44,11 @@ pub trait SqlClient: Client {
     /// As [`Link::owes_reply`], but cheap enough for every call.
     fn owes_reply(subject: &Value) -> bool;
 
+    /// Whether [`Client::is_engaged`] can tell, from this object.
+    fn shows_session(_subject: &Value) -> bool {
+        true
+    }
+
     fn bound_parameters(_statement: &Value) -> Parameters {
         Parameters::new()
     }
@@ -134,7 +139,9 @@ pub fn pass<C: SqlClient>(
     if leftovers::has_any() || (is_request && C::owes_reply(subject)) {
         follow_reply::<C>(gate, subject, is_request);
     }
-    if let Some(turn) = turn.filter(|turn| gate.runtime.connections().has_lesser_ties(turn.id)) {
+    if let Some(turn) =
+        turn.filter(|turn| gate.runtime.connections().has_lesser_ties(turn.id) && C::shows_session(subject))
+    {
         changes::Changer { runtime: gate.runtime, subject, key: turn.key }.expire::<C>(gate.role.runs_sql());
     }
     result

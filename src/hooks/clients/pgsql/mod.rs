@@ -154,6 +154,11 @@ impl SqlClient for Pgsql {
         outcome::Outcome::read(subject, carried)
     }
 
+    /// A result or a large object may have outlived its connection.
+    fn shows_session(subject: &Value) -> bool {
+        LINK.is_class_of(subject)
+    }
+
     fn dialect(_: &Value) -> Option<Dialect> {
         Some(Dialect::Postgres)
     }
