@@ -68,6 +68,12 @@ echo substr_count($page, '```php') - count($checks), " recipes have no check\n";
 foreach ($checks as $heading => $check) {
     withPackage($heading, fn () => $check($recipes[$heading]));
 }
+
+withPackage('The worker', function () {
+    preg_match('/^php artisan (scheduler:work .*)/m', file_get_contents(__DIR__ . '/../../docs/queues.md'), $command);
+    dispatch(new App\WriteNote('worked'))->onConnection('redis')->onQueue('high');
+    return [Illuminate\Support\Facades\Artisan::call("{$command[1]} --max-jobs=1"), Note::pluck('text')];
+});
 ?>
 --EXPECT--
 0 recipes have no check
@@ -77,3 +83,4 @@ Pools: [4,1]
 Transactions: [["saved first at level 0","saved second at level 0"],2]
 What is a task's own: [["acme1","globex1"],"main1"]
 What is still shared: ["a","b"]
+The worker: [0,["worked"]]

@@ -73,6 +73,20 @@ withPackage('a slot that waits for good on Redis stops too', function () {
     return [Artisan::call('scheduler:work --sleep=600'), note()];
 });
 
+withPackage('a connection that is lost while a job is taken does not fail it', function () {
+    config(['queue.default' => 'database']);
+    enqueue(fn () => note('done'));
+    DB::listen(function ($query) {
+        if (stripos($query->sql, 'for update') !== false && note() === []) {
+            note('cut');
+            connectPdo('mysql')->exec('KILL ' . DB::scalar('SELECT CONNECTION_ID()'));
+            wait(50);
+        }
+    });
+    $work = fn () => Artisan::call('scheduler:work --sleep=0 --stop-when-empty');
+    return [$work(), $work(), note(), failures()];
+});
+
 withWorker('a slot that dies is replaced', function (Closure $work) {
     app(ExceptionHandler::class)->reportable(fn (RuntimeException $error) => note($error->getMessage()) && false);
     Queue::looping(fn () => note() === [] ? throw new DomainException('no luck') : null);
@@ -93,4 +107,5 @@ shouldQuit: [0,["done","done","done","stopping with 0"],2]
 SIGUSR2 pauses until SIGCONT: [0,["resumed","second"]]
 a job that the drain deadline cuts keeps its attempt: [0,3,0,["catching at attempt 1","plain at attempt 1","quick at attempt 1","transaction at attempt 1"],1,[]]
 a slot that waits for good on Redis stops too: [0,["done"]]
+a connection that is lost while a job is taken does not fail it: [0,0,["cut","done"],[]]
 a slot that dies is replaced: [0,["Slot 1 of the queue worker has died, and is replaced: no luck","done","done"]]

@@ -438,6 +438,10 @@ final class Laravel implements Framework
         self::selects($channels, ['deliverVia'], 'defaultChannel');
         self::selects($channels, ['locale'], 'locale', '?notificationSender');
         $rules->class(\Illuminate\Notifications\NotificationSender::class)->instances('?failedEventWasDispatched');
+        $rules->class(\Illuminate\Queue\DatabaseQueue::class)->around('pop', static fn(Call $call) => Pops::pop($call));
+        $rules->class(\Illuminate\Queue\Jobs\Job::class)->around('fail', static fn(Call $call) => Own::$isPopping
+            ? Pops::fail($call)
+            : $call->proceed());
         $bus = ['?withDispatchingAfterResponses', '?withoutDispatchingAfterResponses'];
         self::selects($rules->class(\Illuminate\Bus\Dispatcher::class), $bus, '?allowsDispatchingAfterResponses');
         self::selects(

@@ -29,6 +29,7 @@ final class Own
     public static ?Choice $used = null;
     /** @var ArrayObject<string, mixed> */
     public static ArrayObject $facadeRoots;
+    public static bool $isPopping = false;
     /** @var array<string, Flight> */
     public static array $flights = [];
     /** @var array<int, Level> */
@@ -59,6 +60,7 @@ final class Own
         Isolation::properties(
             self::class,
             'facadeRoots',
+            'isPopping',
             'task',
             'setup',
             'change',
