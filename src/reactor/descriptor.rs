@@ -86,6 +86,16 @@ pub fn file_id(fd: RawFd) -> Option<FileId> {
     rustix::fs::fstat(borrow(fd)).ok().map(|status| FileId(status.st_dev, status.st_ino))
 }
 
+/// `SO_RCVTIMEO` or `SO_SNDTIMEO`. rustix asks for their newer forms, and panics at the answer that qemu-user gives.
+pub fn socket_timeout(fd: RawFd, events: u32) -> Option<Nanos> {
+    let option = if events == READABLE { libc::SO_RCVTIMEO } else { libc::SO_SNDTIMEO };
+    let (mut time, mut size) = (libc::timeval { tv_sec: 0, tv_usec: 0 }, size_of::<libc::timeval>() as libc::socklen_t);
+    // SAFETY: both outlive the call, which leaves them as they are if it fails.
+    unsafe { libc::getsockopt(fd, libc::SOL_SOCKET, option, (&raw mut time).cast(), &raw mut size) };
+    let span = (time.tv_sec as Nanos).saturating_mul(clock::SECOND).saturating_add(time.tv_usec as Nanos * 1000);
+    (span > 0).then_some(span)
+}
+
 pub fn is_blocking(fd: RawFd) -> bool {
     fcntl_getfl(borrow(fd)).is_ok_and(|flags| !flags.contains(OFlags::NONBLOCK))
 }

@@ -22,7 +22,9 @@ use crate::{
 const TRY_AGAIN: c_int = 2;
 
 pub fn all() -> Vec<Hook> {
-    vec![gethostbyname_r::hook(), getnameinfo::hook(), res_nsearch::hook(), old_res_nsearch::hook()]
+    let mut hooks = vec![gethostbyname_r::hook(), getnameinfo::hook(), res_nsearch::hook(), old_res_nsearch::hook()];
+    hooks.extend(cfg!(target_env = "musl").then(res_search::hook));
+    hooks
 }
 
 fn with_waiter_if<T>(may_wait: bool, body: impl FnOnce(&Waiter) -> T) -> Option<T> {
@@ -129,7 +131,7 @@ fn find_host(get: GetHost, name: &CStr, words: usize) -> Host {
 }
 
 /// # Safety
-/// As for `res_nsearch()`, which `search` is.
+/// As for `res_nsearch()`, which `search` is. On musl it is `res_search()`, which has no state.
 unsafe fn search_records(
     search: usize,
     (state, name, class, kind): (*mut c_void, *const c_char, c_int, c_int),
@@ -202,6 +204,11 @@ hooks! {
     fn res_nsearch(state: *mut c_void, name: *const c_char, class: c_int, kind: c_int, answer: *mut u8, size: c_int) -> c_int {
         let parking = |waiter: &Waiter| search_records(NEXT.load(Relaxed).addr(), (state, name, class, kind), (answer, size), waiter);
         either(|| next(state, name, class, kind, answer, size), parking)
+    }
+
+    fn res_search(name: *const c_char, class: c_int, kind: c_int, answer: *mut u8, size: c_int) -> c_int {
+        let parking = |waiter: &Waiter| search_records(NEXT.load(Relaxed).addr(), (ptr::null_mut(), name, class, kind), (answer, size), waiter);
+        either(|| next(name, class, kind, answer, size), parking)
     }
 
     /// Its name before glibc 2.34.

@@ -6,10 +6,7 @@ use libc::{MSG_DONTWAIT, MSG_PEEK, MSG_WAITALL, msghdr, sockaddr, socklen_t};
 use rustix::{
     fs::FileType,
     io::Errno,
-    net::{
-        SocketType,
-        sockopt::{self, Timeout},
-    },
+    net::{SocketType, sockopt},
 };
 
 use super::{checked, either, inheritance};
@@ -20,7 +17,6 @@ use crate::{
         waiter::{Result, Waiter},
     },
     reactor::descriptor::{self, READABLE, WRITABLE, borrow},
-    sched::Nanos,
 };
 
 pub fn all() -> Vec<Hook> {
@@ -40,8 +36,7 @@ pub fn all() -> Vec<Hook> {
 
 /// Waits as a blocking socket would, within its `SO_RCVTIMEO` or `SO_SNDTIMEO`.
 fn wait_for_socket(waiter: &Waiter, fd: RawFd, events: u32) -> Result<()> {
-    let timeout = sockopt::socket_timeout(borrow(fd), if events == READABLE { Timeout::Recv } else { Timeout::Send });
-    let span = timeout.ok().flatten().map(|timeout| timeout.as_nanos() as Nanos);
+    let span = descriptor::socket_timeout(fd, events);
     if waiter.poll(&mut [descriptor::request(fd, events)], span)? > 0 { Ok(()) } else { Err(Errno::AGAIN) }
 }
 
@@ -191,7 +186,7 @@ hooks! {
     fn sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> isize {
         descriptors::before_write(fd);
         either(|| next(fd, message, flags), |waiter| {
-            let parts = || (0..(*message).msg_iovlen).map(|index| *(*message).msg_iov.add(index));
+            let parts = || (0..(*message).msg_iovlen as _).map(|index: usize| *(*message).msg_iov.add(index));
             transfer(waiter, (fd, flags, WRITABLE), parts().map(|part| part.iov_len).sum(), |mut done, flags| {
                 if done == 0 {
                     return next(fd, message, flags);

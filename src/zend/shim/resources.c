@@ -120,6 +120,7 @@ void fs_detach_reference(zval *slot, zval *original)
 	ZVAL_NEW_REF(slot, &value);
 }
 
+#ifdef __GLIBC__
 int fs_dns_search(void *function, const char *name, int class, int type, unsigned char *answer, int size, int *error)
 {
 	int (*search)(res_state, const char *, int, int, unsigned char *, int) = function;
@@ -137,3 +138,13 @@ int fs_dns_search(void *function, const char *name, int class, int type, unsigne
 }
 
 void fs_dns_set_error(void *state, int error) { ((res_state) state)->res_h_errno = error; }
+#else
+int fs_dns_search(void *function, const char *name, int class, int type, unsigned char *answer, int size, int *error)
+{
+	int length = ((__typeof__(&res_search)) function)(name, class, type, answer, size);
+	*error = h_errno;
+	return length;
+}
+
+void fs_dns_set_error(void *state, int error) { h_errno = error; }
+#endif
