@@ -92,7 +92,9 @@ final class Transactions
     public function connect(Call $call): mixed
     {
         $result = $call->get('_conn') === null ? Lock::with($call->object, $call->proceed(...)) : $call->proceed();
-        return \is_object($result) ? $this->current()?->driver ?? $result : $result;
+        $transaction = \is_object($result) ? $this->current() : null;
+        // Another task may reconnect while BEGIN is on its way.
+        return $transaction === null ? $result : ($transaction->driver ??= $result);
     }
 
     public function begin(Call $call): mixed
