@@ -91,6 +91,22 @@ $cases = [
 
         return [$ann->items(), $bob->name()];
     },
+    'a proxy that another query fills while its own load is cancelled' => function ($em) use ($scheduler) {
+        $ann = $em->getReference(Customer::class, 1);
+        $em->getEventManager()->addEventListener('postLoad', $listener = new class {
+            public ?Scheduler\Task $loader = null;
+
+            public function postLoad(): void
+            {
+                $this->loader?->cancel();
+            }
+        });
+        $scheduler->spawn(fn () => $em->getRepository(Customer::class)->findAll());
+        $listener->loader = $scheduler->spawn(fn () => $ann->name());
+        $scheduler->run();
+
+        return [$ann->name(), $ann->items()];
+    },
     'a deadline cuts one query' => fn ($em, $db) => array_map(fn ($task) => outcome($task->await(...)), $scheduler->settle([
         fn () => $scheduler->timeout(0.1, fn () => $db->fetchOne('SELECT 1 WHERE ' . Database::sleep(60))),
         fn () => $em->find(Customer::class, 1)->name(),
@@ -165,6 +181,7 @@ the caller flushes its children's changes: null => ann/oslo/3 bob/rome/0 cy/rome
 a cancellation lets a flush finish: true => ann/oslo/4 bob/rome/0 cy/rome/0
 but not for longer than the grace period: ["throws TimeoutException", false] => ann/oslo/0 bob/rome/0 cy/rome/0
 a cancelled load is done again: [["ink", "map", "pen"], "bob"] => ann/oslo/0 bob/rome/0 cy/rome/0
+a proxy that another query fills while its own load is cancelled: ["ann", ["ink", "pen"]] => ann/oslo/0 bob/rome/0 cy/rome/0
 a deadline cuts one query: ["throws TimeoutException", "\"ann\""] => ann/oslo/0 bob/rome/0 cy/rome/0
 a deadline cuts one transaction: ["before", "throws TimeoutException", "\"beside\"", "after"] => ann/oslo/0 bob/rome/0 cy/rome/0
 transactions that are queued behind one that is cut: ["throws TimeoutException", "\"next\"", "\"next\""] => ann/oslo/0 bob/rome/0 cy/rome/0

@@ -67,7 +67,8 @@ final class Authors
     /** Call when its changes have been written or dropped. */
     public function forget(object $entity): void
     {
-        if ($this->watched !== null) {
+        // Looking at a proxy that another task is loading would wait for that task.
+        if ($this->watched !== null && !isset($this->turns->loading[spl_object_id($entity)])) {
             $this->watched[$entity] = $this->embeddables($entity);
             array_map(Writes::watch(...), [$entity, ...$this->watched[$entity]]);
         }

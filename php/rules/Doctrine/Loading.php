@@ -10,6 +10,7 @@ use Doctrine\ORM\Internal\Hydration\ObjectHydrator;
 use Doctrine\ORM\Internal\Hydration\SimpleObjectHydrator;
 use Doctrine\Persistence\Proxy;
 use Scheduler\CancelledError;
+use Scheduler\Internal\Standing;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Lock;
 use Scheduler\Rules\Members;
@@ -87,10 +88,13 @@ final class Loading
         $turns = EntityTurns::of($unitOfWork);
         $turns->loading[spl_object_id($proxy)] = true;
         try {
-            return $call->proceed();
+            // Another task's query may fill it meanwhile. If this initializer threw, PHP would empty it again.
+            $entity = Standing::canWait() ? Standing::finish($call->proceed(...)) : $call->proceed();
         } finally {
             unset($turns->loading[spl_object_id($proxy)]);
         }
+        $entity === null || $turns->authors->watch($proxy);
+        return $entity;
     }
 
     /** ORM 2 calls its proxy loaded before it sends the query. This keeps it lazy until the row is there. */
