@@ -80,6 +80,12 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
         return $scope->spawn(fn () => [$db->setVariable('first'), $other->await(), $db->variable()])->await();
     }));
 
+    $db->pooled(max: 3);
+    $lastId = fn () => $db->value($db->isMysql ? 'SELECT LAST_INSERT_ID()' : 'SELECT lastval()');
+    $db->insert('outside');
+    $elsewhere = fn () => [$db->setVariable('a'), outcome($lastId)][1];
+    show('an insert id that another connection has', $scheduler->spawn($elsewhere)->await());
+
     section('set-up');
     $setUp = function (PDO|mysqli $connection) use ($db) {
         $connection->query('SELECT 1');
@@ -118,6 +124,7 @@ or has undone its change, and its outcome stays: [true, true, 1]
 unless its children live on: [null, "left"]
 several that wait for the only sibling: ["a", "b", "c", "d"]
 a task that waits for one that also needs the only sibling: [null, "second", "first"]
+an insert id that another connection has: "throws Error"
 -- set-up
 by $create holds for all: [["set up", "set up", "set up"], []]
 and so does that of a task that connects: ["lazy", "lazy", "lazy", "lazy"]

@@ -82,6 +82,22 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     ]);
     show('or as it is made', $db->takeNames());
 
+    section('an ancestor changes its session meanwhile');
+    $db->pooled(max: 3);
+    [$isOpen, $isChanged] = [new Scheduler\Deferred(), new Scheduler\Deferred()];
+    $child = fn () => [$isOpen->resolve(null), $isChanged->await(), $db->insert('undone')];
+    $owner = fn () => [$db->begin(), $scheduler->all([$child]), $db->connection->rollback()];
+    $scheduler->spawn(function () use ($db, $scheduler, $owner, $isOpen, $isChanged) {
+        $db->begin();
+        $task = $scheduler->spawn($owner);
+        $isOpen->await();
+        $db->setVariable('late');
+        $db->connection->commit();
+        $isChanged->resolve(null);
+        $task->await();
+    })->await();
+    show('a child stays in the transaction', $db->takeNames());
+
     section('a call that cannot park');
     $db->pooled(max: 2);
     show("opens a sibling beside another's", $scheduler->all([
@@ -110,6 +126,8 @@ and overlap afterwards: 3
 -- begun before the pool
 one connection: 1
 or as it is made: []
+-- an ancestor changes its session meanwhile
+a child stays in the transaction: []
 -- a call that cannot park
 opens a sibling beside another's: [true, "1"]
 -- a task that ends inside one

@@ -72,6 +72,10 @@ pub enum Availability {
 pub trait View {
     fn claim(&self, member: &Member) -> Claim;
     fn availability(&self, id: MemberId) -> Availability;
+    /// How many generations its keeper is above the running task.
+    fn distance(&self, _member: &Member) -> usize {
+        0
+    }
 }
 
 /// What a call asks for.
@@ -216,15 +220,18 @@ impl Roster {
     /// The connection that has the running task's transaction or session change.
     #[inline]
     pub fn claimed(&self, view: &impl View) -> Option<MemberId> {
-        let mut shared = None;
+        let mut shared = None::<&Member>;
         for member in self.members.iter().filter(|member| member.keeper.is_some()) {
             match view.claim(member) {
                 Claim::Own => return Some(member.id),
-                Claim::Shared => shared = shared.or(Some(member.id)),
-                Claim::Others | Claim::Over => {}
+                // An earlier ancestor may have changed another connection since, which must not draw the task away.
+                Claim::Shared if shared.is_none_or(|it| view.distance(member) < view.distance(it)) => {
+                    shared = Some(member)
+                }
+                _ => {}
             }
         }
-        shared
+        shared.map(|member| member.id)
     }
 
     /// Whether a task with no claim may have it.

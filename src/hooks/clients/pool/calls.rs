@@ -190,16 +190,28 @@ impl Siblings {
 
     /// The connection of the statement that this one asks about.
     #[inline]
-    pub(super) fn referred_to(&self, runtime: &Runtime, intent: &Intent) -> Option<Connection> {
-        if !intent.reads_previous && !intent.reads_insert_id {
-            return None;
+    pub(super) fn referred_to(&self, runtime: &Runtime, intent: &Intent) -> Result<Option<Connection>> {
+        let earlier = match intent {
+            Intent { reads_previous: true, .. } => self.inherited_trail(runtime, |it| it.statement.clone()),
+            Intent { reads_insert_id: true, .. } => self.last_inserted(runtime),
+            _ => None,
+        };
+        let Some(earlier) = earlier else { return Ok(None) };
+        // A claim that an ancestor has made since is not yet the task's.
+        let follows_at_once = runtime.connections().own(earlier.key).is_some()
+            && self.trail(runtime, |it| it.call.as_ref().map(|it| it.id)) == Some(earlier.id);
+        if follows_at_once || self.claimed(runtime).is_none_or(|claimed| claimed == earlier.id) {
+            return Ok(Some(earlier));
         }
-        let earlier = self.inherited_trail(runtime, |it| {
-            it.insert.as_ref().filter(|_| !intent.reads_previous).or(it.statement.as_ref()).cloned()
-        })?;
-        // The rest of the statement must not leave the task's transaction or session.
-        let claimed = self.claimed(runtime);
-        Some(earlier).filter(|earlier| claimed.is_none_or(|claimed| claimed == earlier.id))
+        Err(errors::misuse(
+            "This statement refers to an earlier one, which ran on another connection of the pool than the task's \
+             transaction or session. Ask right after that statement, or make both in one transaction",
+        ))
+    }
+
+    fn last_inserted(&self, runtime: &Runtime) -> Option<Connection> {
+        let insert = self.inherited_trail(runtime, |it| it.insert.clone());
+        insert.or_else(|| self.inherited_trail(runtime, |it| it.statement.clone()))
     }
 
     fn call(&self, runtime: &Runtime, role: Role, subject: &Value, call: &Call, next: &Original) -> Result<()> {
@@ -232,7 +244,7 @@ impl Siblings {
             && self.api == Api::Mysqli
             && argument(1).as_int().is_some_and(|mode| mode & MYSQLI_ASYNC != 0);
         let step = if matches!(role, Role::Ask | Role::Attribute) { Step::Fetch } else { Step::Request };
-        let fixed = if is_async { self.home(runtime) } else { self.referred_to(runtime, &intent) };
+        let fixed = if is_async { self.home(runtime) } else { self.referred_to(runtime, &intent)? };
         if role == Role::Prepare && caller.is_some() {
             self.aim_at_execution(runtime, call, &mut need)?;
         }
@@ -298,9 +310,7 @@ impl Siblings {
     fn follow(&self, runtime: &Runtime, role: Role, subject: &Value, next: &Original) -> Result<()> {
         let connection = match role {
             // MySQL's is that of the last statement, and PostgreSQL's that of the last insert.
-            Role::InsertId if self.dialect == Dialect::Postgres => {
-                self.inherited_trail(runtime, |it| it.insert.as_ref().or(it.statement.as_ref()).cloned())
-            }
+            Role::InsertId if self.dialect == Dialect::Postgres => self.last_inserted(runtime),
             Role::InsertId => self.inherited_trail(runtime, |it| it.statement.clone()),
             Role::Follow => self.inherited_trail(runtime, |it| it.call.clone()),
             _ => None,

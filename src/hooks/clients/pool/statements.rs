@@ -106,7 +106,7 @@ fn settle(
         let present = if pool.is_original(key) { Some(MemberId::ORIGINAL) } else { pool.sibling_at(key) };
         let Some(present) = present else { return Ok(Some((None, has_waited))) };
         let need = pool.need(caller, intent, Some(present));
-        let referred_to = pool.referred_to(runtime, intent);
+        let referred_to = if role == Role::Execute { pool.referred_to(runtime, intent)? } else { None };
         let step = if referred_to.is_some() { Step::Fetch } else { Step::Request };
         let stays = || stay(pool, runtime, statement, present, &need).filter(|_| role != Role::PrepareAgain);
         let connection = match (referred_to, stays()) {

@@ -65,6 +65,10 @@ impl roster::View for View<'_> {
         }
     }
 
+    fn distance(&self, member: &Member) -> usize {
+        self.runtime.connections().lineage().iter().position(|&task| Some(task) == member.keeper).unwrap_or(usize::MAX)
+    }
+
     #[inline]
     fn availability(&self, id: MemberId) -> Availability {
         let (connection, connections) = (self.connection(id), self.runtime.connections());
