@@ -44,6 +44,13 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     $select = $db->connection->prepare("SELECT CONCAT('n', CAST(? AS CHAR(1)))");
     $own = fn (int $number) => fn () => [$select->execute([$number]), $db->rows($select)[0]][1];
     show('one statement in many tasks', implode(' ', $scheduler->all(array_map($own, range(1, 8)))));
+    // Two wait for the connection and two for the statement, and each then needs the other's.
+    [$isBusy, $slow] = [new Scheduler\Deferred(), $db->connection->prepare($db->isMysql ? 'SELECT SLEEP(0.005) + 1' : 'SELECT 1 FROM pg_sleep(0.005)')];
+    $early = fn () => [$slow->execute(), $db->rows($slow)[0]][1];
+    $late = fn () => [$isBusy->await(), usleep(1000), $early()][2];
+    $children = [fn () => [$db->run($db->isMysql ? 'DO SLEEP(0.002)' : 'SELECT pg_sleep(0.002)'), $isBusy->resolve(null)][1], $early, $early, $late, $late];
+    $joined = fn () => [$db->begin(), $scheduler->all($children, 10), $db->connection->commit()][1];
+    show('and in the children of a transaction', implode($scheduler->spawn($joined)->await()));
     $several = array_map(fn () => $db->connection->prepare($db->meetingSql()), range(1, 3));
     show('several overlap', distinct($db->together(array_map(fn ($it) => fn () => [$it->execute(), $db->rows($it)[0]][1], $several))));
 
@@ -94,6 +101,7 @@ each task's transaction, with an array: ["a1", "a2", "c1", "c2"]
 each task's transaction, bound: ["a1", "a2", "c1", "c2"]
 what is bound goes with it: ["after"]
 one statement in many tasks: "n1 n2 n3 n4 n5 n6 n7 n8"
+and in the children of a transaction: "1111"
 several overlap: 3
 in a task's session: ["mine", "none"]
 own rows or an error, after another has moved it: true

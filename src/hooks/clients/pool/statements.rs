@@ -97,7 +97,7 @@ fn settle(
     let (runtime, own_key, mut has_waited) = (gate.runtime, key_of(statement), false);
     let connections = runtime.connections();
     loop {
-        // No turn is held during the wait for the other, or two tasks could each hold what the other needs.
+        // The statement's turn is not held during the wait for a connection, or each of two tasks could have one.
         if connections.would_queue(own_key, Step::Request) {
             has_waited = true;
             Gate::enter()?.take(own_key, Step::Compose)?;
@@ -133,7 +133,15 @@ fn settle(
             has_waited = true;
             Gate::enter()?.take(connection.key, Step::Compose)?;
         }
-        if has_waited && (connections.would_queue(own_key, Step::Request) || pool.api.key(statement) != Some(key)) {
+        if has_waited && connections.would_queue(own_key, Step::Request) {
+            // The connection's is kept, or two tasks could swap the two turns for ever.
+            let mut both = Gate::enter()?;
+            connections.keep_for_next_call(connection.key);
+            both.take(connection.key, Step::Compose)?;
+            both.take(own_key, Step::Compose)?;
+            continue;
+        }
+        if has_waited && pool.api.key(statement) != Some(key) {
             continue;
         }
         if connection.key != key && is_in_call(statement) && connections.anothers(key).is_some() {
