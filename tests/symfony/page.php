@@ -23,7 +23,8 @@ return new class implements Page {
         configureShop();
         $this->prefix = getenv('SHOP_PREFIX');
         Database::create($this->db = Database::connect());
-        foreach ([true, false] as $hasPackage) {
+        // The benchmarks' runner has no extension, so there the first request builds the bundle's container.
+        foreach (extension_loaded('fiber_scheduler') ? [true, false] : [false] as $hasPackage) {
             (new Kernel($hasPackage))->boot();
             restore_exception_handler();
         }
