@@ -34,6 +34,8 @@ final class PageRunner
         $this->script = $page->setUp();
         $this->http = new LoopbackServer();
         $this->smtp = new SmtpServer(acceptDelay: 2);
+        // run-tests.php turns it on, and it makes each request ten times as slow.
+        $settings += getenv('PAGE_REQUESTS') === false ? [] : ['opcache.protect_memory' => 0];
         $this->fpm = new Fpm(settings: $settings + self::SETTINGS);
     }
 
