@@ -11,7 +11,6 @@ use crate::zend::access::Identity;
 const MOST_ASSIGNMENTS: usize = 32;
 
 /// A task's assignment of a shared property, and of an isolated one in the same call.
-#[derive(Clone)]
 pub struct Pair {
     pub shared: Event,
     pub isolated: Event,
@@ -53,8 +52,7 @@ impl Companions {
     #[inline]
     pub fn take_half_seen(&mut self, variable: Identity, read: &Event) -> Option<Pair> {
         let Pair { shared, isolated } = self.pairs.get(&variable)?;
-        let is_inherited = read.task.descends_from(&shared.task) && read.task.started >= isolated.tick;
-        if shared.is_by(&read.task) || is_inherited { None } else { self.pairs.remove(&variable) }
+        if shared.is_by(&read.task) || read.inherits(isolated) { None } else { self.pairs.remove(&variable) }
     }
 
     #[inline]

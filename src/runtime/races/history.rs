@@ -56,6 +56,12 @@ impl Event {
         Rc::ptr_eq(&self.task, task)
     }
 
+    /// A child is meant to see what was set before it began.
+    #[inline]
+    pub fn inherits(&self, write: &Self) -> bool {
+        self.task.descends_from(&write.task) && self.task.started >= write.tick
+    }
+
     fn is_live(&self) -> bool {
         !self.task.has_ended.get()
     }

@@ -65,9 +65,8 @@ impl Present<'_, '_> {
         !is_childs && !write.is_by(&self.now.task)
     }
 
-    /// A child is meant to see what was set before it began.
     fn is_unintended_reader(&self, write: &Event, read: &Event) -> bool {
-        read.tick > write.tick && !(read.task.descends_from(&write.task) && read.task.started >= write.tick)
+        read.tick > write.tick && !read.inherits(write)
     }
 
     fn is_spanned(&self, first: &Event) -> bool {

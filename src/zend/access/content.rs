@@ -49,7 +49,6 @@ impl Fingerprint {
 
     #[inline]
     fn add(&mut self, shape: u64, identity: u64) {
-        let mix = |state: u64, word: u64| (state.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         self.shape = mix(self.shape, shape);
         self.exact = mix(mix(self.exact, shape), identity);
     }
@@ -126,14 +125,9 @@ impl<'a> Content<'a> {
 
     /// Whether it is a connection, or an object with one in a declared property.
     pub fn has_connection(self) -> bool {
-        let in_property = |object: &zend_object| {
-            // SAFETY: an object has as many slots as its class says, and they last as long as it is unchanged.
-            unsafe {
-                let slots = (&raw const object.properties_table).cast::<zval>();
-                (0..(*object.ce).default_properties_count as usize).any(|at| Self::at(slots.add(at)).is_connection())
-            }
-        };
-        self.is_connection() || self.object().is_some_and(in_property)
+        // SAFETY: a slot lasts as long as its unchanged object.
+        let holds_one = |slot: &zval| unsafe { Self::at(slot) }.is_connection();
+        self.is_connection() || self.object().is_some_and(|object| declared_slots(object).iter().any(holds_one))
     }
 
     fn is_connection(self) -> bool {
@@ -203,6 +197,20 @@ impl<'a> Content<'a> {
                 _ => {}
             }
         }
+    }
+}
+
+#[inline]
+pub(super) fn mix(state: u64, word: u64) -> u64 {
+    (state.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+#[inline]
+pub(super) fn declared_slots(object: &zend_object) -> &[zval] {
+    // SAFETY: a live object has a slot for each property that its class declares.
+    unsafe {
+        let count = (*object.ce).default_properties_count as usize;
+        std::slice::from_raw_parts((&raw const object.properties_table).cast(), count)
     }
 }
 

@@ -1,16 +1,12 @@
 //! Digests of an object's declared properties, which tell whether code has written to it.
 
-use super::content::Content;
+use super::content::{Content, declared_slots, mix};
 use crate::zend::{Value, stack::kind_of, sys::*};
 
 fn digest(object: &Value, of_slot: impl Fn(&zval) -> u64) -> u64 {
     let Some(object) = object.as_object() else { return 0 };
-    // SAFETY: a live object has a slot for each property that its class declares.
-    let slots = unsafe {
-        let count = (*(*object).ce).default_properties_count as usize;
-        std::slice::from_raw_parts((&raw const (*object).properties_table).cast::<zval>(), count)
-    };
-    slots.iter().fold(0, |state, slot| (state.rotate_left(23) ^ of_slot(slot)).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    // SAFETY: the value holds the object.
+    declared_slots(unsafe { &*object }).iter().map(of_slot).fold(0, mix)
 }
 
 /// Quick, but blind to a string or an array that is changed in place.
