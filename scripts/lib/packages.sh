@@ -31,9 +31,7 @@ has_package() {
         php-predis) [[ -e /usr/share/php/Predis/Autoloader.php ]] ;;
         php*-fpm) has_command "php-fpm$(php_version)" ;;
         php*-mysql) [[ -e $("$PHP_CONFIG" --extension-dir)/mysqli.so ]] ;;
-        php*-sqlite3 | php*-curl | php*-pgsql | php*-redis | php*-mbstring | php*-xdebug | php*-xml | php*-soap | php*-intl)
-            [[ -e $("$PHP_CONFIG" --extension-dir)/${1#*-}.so ]]
-            ;;
+        php[0-9]*-*) [[ -e $("$PHP_CONFIG" --extension-dir)/${1#*-}.so ]] ;;
         *) has_command "$1" || is_installed "$1" ;;
     esac
 }

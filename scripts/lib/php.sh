@@ -58,11 +58,11 @@ ensure_php_packages() {
 
 # What the phpt suite loads.
 ensure_test_packages() {
-    ensure_php_packages curl fpm intl mbstring mysql pgsql soap sqlite3 xml
-    # Debian has none for PHP 8.6.
-    (($("$PHP_CONFIG" --vernum) >= 80600)) || ensure_php_packages redis
+    ensure_php_packages curl fpm intl ldap mbstring mysql pgsql soap sqlite3 xml
+    # Debian has none of these for PHP 8.6.
+    (($("$PHP_CONFIG" --vernum) >= 80600)) || ensure_php_packages amqp memcached mongodb redis
     # Other systems have no such packages, and the tests that need them say that they were skipped.
-    ! has_command apt-get || ensure_packages php-guzzlehttp-guzzle php-predis \
+    ! has_command apt-get || ensure_packages memcached slapd php-amqplib php-guzzlehttp-guzzle php-predis \
         php-illuminate-{database,events,log,view} php-symfony-mailer
 }
 
