@@ -39,12 +39,17 @@ $try('no wait', fn () => $scheduler->all([$own('a'), $own('b')]));
 $try('a wait before get_result()', fn () => $scheduler->all([fn () => [$statement->execute(['a']), usleep(2000), $statement->get_result()->fetch_column()][2], $own('b')]));
 $try('a stored result', fn () => [$stored('a')(), $another($stored('b')), $statement->fetch()]);
 $try('its properties', fn () => [$stored('a')(), $another($stored('b')), $statement->num_rows]);
-$statement->bind_param('s', $variable);
-$assign = function (string $value) use ($statement, &$variable) {
-    $variable = $value;
-    return outcomeWithReason(fn () => [$statement->execute(), $statement->get_result()->fetch_column()][1]);
-};
-$try('one variable', fn () => $scheduler->all([fn () => $assign('a'), fn () => $assign('b'), fn () => $assign('c')]));
+foreach (['one variable' => 'SELECT ?', 'the same, with a change to the session' => 'SELECT @last := ?'] as $what => $sql) {
+    $statement = $link->prepare($sql);
+    $statement->bind_param('s', $variable);
+    $assign = function (string $value) use ($statement, &$variable) {
+        $variable = $value;
+        return outcomeWithReason(fn () => [$statement->execute(), $statement->get_result()->fetch_column()][1]);
+    };
+    $latch = new MysqlLatch();
+    $hold = fn () => $link->query($latch->query("'a'"))->fetch_column();
+    $try($what, fn () => $scheduler->all([$hold, fn () => $assign('b'), fn () => $assign('c'), $latch->open(...)]));
+}
 ?>
 --EXPECT--
 PDO mysql
@@ -66,4 +71,5 @@ mysqli
   a wait before get_result(): ["a", "b"]
   a stored result: Error: Another task used this statement while this one waited, and replaced its rows
   its properties: Error: Another task used this statement while this one waited, and replaced its rows
-  one variable: ["\"a\"", "Error: Another task changed a variable that is bound to this statement while this one waited for the connection", "\"c\""]
+  one variable: ["a", "Error: Another task changed a variable that is bound to this statement while this one waited for the connection", "\"c\"", null]
+  the same, with a change to the session: ["a", "Error: Another task changed a variable that is bound to this statement while this one waited for the connection", "\"c\"", null]

@@ -205,6 +205,11 @@ pub trait Prepares: SqlClient {
 
     fn role_of_execute(call: &Call) -> Role;
 
+    /// Gives a check that the variables which are bound to the statement still have their present values.
+    fn watch_variables(_call: &Call) -> impl FnOnce() -> Result<()> {
+        || Ok(())
+    }
+
     /// Whether the server drops the statement that this call prepares at the next request.
     fn is_fleeting(_call: &Call) -> bool {
         false
@@ -217,7 +222,11 @@ pub fn execute<C: Prepares>(gate: &mut Gate, call: &Call, original: &Original) -
     let prepared = PREPARED.with_borrow(|all| if all.is_empty() { None } else { find(all) });
     let plain = Effects::default();
     let statement = prepared.as_ref().map_or((&[][..], &plain), |it| (&it.sql, &it.effects));
-    run::<C>(gate, (call, original), statement, C::role_of_execute(call), |gate, step| {
+    let role = C::role_of_execute(call);
+    // One that has effects waits for its turn before the client gets to look.
+    let check = (role == Role::ExecuteBound && !statement.1.is_plain()).then(|| C::watch_variables(call));
+    run::<C>(gate, (call, original), statement, role, |gate, step| {
+        check.map_or(Ok(()), |check| check())?;
         C::call(gate, step, call, original)
     })
 }

@@ -253,6 +253,12 @@ impl Prepares for Mysqli {
         if call.values().any(|argument| argument.entries().is_some()) { Role::Execute } else { Role::ExecuteBound }
     }
 
+    fn watch_variables(call: &Call) -> impl FnOnce() -> Result<()> {
+        let statement = Self::subject(call);
+        let before = ffi::parameters(&statement);
+        move || ensure_unchanged(&statement, &before)
+    }
+
     fn statement(call: &Call, result: &Value) -> Option<Key> {
         let candidates = [result.clone(), call.receiver().into(), call.value(0)];
         ObjectNumber::of(candidates.iter().find(|it| STATEMENT.is_class_of(it))?).map(|it| Kind::Object.named(it))
