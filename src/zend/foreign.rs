@@ -57,6 +57,12 @@ impl ObjectNumber {
         value.as_object().map(|object| Self(unsafe { (*object).handle }))
     }
 
+    /// Those of all live objects, and of some that have been freed.
+    pub fn all() -> impl Iterator<Item = Self> {
+        // SAFETY: reads a global.
+        (1..unsafe { (*eg()).objects_store.top }).map(Self)
+    }
+
     /// They are small and dense.
     pub fn index(self) -> usize {
         self.0 as usize

@@ -36,6 +36,23 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
     $db->admin->exec("DROP SCHEMA {$tenant}");
 }, ['mysql native', 'mysqli']);
 
+section('a statement that is older than the pool');
+forEachClient(function (Database $db) {
+    $db->connection = $db->connect();
+    $db->insert('first');
+    $db->admin->exec('CREATE SCHEMA ' . ($tenant = uniqueName()));
+    $db->admin->exec("CREATE TABLE {$tenant}.{$db->table} AS SELECT 'second' AS name");
+    $db->run("USE {$tenant}");
+    $statement = $db->connection->prepare("SELECT name FROM {$db->table}");
+    $db->run('USE test');
+    $db->pool = Scheduler\Pool::behind($db->connection, $db->connect(...), 3);
+    $db->onEach(3);
+    $read = fn () => [$statement->execute(), $db->rows($statement)[0]][1];
+    show('in a task', besideOriginal($db, $read));
+    show('that cannot use its connection', $db->onSibling(fn () => [$db->begin(), outcome($read), $db->connection->commit()][1]));
+    $db->admin->exec("DROP SCHEMA {$tenant}");
+}, ['mysql native', 'mysqli']);
+
 section('binding');
 forEachClient(function (Database $db) {
     $db->pooled(max: 2);
@@ -86,6 +103,9 @@ forEachClient(function (Database $db, Scheduler $scheduler) {
 in a task: ["first1", "second1", "second10"]
 that cannot use its connection: ["throws Error", "throws Error", "\"second10\""]
 that has another database: true
+-- a statement that is older than the pool
+in a task: "second"
+that cannot use its connection: "throws Error"
 -- binding
 keeps the rows: ["a", "b", true, ["z", "b"]]
 -- an attribute

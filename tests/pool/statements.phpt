@@ -9,10 +9,8 @@ require __DIR__ . '/pool.inc';
 
 forEachClient(function (Database $db, Scheduler $scheduler) {
     section('prepared outside');
-    $db->connection = $db->connect();
+    $original = $db->pooled(max: 3);
     $insert = $db->connection->prepare("INSERT INTO {$db->table} (name) VALUES (?)");
-    $original = $db->id();
-    $db->pool = Scheduler\Pool::behind($db->connection, $db->connect(...), 3);
     $ways = [
         'with an array' => fn (string $name) => $insert->execute([$name]),
         'bound' => function (string $name) use ($insert) {

@@ -62,6 +62,13 @@ impl Api {
         }
     }
 
+    fn statement_class(self) -> &'static KnownClass {
+        match self {
+            Self::Pdo => &pdo::ffi::STATEMENT,
+            Self::Mysqli => &mysqli::ffi::STATEMENT,
+        }
+    }
+
     #[inline]
     fn key(self, subject: &Value) -> Option<Key> {
         match self {
@@ -183,10 +190,11 @@ impl Siblings {
         let max = self.state.borrow().roster.max();
         let mut roster = routing::first_roster(runtime, key, status, connects::usual_time(self.dialect), max);
         roster.set_autocommit(MemberId::ORIGINAL, !ffi::lacks_autocommit(self.api, original));
+        let parsing = parsing::Contexts::of(self.api, self.dialect, key);
         let replaced = {
             let state = &mut *self.state.borrow_mut();
             state.connections.push((Connection { id: MemberId::ORIGINAL, key, object: Value::NULL }, log.end()));
-            (state.roster, state.parsing) = (roster, parsing::Contexts::default());
+            (state.roster, state.parsing) = (roster, parsing);
             std::mem::replace(&mut state.log, log)
         };
         self.original.set(Some((number, key)));

@@ -5,10 +5,13 @@ use std::{collections::BTreeMap, hash::BuildHasher};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Siblings, ffi, settings::Setting};
+use super::{Api, Siblings, ffi, settings::Setting};
 use crate::{
     hooks::sql::Dialect,
-    sched::roster::{Log, MemberId},
+    sched::{
+        Key,
+        roster::{Log, MemberId},
+    },
     zend::{Value, foreign::ObjectNumber},
 };
 
@@ -20,6 +23,9 @@ type Settings = BTreeMap<Vec<u8>, Vec<u8>>;
 struct Context(u64);
 
 impl Context {
+    /// Of a statement that is older than the pool, which knows no change from before it began.
+    const UNKNOWN: Self = Self(2);
+
     fn of(settings: &Settings) -> Self {
         Self(if settings.is_empty() { 0 } else { FxBuildHasher.hash_one(settings) | 1 })
     }
@@ -41,6 +47,14 @@ fn entry(setting: &Setting) -> Option<(Vec<u8>, Vec<u8>)> {
 }
 
 impl Contexts {
+    /// For a pool that begins on this connection.
+    pub fn of(api: Api, dialect: Dialect, original: Key) -> Self {
+        let is_its = |it: &Value| api.statement_class().is_class_of(it) && api.key(it) == Some(original);
+        let older =
+            ObjectNumber::all().take_while(|_| dialect == Dialect::Mysql).filter(|it| it.peek(is_its) == Some(true));
+        Self { statements: older.map(|it| (it.index(), Context::UNKNOWN)).collect(), ..Self::default() }
+    }
+
     pub fn follow(&mut self, log: &Log<Setting>) {
         self.shared = Context::of(&log.settings().filter(|it| it.alters_parsing()).filter_map(entry).collect());
     }

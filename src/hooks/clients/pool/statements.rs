@@ -161,8 +161,8 @@ fn settle(
         }
         if role != Role::PrepareAgain && !pool.means_the_same(statement, connection.id) {
             return Err(errors::misuse(
-                "Cannot move the statement to this task's connection of the pool, because the database, the SQL mode \
-                 or the character set is not what it was prepared with. Prepare it after that change",
+                "Cannot move the statement to this task's connection of the pool, because it is older than the pool, or \
+                 the database, the SQL mode or the character set is not what it was prepared with. Prepare it later",
             ));
         }
         return Ok(relocate(pool, runtime, statement, &connection)?.then_some((Some(connection), true)));
