@@ -10,6 +10,7 @@ use crate::{
         intercept::{self, Around, Original, Table},
         output, request,
         stream::Endpoint,
+        variables,
     },
 };
 
@@ -25,6 +26,9 @@ pub fn install(table: &mut Table) {
         around(name, has_no_buffer_of_its_own, |_, original| {
             Runtime::get().pinned(|| output::without_buffers(|| original.call()))
         });
+    }
+    for name in ["get_object_vars", "get_mangled_object_vars"] {
+        around(name, has_isolated_variables, |_, original| variables::part_result_from_homes(original));
     }
     around("pcntl_signal", is_in_use, |_, original| {
         original.call().map(|()| signals::reassert(request::has_signal_handler))
@@ -44,6 +48,10 @@ pub fn install(table: &mut Table) {
 
 fn is_in_use() -> bool {
     Runtime::existing().is_some()
+}
+
+fn has_isolated_variables() -> bool {
+    Runtime::existing().is_some_and(|runtime| runtime.isolation.is_in_use())
 }
 
 fn is_in_task() -> bool {

@@ -38,6 +38,15 @@ $text = str_repeat('a', 3) . getmypid() * 0;
 show('outside tasks', $text . new Widget());
 $read = function () use (&$text) { return $text; };
 show('it still follows the task', [...$scheduler->all([fn () => [$GLOBALS['text'] = 'child', $read()]]), $text]);
+
+Isolation::globals('first', 'second');
+$append = fn (string $name) => function () use ($name) {
+    $GLOBALS['first'] = $GLOBALS['second'] = $GLOBALS["unregistered {$name}"] = "{$name}: ";
+    $GLOBALS['second'] .= new Widget();
+    $GLOBALS["unregistered {$name}"] .= new Widget();
+    return [$GLOBALS['second'], $GLOBALS["unregistered {$name}"]];
+};
+show('a global that others lack', $scheduler->all([$append('a'), fn () => isset($GLOBALS['second']), $append('b')]));
 ?>
 --EXPECT--
 just set: ["after 0: widget", "after 0: widget", "throws TypeError"]
@@ -45,3 +54,4 @@ set earlier: ["after 1: widget", "after 1: widget", "throws TypeError"]
 never set: [false, false, false, false, false, false]
 outside tasks: "aaa0widget"
 it still follows the task: [["child", "child"], "aaa0"]
+a global that others lack: [["a: widget", "a: widget"], false, ["b: widget", "b: widget"]]

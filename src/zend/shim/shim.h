@@ -89,11 +89,16 @@ void fs_reference_constrain(zend_reference *reference, zend_property_info *prope
 void fs_reference_unconstrain(zend_reference *reference, zend_property_info *property);
 zval *fs_table_add_null(HashTable *table, zend_string *key);
 void fs_table_note_undefined(HashTable *table);
+/* Makes those that lie in the global symbol table stay where they are, like compiled variables. The table moves to new
+ * memory, and the old is kept for the rest of the request. */
+void fs_pin_globals(zval *const *slots, size_t count);
 HashTable *fs_own_properties(zend_object *object);
 /* `copy` must not be the last holder of its array. */
 void fs_part_from_loops(zval *copy);
-/* Makes the object's clones get the values of its homes, where PHP would give them the references. */
-void fs_keep_homes_from_clones(zend_object *object);
+/* Gives an array the values of the homes that it holds. */
+void fs_part_from_homes(zval *array);
+/* Makes the object's clones and casts get the values of its homes, where PHP would give them the references. */
+void fs_keep_homes_from_copies(zend_object *object);
 
 zval *fs_static_property(zend_property_info *property, zend_string *name);
 /* Null if the function has none. */

@@ -42,6 +42,25 @@ zval *fs_table_add_null(HashTable *table, zend_string *key)
 
 void fs_table_note_undefined(HashTable *table) { HT_FLAGS(table) |= HASH_FLAG_HAS_EMPTY_IND; }
 
+void fs_pin_globals(zval *const *slots, size_t count)
+{
+	HashTable *table = &EG(symbol_table);
+	Bucket *old = table->arData;
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t at = ((uintptr_t) slots[i] - (uintptr_t) old) / sizeof(Bucket);
+		if (at >= table->nNumUsed || Z_TYPE(old[at].val) == IS_UNDEF || Z_TYPE(old[at].val) == IS_INDIRECT) {
+			continue;
+		}
+		if (table->arData == old) {
+			void *copy;
+			PAST_MEMORY_LIMIT(copy = emalloc(HT_SIZE(table)));
+			memcpy(copy, HT_GET_DATA_ADDR(table), HT_USED_SIZE(table));
+			HT_SET_DATA_ADDR(table, copy);
+		}
+		ZVAL_INDIRECT(&table->arData[at].val, slots[i]);
+	}
+}
+
 HashTable *fs_own_properties(zend_object *object)
 {
 	if (!object->properties) {
@@ -119,15 +138,40 @@ static zend_object *clone_without_homes(zend_object *object)
 	return clone;
 }
 
+void fs_part_from_homes(zval *array)
+{
+	SEPARATE_ARRAY(array);
+	zval *entry;
+	ZEND_HASH_FOREACH_VAL(Z_ARR_P(array), entry) {
+		if (is_shared_home(entry)) {
+			zend_unwrap_reference(entry);
+		}
+	} ZEND_HASH_FOREACH_END();
+}
+
+static HashTable *properties_without_homes(zend_object *object, zend_prop_purpose purpose)
+{
+	HashTable *properties = zend_std_get_properties_for(object, purpose);
+	if (!properties || purpose != ZEND_PROP_PURPOSE_ARRAY_CAST || !has_shared_home(object)) {
+		return properties;
+	}
+	zval copy;
+	ZVAL_ARR(&copy, zend_array_dup(properties));
+	zend_release_properties(properties);
+	fs_part_from_homes(&copy);
+	return Z_ARR(copy);
+}
+
 static zend_object_handlers handlers_of_registered;
 
 __attribute__((constructor)) static void make_handlers(void)
 {
 	handlers_of_registered = std_object_handlers;
 	handlers_of_registered.clone_obj = clone_without_homes;
+	handlers_of_registered.get_properties_for = properties_without_homes;
 }
 
-void fs_keep_homes_from_clones(zend_object *object)
+void fs_keep_homes_from_copies(zend_object *object)
 {
 	if (object->handlers == &std_object_handlers) {
 		object->handlers = &handlers_of_registered;

@@ -7,7 +7,11 @@ use super::{
     place::Identity,
     saved::{Content, reference_in},
 };
-use crate::zend::{Value, stack::kind_of, sys::*};
+use crate::zend::{
+    Value,
+    stack::{self, Frame, Operand, kind_of},
+    sys::*,
+};
 
 /// Dropping it can run PHP code.
 #[derive(Default)]
@@ -15,6 +19,20 @@ pub struct Fixed {
     /// A reference that has another holder is never replaced.
     references: Vec<Content>,
     pub(super) plain: Vec<Identity>,
+}
+
+/// `$GLOBALS['x'] .= $object` points into the symbol table while `__toString()` runs, and a switch adds and removes entries.
+pub(super) fn pin_globals_in_use() {
+    let target = |frame: Frame| match frame.operands()[0] {
+        Operand::Temporary(target) if frame.opcode() == Some(ZEND_ASSIGN_OP) && kind_of(target) == IS_INDIRECT => {
+            // SAFETY: reads the address alone.
+            Some(unsafe { target.value.zv })
+        }
+        _ => None,
+    };
+    let slots: Vec<_> = stack::inspect(|frames| frames.filter_map(target).collect());
+    // SAFETY: it only compares the addresses, unless they lie in the table.
+    unsafe { fs_pin_globals(slots.as_ptr(), slots.len()) };
 }
 
 impl Fixed {

@@ -12,3 +12,4 @@ mod variable;
 
 pub use place::Place;
 pub use store::{Garbage, Store};
+pub use variable::part_result_from_homes;

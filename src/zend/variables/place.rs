@@ -19,7 +19,7 @@ impl Owner {
         let mut referent = ptr::null();
         // SAFETY: the caller's promise. The shim writes an owned value, or nothing.
         let weak_reference = unsafe {
-            fs_keep_homes_from_clones(object);
+            fs_keep_homes_from_copies(object);
             Value::filled(|out| referent = fs_weak_reference(out, object))
         };
         (!referent.is_null()).then_some(Self { _weak_reference: weak_reference, object: referent })

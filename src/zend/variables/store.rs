@@ -8,7 +8,13 @@ use std::mem;
 use rustc_hash::FxHashMap;
 use slotmap::{DenseSlotMap, Key, SecondaryMap};
 
-use super::{Place, fixed::Fixed, place::Identity, saved::Saved, variable::Variable};
+use super::{
+    Place,
+    fixed::{self, Fixed},
+    place::Identity,
+    saved::Saved,
+    variable::Variable,
+};
 use crate::zend::{access, sys::zend_reference};
 
 slotmap::new_key_type! {
@@ -105,6 +111,7 @@ impl<K: Key> Store<K> {
 
     /// Keeps the variables as the running flow has them, until [`Store::restore`].
     pub fn fix(&self) -> Fixed {
+        fixed::pin_globals_in_use();
         let mut fixed = Fixed::default();
         self.variables.iter().for_each(|variable| fixed.add(&variable.place));
         fixed

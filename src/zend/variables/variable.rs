@@ -10,7 +10,7 @@ use super::{
     Place,
     saved::{Content, Saved, bits_of, is_same, reference_in},
 };
-use crate::zend::{Value, stack::kind_of, sys::*};
+use crate::zend::{Result, Value, intercept::Original, stack::kind_of, sys::*};
 
 pub(super) struct Variable {
     pub place: Place,
@@ -32,6 +32,18 @@ fn as_zval(reference: *mut zend_reference) -> zval {
 unsafe fn value_in<'a>(reference: *mut zend_reference) -> &'a mut Value {
     // SAFETY: a reference holds a value that is neither undefined nor another reference.
     unsafe { &mut *(&raw mut (*reference).val).cast() }
+}
+
+/// For a function that lists variables, and would hand out a home if a parked flow happened to hold it.
+pub fn part_result_from_homes(original: &Original) -> Result<()> {
+    original.call()?;
+    let listed = original.result();
+    if listed.entries().is_some() {
+        // SAFETY: it is an array of our own. Each home has another holder, so none is freed.
+        crate::zend::unwind::protect(|| unsafe { fs_part_from_homes(listed.as_ptr()) })?;
+        original.set_result(listed);
+    }
+    Ok(())
 }
 
 impl Variable {
