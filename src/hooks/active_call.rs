@@ -28,12 +28,25 @@ pub enum OnCancel {
     Leave,
 }
 
+/// What the gated function itself keeps across its waits.
+#[derive(Clone, Copy, Default)]
+pub enum Footing {
+    /// Only what its turns protect.
+    #[default]
+    Parks,
+    /// Globals too, which `engine_state` finds from its frame.
+    HasGlobals,
+    /// Something that other tasks could disturb. Its waits block, and obey deadlines.
+    Blocks,
+}
+
 pub type PostponePoll<'a> = &'a dyn Fn(&[libc::pollfd], Option<Nanos>);
 
 /// What a gate tells the waits of its call.
 #[derive(Default)]
 pub struct Plan<'a> {
     pub on_cancel: OnCancel,
+    pub footing: Footing,
     /// The object that the call works on. Closing a stream that it holds ends the call first.
     pub subject: Option<&'a Value>,
     /// Gets the subject just before its socket is hung up.

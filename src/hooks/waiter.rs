@@ -8,7 +8,7 @@ use rustix::{io::Errno, net::AddressFamily};
 use smallvec::SmallVec;
 
 use super::{
-    active_call::{self, Abort, ActiveCall, OnCancel, Reprieve},
+    active_call::{self, Abort, ActiveCall, Footing, OnCancel, Reprieve},
     contexts, descriptors,
     grace::Grace,
     query_cancel::{self, QueryCancel},
@@ -21,12 +21,12 @@ use crate::{
         threads::{LOOKUPS, Pending},
     },
     runtime::{
-        Interest, Runtime, blocking,
+        Interest, Runtime, atomic, blocking,
         budget::{self, Cost, Turns},
         errors, io,
     },
     sched::{ListId, Nanos, Reason, Wake},
-    zend::{self, error, request, unwind},
+    zend::{self, engine_state, error, request, unwind},
 };
 
 pub type Result<T> = std::result::Result<T, Errno>;
@@ -140,7 +140,16 @@ impl Waiter<'_> {
         fd.inspect(|&fd| descriptors::set_parked_on(fd, true));
         let wait =
             || contexts::around_wait(self.runtime, || self.runtime.connections().wait_in_call(self.call.turns, wait));
+        let footing = self.call.plan.footing;
+        match footing {
+            Footing::Parks => {}
+            Footing::HasGlobals => engine_state::insist_on_saving(),
+            Footing::Blocks => atomic::block_running_call(self.runtime, true),
+        }
         let wake = if has_thrown { wait_after_throw(wait) } else { wait() };
+        if matches!(footing, Footing::Blocks) {
+            atomic::block_running_call(self.runtime, false);
+        }
         self.call.parked_on.set(None);
         fd.inspect(|&fd| descriptors::set_parked_on(fd, false));
         for (stream, fd) in mid_call {

@@ -18,12 +18,15 @@ pub(super) struct Regions {
     calls: usize,
     /// Beneath these, hooked calls block, but the code may still wait for other tasks.
     blocking: Patterns,
+    /// Whether the innermost call, which is waiting, must block whatever lies beneath it.
+    is_call_blocking: bool,
 }
 
 fn update(runtime: &Runtime, change: impl FnOnce(&mut Regions)) {
     let regions = &mut runtime.state().atomic;
     change(regions);
     let may_be_atomic = regions.calls > 0 || !regions.named.all().is_empty() || !regions.blocking.all().is_empty();
+    let may_be_atomic = may_be_atomic || regions.is_call_blocking;
     runtime.pins.update(|pins| if may_be_atomic { pins | MAY_BE_ATOMIC } else { pins & !MAY_BE_ATOMIC });
 }
 
@@ -33,6 +36,12 @@ pub fn add(runtime: &Runtime, patterns: Vec<Pattern>) {
 
 pub fn block_beneath(runtime: &Runtime, pattern: Pattern) {
     update(runtime, |regions| regions.blocking.add(pattern));
+}
+
+/// Set it for the length of one wait, during which no other task then runs.
+#[cold]
+pub fn block_running_call(runtime: &Runtime, is_blocking: bool) {
+    update(runtime, |regions| regions.is_call_blocking = is_blocking);
 }
 
 /// The body of `Isolation::atomic()`.
@@ -59,6 +68,9 @@ pub(super) fn region(runtime: &Runtime) -> Option<Obstacle> {
 pub(super) fn blocking_region(runtime: &Runtime) -> Option<Obstacle> {
     if runtime.pins.get() & MAY_BE_ATOMIC == 0 {
         return None;
+    }
+    if runtime.state().atomic.is_call_blocking {
+        return Some(Obstacle::running_call());
     }
     search(runtime).or_else(|| runtime.state().atomic.blocking.running())
 }

@@ -5,11 +5,13 @@ declare(strict_types=1);
 /**
  * A server in another process, which ends with this object. It answers HTTP and HTTPS. Over TCP, TLS, Unix
  * sockets and UDP it also answers a line that holds only a path with a line that holds only the body.
+ * Over FTP the paths are files, beside those that have been stored.
  *
  *     /echo/TEXT                 TEXT, then the request's body
  *     /bytes/COUNT               that many bytes
  *     /status/CODE
  *     /redirect/PATH
+ *     /cookie/NAME=VALUE/TEXT
  *     /delay/MILLISECONDS/TEXT
  *     /barrier/NAME/COUNT/TEXT   answers once COUNT requests have arrived at NAME, which proves that they overlap
  *     /stall/NAME/TEXT           answers after release(NAME)
@@ -49,7 +51,7 @@ final class LoopbackServer
             : "{$transport}://{$this->addresses[$transport]}";
     }
 
-    /** @param 'tcp'|'tls'|'udp' $transport */
+    /** @param 'tcp'|'tls'|'udp'|'ftp' $transport */
     public function port(string $transport = 'tcp'): int
     {
         return parse_url($this->addresses[$transport], PHP_URL_PORT);
@@ -63,6 +65,11 @@ final class LoopbackServer
     public function secureUrl(string $path): string
     {
         return "https://localhost:{$this->port('tls')}{$path}";
+    }
+
+    public function ftpUrl(string $path): string
+    {
+        return "ftp://{$this->addresses['ftp']}{$path}";
     }
 
     /** @return resource A stream context that trusts this server. */

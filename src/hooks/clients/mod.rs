@@ -11,6 +11,7 @@ mod phpredis;
 pub mod pool;
 mod predis;
 mod redis;
+mod soap;
 mod standard;
 
 use super::setup::{Installer, installer};
@@ -19,6 +20,7 @@ use super::setup::{Installer, installer};
 pub const ALL: &[Installer] = &[
     installer::<standard::Standard>,
     installer::<curl::Curl>,
+    installer::<soap::Soap>,
     installer::<phpredis::Phpredis>,
     installer::<predis::Predis>,
     installer::<mysqli::Mysqli>,

@@ -3,7 +3,7 @@
 use super::Connections;
 use crate::{
     runtime::{State, errors},
-    sched::{ConnectionId, Key, Step, Wake},
+    sched::{ConnectionId, Key, Step, TaskId, Wake},
     zend::Result,
 };
 
@@ -12,6 +12,15 @@ impl Connections<'_> {
     #[inline]
     pub fn awaiting_reply(self, key: Key) -> Option<ConnectionId> {
         self.own(key).filter(|&id| self.0.state().connections.turns.is_mid_request(id))
+    }
+
+    /// Whether the running task descends from that one, which cannot go on before it has.
+    pub fn is_awaited_by(self, task: TaskId) -> bool {
+        if !self.lineage().contains(&task) {
+            return false;
+        }
+        let State { connections, core, .. } = &*self.0.state();
+        connections.turns.awaited_by(core, task).contains(&self.0.current_id())
     }
 
     /// Runs a wait that the task did not ask for, and so does not mean that it is done with its connections.

@@ -1,4 +1,4 @@
-//! The globals that SOAP, intl and PCRE rely on from the start of one call to its end.
+//! The globals that intl and PCRE rely on from the start of one call to its end.
 
 use std::{ffi::c_void, ptr};
 
@@ -10,7 +10,7 @@ use crate::zend::{Value, sys::*};
 pub struct Taken(Vec<(*mut u8, Vec<u8>)>);
 
 impl Taken {
-    fn take(&mut self, globals: Globals, stretch: std::ops::Range<usize>) {
+    pub(super) fn take(&mut self, globals: Globals, stretch: std::ops::Range<usize>) {
         let (Some(start), Some(_)) = (globals.field::<u8>(stretch.start), globals.field::<u8>(stretch.end - 1)) else {
             return;
         };
@@ -26,29 +26,6 @@ impl Taken {
             // SAFETY: they came from there. Other calls have ended or taken theirs, so nothing owned is overwritten.
             unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), start, bytes.len()) };
         }
-    }
-
-    /// The client or server at work, with its schema, maps and encoding. Between them are settings, and a cache.
-    pub fn take_soap(&mut self) {
-        const TABLE: usize = size_of::<HashTable>();
-        const SETTING: &str = "soap.wsdl_cache_dir";
-        let Some(folder) = offset_of_setting(SETTING) else { return };
-        // Before PHP 8.5 three tables come first. From 8.4, `use_soap_error_handler` follows `error_object`.
-        let (typemap, has_moved) = match folder {
-            232 => (3 * TABLE, false),
-            224 => (3 * TABLE, true),
-            56 => (0, true),
-            _ => return,
-        };
-        // SAFETY: each layout ends with `ref_map` or later.
-        let Some(globals) = (unsafe { Globals::with_setting(SETTING, folder + 72 + TABLE) }) else { return };
-        // From `typemap` to `error_object`, and that flag.
-        self.take(globals, typemap..folder - 8 + usize::from(has_moved));
-        // SAFETY: this is `soap_version`, which is SOAP 1.1 between calls.
-        globals.field::<i32>(typemap + 12).inspect(|version| unsafe { version.write(1) });
-        // `encoding`, `class_map` and `features`, and then, past a table, `cur_uniq_ref` and `ref_map`.
-        self.take(globals, folder + 32..folder + 56);
-        self.take(globals, folder + 56 + TABLE..folder + 72 + TABLE);
     }
 
     /// The collator and the comparison, which are on either side of the default locale.

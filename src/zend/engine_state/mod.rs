@@ -13,7 +13,9 @@ pub(super) mod lazy;
 pub(super) mod marks;
 mod modules;
 pub mod settings;
+pub mod soap;
 mod unfinished;
+pub mod wsdl;
 
 use std::{cell::Cell, mem, ptr};
 

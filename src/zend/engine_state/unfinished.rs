@@ -4,7 +4,7 @@
 use super::lazy;
 use super::{
     claims::{self, Claim},
-    extensions, guards, marks,
+    extensions, guards, marks, soap,
 };
 use crate::zend::{
     fiber,
@@ -19,6 +19,7 @@ pub struct Unfinished {
     guards: guards::Lifted,
     marks: marks::Lifted,
     globals: extensions::Taken,
+    soap: Vec<soap::Lifted>,
     fibers: fiber::Sheltered,
     #[cfg(php84)]
     veils: Vec<lazy::Veil>,
@@ -64,6 +65,7 @@ impl Unfinished {
             guards: guards::lift(),
             marks: marks::Lifted::default(),
             globals: extensions::Taken::default(),
+            soap: Vec::new(),
             fibers: fiber::shelter_user_fibers(),
             #[cfg(php84)]
             veils: Vec::new(),
@@ -92,7 +94,7 @@ impl Unfinished {
             Some(Conduct::Matches) => return extensions::reserve_match_data(),
             Some(Conduct::Marks) => return self.marks.lift_all(frame, callee, false),
             Some(Conduct::Serializes) => return self.marks.lift_all(frame, callee, true),
-            Some(Conduct::Soap) => self.globals.take_soap(),
+            Some(Conduct::Soap) => self.soap.push(soap::lift(frame, &mut self.globals)),
             Some(Conduct::Collates) => self.globals.take_collator(),
             Some(Conduct::WalksArrays) => return self.marks.lift_from_walk(frame),
             Some(Conduct::Exclusive(_)) | None => (),
@@ -109,6 +111,7 @@ impl Unfinished {
         #[cfg(php84)]
         self.veils.into_iter().for_each(lazy::Veil::remove);
         self.globals.restore();
+        self.soap.into_iter().rev().for_each(soap::Lifted::restore);
         self.marks.restore();
         self.guards.restore();
         self.fibers.restore();

@@ -23,7 +23,7 @@ pub enum Conduct {
     Marks,
     /// Like `Marks`, but it leaves no mark on the objects that it passes through.
     Serializes,
-    /// Unsafe. Its globals are saved for an explicit wait.
+    /// Unsafe, except beneath `__doRequest()`. Its globals are saved for any wait.
     Soap,
     /// The same.
     Collates,

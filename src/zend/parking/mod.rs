@@ -14,7 +14,7 @@ pub use functions::install;
 use self::functions::Conduct;
 use super::{
     Result, Value,
-    engine_state::marks,
+    engine_state::{marks, soap},
     stack::{self, Link},
     sys::*,
 };
@@ -22,6 +22,14 @@ use super::{
 /// The innermost call beneath the running one that is not known to be safe across a switch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Obstacle(pub(super) Box<str>);
+
+impl Obstacle {
+    /// The only instruction that waits by itself is `include`.
+    pub fn running_call() -> Self {
+        let label = stack::inspect(|mut frames| frames.next().filter(|it| !it.is_user()).map(stack::Frame::label));
+        Self(label.map_or("include".into(), Into::into))
+    }
+}
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -65,6 +73,7 @@ pub(super) fn is_safe(link: Link) -> bool {
         Some(Conduct::Calls | Conduct::Matches | Conduct::WalksArrays) => true,
         Some(Conduct::Operates) => has_known_arguments(link),
         Some(Conduct::Marks | Conduct::Serializes) => has_known_arguments(link) && marks::can_find_all(link),
+        Some(Conduct::Soap) if soap::is_transport(link) => true,
         _ => has_not_begun(link.caller.address()),
     }
 }

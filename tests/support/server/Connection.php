@@ -38,7 +38,7 @@ final class Connection
         }
     }
 
-    private function handshake(): void
+    public function handshake(): void
     {
         do {
             $this->loop->awaitReadable($this->stream);
@@ -76,7 +76,7 @@ final class Connection
         }
     }
 
-    private function send(string $head, Reply $reply, string $tail): void
+    public function send(string $head, Reply $reply, string $tail): void
     {
         if ($reply->midway === null) {
             $this->write($head . $reply->body . $tail);
@@ -96,6 +96,17 @@ final class Connection
         }
 
         return rtrim($this->read(strpos($this->received, "\n") + 1), "\r\n");
+    }
+
+    public function readToEnd(): string
+    {
+        try {
+            while (true) {
+                $this->receive();
+            }
+        } catch (HangUp) {
+            return $this->read(strlen($this->received));
+        }
     }
 
     private function read(int $length): string

@@ -43,6 +43,7 @@ final class Routes
             'bytes' => new Reply(str_repeat('x', (int) $first)),
             'status' => new Reply("status {$first}", (int) $first),
             'redirect' => new Reply('', 302, 'Location: ' . substr($path, strlen('/redirect')) . "\r\n"),
+            'cookie' => new Reply($second, headers: "Set-Cookie: {$first}; path=/\r\n"),
             'delay' => $this->delay((int) $first, $second),
             'barrier' => $this->barrier($first, (int) $second, $third),
             'stall' => $this->stall($first, $second),

@@ -8,14 +8,17 @@ require __DIR__ . '/../tls.php';
 require __DIR__ . '/Loop.php';
 require __DIR__ . '/Connection.php';
 require __DIR__ . '/Routes.php';
+require __DIR__ . '/FtpSession.php';
 
-function serveConnections(Loop $loop, Routes $routes, mixed $listener, bool $secure): never
+function serveConnections(Loop $loop, Routes $routes, mixed $listener, string $kind): never
 {
     while (true) {
         $loop->awaitReadable($listener);
         $stream = @stream_socket_accept($listener, 0);
         if ($stream !== false) {
-            $loop->spawn(static fn() => (new Connection($loop, $stream))->serve($routes, $secure));
+            $loop->spawn(static fn() => $kind === 'ftp'
+                ? (new FtpSession($loop, $routes, $stream))->serve()
+                : (new Connection($loop, $stream))->serve($routes, $kind === 'tls'));
         }
     }
 }
@@ -40,6 +43,7 @@ $addresses = ['certificate' => $certificate];
 foreach ([
     'tcp' => 'tcp://127.0.0.1:0',
     'tls' => 'tcp://127.0.0.1:0',
+    'ftp' => 'tcp://127.0.0.1:0',
     'unix' => "unix://{$unixPath}",
 ] as $kind => $address) {
     $listener = stream_socket_server($address, context: stream_context_create([
@@ -47,7 +51,7 @@ foreach ([
         'ssl' => ['local_cert' => $certificate],
     ]));
     $addresses[$kind] = stream_socket_get_name($listener, false);
-    $loop->spawn(static fn() => serveConnections($loop, $routes, $listener, $kind === 'tls'));
+    $loop->spawn(static fn() => serveConnections($loop, $routes, $listener, $kind));
 }
 $datagrams = stream_socket_server('udp://127.0.0.1:0', flags: STREAM_SERVER_BIND);
 $addresses['udp'] = stream_socket_get_name($datagrams, false);
