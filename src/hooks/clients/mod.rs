@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 mod curl;
+mod ftp;
 pub mod guzzle;
 pub mod mysqli;
 mod mysqlnd;
@@ -21,6 +22,7 @@ pub const ALL: &[Installer] = &[
     installer::<standard::Standard>,
     installer::<curl::Curl>,
     installer::<soap::Soap>,
+    installer::<ftp::Ftp>,
     installer::<phpredis::Phpredis>,
     installer::<predis::Predis>,
     installer::<mysqli::Mysqli>,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{requests, sharing::Shared};
 use crate::{
     hooks::{
-        active_call::{Plan, Report},
+        active_call::{Footing, Plan, Report},
         clients::pdo,
         descriptors,
         gate::Gate,
@@ -141,8 +141,13 @@ impl Claims {
 
     #[inline]
     pub fn pass(&self, gate: &mut Gate, original: &Original) -> (Result<()>, Report) {
+        self.pass_on(Footing::Parks, gate, original)
+    }
+
+    #[inline]
+    pub fn pass_on(&self, footing: Footing, gate: &mut Gate, original: &Original) -> (Result<()>, Report) {
         let runtime = gate.runtime;
-        let (result, report) = gate.pass(Plan { blocking_streams: &self.blocking, ..Plan::default() }, || {
+        let (result, report) = gate.pass(Plan { footing, blocking_streams: &self.blocking, ..Plan::default() }, || {
             if self.cost.is_some_and(|cost| budget::spend(runtime, cost)) {
                 self.give_way()?;
             }

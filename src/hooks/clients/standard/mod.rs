@@ -2,8 +2,8 @@
 //!
 //! One call can use several streams, so each kind of function has a gate of its own.
 
-mod claims;
-mod openers;
+pub(super) mod claims;
+pub(super) mod openers;
 #[cfg(php86)]
 mod polls;
 mod requests;

@@ -26,6 +26,7 @@ pub fn gate(gates: &mut Gates) {
     let lookups = "gethostbyname gethostbynamel gethostbyaddr dns_check_record checkdnsrr stream_socket_server popen";
     gates.add_named(sleeps, plainly);
     gates.add_named(lookups, plainly);
+    gates.add_named("mail mb_send_mail", plainly);
     gates.add_named("fsockopen shell_exec system passthru", Filling(&[]));
     gates.add_named("exec dns_get_mx getmxrr", Filling(&[1, 2]));
     gates.add_named("dns_get_record", Filling(&[2, 3]));
@@ -66,7 +67,7 @@ pub fn interruptibly(gate: &mut Gate, call: impl FnOnce(&mut Gate) -> Result<()>
     call(gate)
 }
 
-fn with_context(gate: &mut Gate, call: &Call, body: impl FnOnce(&mut Gate) -> Result<()>) -> Result<()> {
+pub fn with_context(gate: &mut Gate, call: &Call, body: impl FnOnce(&mut Gate) -> Result<()>) -> Result<()> {
     let given = call.values().filter(|value| Stream::new(value).is_none()).find_map(|value| Context::of(&value));
     let context = if given.is_some() { given } else { Context::default_one()? };
     interruptibly(gate, |gate| contexts::isolate(gate.runtime, context, || body(gate)))
