@@ -1,15 +1,20 @@
-//! Commands on a pipe: `popen()` and `pclose()`, which the `exec` family uses too.
+//! Commands on a pipe: `popen()` and `pclose()`, which the `exec` family and `mail()` use too.
 
 use std::{
     cell::RefCell,
-    ffi::{CStr, c_char, c_int},
+    ffi::{CStr, CString, c_char, c_int},
     mem,
-    os::fd::{AsRawFd, IntoRawFd},
+    os::fd::{AsRawFd, IntoRawFd, OwnedFd},
     ptr,
 };
 
 use libc::{FILE, pid_t};
-use rustix::{io::Errno, pipe::PipeFlags};
+use rustc_hash::FxHashMap;
+use rustix::{
+    fs::{MemfdFlags, SeekFrom},
+    io::Errno,
+    pipe::PipeFlags,
+};
 
 use super::{children::Claim, errno, inheritance, readiness::notice_close, set_errno};
 use crate::{
@@ -18,6 +23,7 @@ use crate::{
         imports::Hook,
         waiter::{Result, Waiter},
     },
+    reactor::descriptor,
     zend::frames,
 };
 
@@ -33,36 +39,69 @@ struct Command {
 
 thread_local! {
     /// libc would not tell us the process behind a `popen()`, so tasks use one of our own.
-    static COMMANDS: RefCell<rustc_hash::FxHashMap<usize, Command>> = RefCell::default();
+    static COMMANDS: RefCell<FxHashMap<usize, Command>> = RefCell::default();
+    /// The commands that will send the mails which are being written.
+    static MAILERS: RefCell<FxHashMap<usize, CString>> = RefCell::default();
 }
 
-fn start_command(command: &CStr, mode: &CStr) -> Result<*mut FILE> {
-    let (reader, writer) = rustix::pipe::pipe_with(PipeFlags::CLOEXEC)?;
-    let (ours, theirs, target) = if mode == c"r" { (reader, writer, 1) } else { (writer, reader, 0) };
+/// Starts a shell that has `file` as its descriptor `target`.
+fn spawn(command: &CStr, file: &OwnedFd, target: c_int) -> Result<pid_t> {
     let arguments = [c"sh".as_ptr(), c"-c".as_ptr(), command.as_ptr(), ptr::null()];
     // SAFETY: the actions are initialised before use, and the list of arguments ends with null.
     unsafe {
         unsafe extern "C" {
             static environ: *const *mut c_char;
         }
-        let file = ptr::NonNull::new(libc::fdopen(ours.as_raw_fd(), mode.as_ptr())).ok_or(Errno::NOMEM)?.as_ptr();
-        descriptors::retire(ours.into_raw_fd());
         let (mut child, mut actions) = (0, mem::zeroed());
         libc::posix_spawn_file_actions_init(&raw mut actions);
-        let mut error = libc::posix_spawn_file_actions_adddup2(&raw mut actions, theirs.as_raw_fd(), target);
+        let mut error = libc::posix_spawn_file_actions_adddup2(&raw mut actions, file.as_raw_fd(), target);
         if error == 0 {
             let (shell, arguments) = (c"/bin/sh".as_ptr(), arguments.as_ptr().cast());
             error = libc::posix_spawn(&raw mut child, shell, &raw const actions, ptr::null(), arguments, environ);
         }
         libc::posix_spawn_file_actions_destroy(&raw mut actions);
-        if error != 0 {
-            libc::fclose(file);
-            return Err(Errno::from_raw_os_error(error));
-        }
-        let claim = (!frames::is_innermost(&["popen"])).then(|| Claim::new(child));
-        COMMANDS.with_borrow_mut(|commands| commands.insert(file.addr(), Command { child, claim }));
-        Ok(file)
+        if error == 0 { Ok(child) } else { Err(Errno::from_raw_os_error(error)) }
     }
+}
+
+fn into_file(fd: OwnedFd, mode: &CStr) -> Result<*mut FILE> {
+    // SAFETY: the descriptor is open, and the file takes it over.
+    let file = ptr::NonNull::new(unsafe { libc::fdopen(fd.as_raw_fd(), mode.as_ptr()) }).ok_or(Errno::NOMEM)?;
+    descriptors::retire(fd.into_raw_fd());
+    Ok(file.as_ptr())
+}
+
+fn start_command(command: &CStr, mode: &CStr) -> Result<*mut FILE> {
+    let (reader, writer) = rustix::pipe::pipe_with(PipeFlags::CLOEXEC)?;
+    let (ours, theirs, target) = if mode == c"r" { (reader, writer, 1) } else { (writer, reader, 0) };
+    let file = into_file(ours, mode)?;
+    // SAFETY: nobody else has the file yet.
+    let child = spawn(command, &theirs, target).inspect_err(|_| _ = unsafe { libc::fclose(file) })?;
+    let claim = (!frames::is_innermost(&["popen"])).then(|| Claim::new(child));
+    COMMANDS.with_borrow_mut(|commands| commands.insert(file.addr(), Command { child, claim }));
+    Ok(file)
+}
+
+/// PHP writes a mail through stdio, whose waits cannot park, and a cancelled write would deliver half of it. So it
+/// goes into a file in memory, and the mailer starts once that is whole.
+fn begin_mail(mailer: &CStr) -> Result<*mut FILE> {
+    let file = into_file(rustix::fs::memfd_create(c"mail", MemfdFlags::CLOEXEC)?, c"w")?;
+    MAILERS.with_borrow_mut(|mailers| mailers.insert(file.addr(), mailer.into()));
+    Ok(file)
+}
+
+/// # Safety
+/// `file` must be open, and is closed.
+unsafe fn send_mail(mailer: &CStr, file: *mut FILE) -> Result<c_int> {
+    // SAFETY: the caller's promise.
+    let mail = unsafe {
+        let mail = rustix::io::fcntl_dupfd_cloexec(descriptor::borrow(libc::fileno(file)), 3);
+        if libc::ferror(file) | libc::fclose(file) == 0 { mail } else { Err(Errno::IO) }
+    }?;
+    rustix::fs::seek(&mail, SeekFrom::Start(0))?;
+    let child = Claim::new(spawn(mailer, &mail, 0)?);
+    drop(mail);
+    Ok(finish_command(&child, false))
 }
 
 /// Gives the command's wait status.
@@ -82,13 +121,18 @@ hooks! {
         if Waiter::with(|_| ()).is_none() || ![c"r", c"w"].contains(&CStr::from_ptr(mode)) {
             return next(command, mode);
         }
-        start_command(CStr::from_ptr(command), CStr::from_ptr(mode)).unwrap_or_else(|error| {
+        let command = CStr::from_ptr(command);
+        let mail = frames::is_innermost(&["mail", "mb_send_mail", "error_log"]).then(|| begin_mail(command).ok());
+        mail.flatten().map_or_else(|| start_command(command, CStr::from_ptr(mode)), Ok).unwrap_or_else(|error| {
             set_errno(error.raw_os_error());
             ptr::null_mut()
         })
     }
 
     fn pclose(file: *mut FILE) -> c_int {
+        if let Ok(Some(mailer)) = MAILERS.try_with(|mailers| mailers.borrow_mut().remove(&file.addr())) {
+            return send_mail(&mailer, file).unwrap_or(-1);
+        }
         let command = COMMANDS.try_with(|commands| commands.borrow_mut().remove(&file.addr()));
         let Ok(Some(Command { child, claim })) = command else { return next(file) };
         let (fd, before) = (libc::fileno(file), errno());
