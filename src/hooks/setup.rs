@@ -13,6 +13,7 @@ use super::{
 use crate::{
     sched::Step,
     zend::{
+        Value,
         foreign::KnownClass,
         handlers,
         intercept::{Function, Interceptor, Table},
@@ -155,7 +156,17 @@ impl Gates<'_> {
 
     /// Makes each step of `foreach` over the class a [`Step::Fetch`].
     pub fn iteration<C: Client>(&mut self, class: &'static KnownClass) {
-        class.entry().inspect(|&class| handlers::around_iteration(self.table, class, client::iterate::<C>));
+        self.around_iteration(class, |_| true, client::iterate::<C>);
+    }
+
+    /// The same with a gate of the client's own, for the objects that it `applies` to when the loop begins.
+    pub fn around_iteration(
+        &mut self,
+        class: &'static KnownClass,
+        applies: fn(&Value) -> bool,
+        around: handlers::AroundStep,
+    ) {
+        class.entry().inspect(|&class| handlers::around_iteration(self.table, class, applies, around));
     }
 
     /// For a call that needs a gate of its own.

@@ -196,6 +196,7 @@ type Iterate = unsafe extern "C" fn(*mut zend_class_entry, *mut zval, i32) -> *m
 struct Iteration {
     class: usize,
     start: Iterate,
+    applies: fn(&Value) -> bool,
     around: AroundStep,
     functions: OnceLock<Functions>,
 }
@@ -222,6 +223,9 @@ unsafe extern "C" fn start_iterating(
     unsafe {
         let is_base = |it: &&Iteration| Entry(ptr::with_exposed_provenance_mut(it.class)).is_base_of(class);
         let Some(iteration) = ITERATIONS.iter().find(is_base) else { return ptr::null_mut() };
+        if !(iteration.applies)(Value::borrowed(object)) {
+            return (iteration.start)(class, object, by_reference);
+        }
         let start = || unwind::protect(|| iterator.set((iteration.start)(class, object, by_reference)));
         unwind::boundary(|| (iteration.around)(&Value::copied(object), &start));
         // Our functions find the object in the iterator, and stand in for one table only.
@@ -253,13 +257,14 @@ unsafe extern "C" fn step<const REWIND: bool>(iterator: *mut zend_object_iterato
 }
 
 /// Puts `around` in front of `foreach` over the class and its users' subclasses. Call it once for each class.
-pub fn around_iteration(_startup: &Table, class: Entry, around: AroundStep) {
+pub fn around_iteration(_startup: &Table, class: Entry, applies: fn(&Value) -> bool, around: AroundStep) {
     // SAFETY: during start-up nothing else reads the class.
     unsafe {
         if let Some(start) = (*class.0).get_iterator {
             ITERATIONS.push(Iteration {
                 class: class.0.expose_provenance(),
                 start,
+                applies,
                 around,
                 functions: OnceLock::new(),
             });

@@ -6,6 +6,7 @@ mod ftp;
 pub mod guzzle;
 pub mod mysqli;
 mod mysqlnd;
+mod paths;
 mod pdo;
 mod pgsql;
 mod phpredis;
@@ -20,6 +21,7 @@ use super::setup::{Installer, installer};
 /// In the order of `php --ri`.
 pub const ALL: &[Installer] = &[
     installer::<standard::Standard>,
+    installer::<paths::Paths>,
     installer::<curl::Curl>,
     installer::<soap::Soap>,
     installer::<ftp::Ftp>,

@@ -160,6 +160,12 @@ impl Stream {
         self.kind() == Kind::Socket
     }
 
+    /// Whether it is the listing of an `ftp://` directory.
+    pub fn is_remote_directory(&self) -> bool {
+        // SAFETY: every stream has its table of functions, whose label is a static C string.
+        self.peek(|stream| unsafe { CStr::from_ptr((*stream.ops).label) } == c"ftpdir")
+    }
+
     fn is_socket_or_plain(&self) -> bool {
         matches!(self.kind(), Kind::Socket | Kind::Pipe | Kind::File)
     }

@@ -5,7 +5,7 @@
 use std::{cell::Cell, ptr};
 
 use super::Leftover;
-use crate::zend::{Call, Value, call_function, class::Handler, startup::PerStartup, sys::*, unwind};
+use crate::zend::{Call, Value, call_function, class::Handler, startup::PerStartup, stream::Stream, sys::*, unwind};
 
 /// A counted reference, or null.
 #[repr(transparent)]
@@ -90,14 +90,16 @@ unsafe extern "C" fn use_default<const INDEX: usize>(frame: *mut zend_execute_da
     let own = OWN.get();
     // SAFETY: the handler that ours replaced, with its own arguments. Our reference keeps the resource.
     unsafe {
-        let is_displaced = !own.is_null() && own.addr() != LAST_OPENED.get() && (*own).type_ >= 0;
-        if !is_displaced || !Call::new(frame).values().all(|value| value.is_null()) {
+        let handle = || Value::filled(|slot| fs_resource(slot, own));
+        // Reading an FTP listing waits, and the gate of that needs to be given the handle.
+        let is_remote = || Stream::new(&handle()).is_some_and(|stream| stream.is_remote_directory());
+        let must_pass = || !own.is_null() && (*own).type_ >= 0 && (own.addr() != LAST_OPENED.get() || is_remote());
+        if !Call::new(frame).values().all(|value| value.is_null()) || !must_pass() {
             ORIGINALS[INDEX].get().inspect(|original| original(frame, out));
             return;
         }
         unwind::boundary(|| {
-            let handle = Value::filled(|slot| fs_resource(slot, own));
-            call_function(FUNCTIONS[INDEX], &[handle]).map(|result| result.unwrap_or_default().write_to(out))
+            call_function(FUNCTIONS[INDEX], &[handle()]).map(|result| result.unwrap_or_default().write_to(out))
         });
     }
 }
