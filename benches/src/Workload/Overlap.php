@@ -24,6 +24,9 @@ final class Overlap
         'sockets',
         'curl',
         'guzzle',
+        'soap',
+        'ftp',
+        'ftp-url',
         'phpredis',
         'predis',
         'mysqli',
@@ -75,7 +78,7 @@ final class Overlap
             },
             'curl' => static fn(): bool => Clients::fetch($http),
             'guzzle' => self::guzzle($http),
-            default => null,
+            default => Web::call($family, $server),
         };
     }
 

@@ -34,7 +34,7 @@ final class SlowServer
             $addresses[$transport] = "{$transport}://" . stream_socket_get_name($listener, false);
             $scheduler->spawn(static fn() => self::answerConnections($scheduler, $listener));
         }
-        echo json_encode($addresses), "\n";
+        echo json_encode($addresses + Web::serve($scheduler)), "\n";
         $scheduler->run();
     }
 
