@@ -15,6 +15,7 @@ mod predis;
 mod redis;
 mod soap;
 mod standard;
+mod unhooked;
 
 use super::setup::{Installer, installer};
 
@@ -31,4 +32,5 @@ pub const ALL: &[Installer] = &[
     installer::<pgsql::Pgsql>,
     installer::<pdo::Pdo>,
     pool::install,
+    unhooked::install,
 ];
