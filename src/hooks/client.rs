@@ -85,6 +85,11 @@ pub trait Client: Sized + 'static {
     /// shutdown code keeps the connection. It is a [`StopQuery`](super::grace::StopQuery) for one that takes long.
     const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> = None;
 
+    /// Whether a call that is cut leaves the connection open, with its transaction.
+    fn outlives_cut(_subject: &Value) -> bool {
+        false
+    }
+
     /// Runs once a cancelled call has returned, and has lost its connection.
     fn after_cancel(_subject: &Value) {}
 
@@ -169,7 +174,8 @@ pub fn pass<C: Client>(
     } else if report.was_stopped {
         C::after_stopped_query(subject);
     }
-    let is_lost = report.was_aborted || (result.is_err() && report.has_closed_descriptor);
+    let is_lost =
+        (report.was_aborted || (result.is_err() && report.has_closed_descriptor)) && !C::outlives_cut(subject);
     if had_transaction && (is_lost || !connections.is_transaction_open(turn.id)) {
         gate.set_transaction(turn.id, None);
     } else if may_begin && !is_lost && C::is_engaged(subject) {

@@ -16,6 +16,7 @@ mod gate;
 mod grace;
 mod imports;
 mod leftovers;
+mod outcomes;
 mod protocol;
 mod query_cancel;
 mod setup;

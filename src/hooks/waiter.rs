@@ -250,6 +250,17 @@ impl Waiter<'_> {
         self.park(None, || self.runtime.sleep(span()).map(|()| Wake::TimedOut)).map(drop)
     }
 
+    /// Holds up every task, for a library that has a lock which they might need.
+    pub fn sleep_in_place(&self, span: Nanos) -> Result<()> {
+        let sleep = || self.runtime.pinned(|| self.runtime.sleep(Some(span)));
+        self.park(None, || sleep().map(|()| Wake::TimedOut)).map(drop)
+    }
+
+    /// For a library that computes for long. It lets no other task run.
+    pub fn obey_deadlines(&self) -> Result<()> {
+        self.interrupt_for(None, || budget::obey_deadlines(self.runtime).map(|()| Wake::Retry)).map(drop)
+    }
+
     /// For what no descriptor reports. The pauses grow with the wait, so they add about 3% to it.
     pub fn retry<T>(&self, attempt: impl FnMut() -> Option<T>) -> Result<T> {
         self.retry_when_woken(&[], || Ok(true), attempt)

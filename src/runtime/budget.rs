@@ -64,14 +64,17 @@ pub fn give_way(runtime: &Runtime, turns: Turns) -> Result<()> {
     let result = match blocking::wait_mode(runtime) {
         blocking::WaitMode::Park if turns == Turns::Release => runtime.yield_now(),
         blocking::WaitMode::Park => runtime.connections().keeping_all(|| runtime.yield_now()),
-        blocking::WaitMode::Block(_) => {
-            blocking::catch_up(runtime, 0);
-            blocking::obey_deadlines(runtime).map(drop)
-        }
+        blocking::WaitMode::Block(_) => obey_deadlines(runtime),
         blocking::WaitMode::PassThrough => Ok(()),
     };
     runtime.streak.set(0);
     let began = (wait_count(runtime), clock::now());
     runtime.state().pass.streak_began = began;
     result
+}
+
+/// Throws if the running task is due to be cancelled, also by the deadline of a caller that waits for it.
+pub fn obey_deadlines(runtime: &Runtime) -> Result<()> {
+    blocking::catch_up(runtime, 0);
+    blocking::obey_deadlines(runtime).map(drop)
 }

@@ -40,7 +40,7 @@ final class Turns
         return $turn;
     }
 
-    /** These drivers never park, so a statement need not hold the turn. */
+    /** A statement need not hold the turn. If it parks, the extension keeps it out of a transaction begun meanwhile. */
     public static function await(object $connection): void
     {
         if (isset(self::$outermost[$connection])) {

@@ -14,6 +14,7 @@ pub mod pool;
 mod predis;
 mod redis;
 mod soap;
+mod sqlite;
 mod standard;
 mod unhooked;
 
@@ -31,6 +32,7 @@ pub const ALL: &[Installer] = &[
     installer::<mysqli::Mysqli>,
     installer::<pgsql::Pgsql>,
     installer::<pdo::Pdo>,
+    installer::<sqlite::Sqlite3>,
     pool::install,
     unhooked::install,
 ];

@@ -60,6 +60,13 @@ pub fn symbol(name: &CStr) -> Option<NonNull<c_void>> {
     NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
 }
 
+/// # Safety
+/// `F` must be the function's type.
+pub unsafe fn function<F>(name: &CStr) -> Option<F> {
+    // SAFETY: the caller's promise.
+    symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
+}
+
 /// What we need from PHP and it lacks. `scripts/release` makes those imports weak, so the loader does not check them.
 pub fn missing_import() -> Option<String> {
     let ours = Library::containing(missing_import as *const () as usize)?;

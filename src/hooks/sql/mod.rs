@@ -20,6 +20,7 @@ pub use history::{
 };
 pub use link::{Link, Loss, make_way_for_rollback};
 pub use locks::Parameters;
+pub use own::Own;
 pub use shared::{ensure_rows_are_own, has_others_rows, note_binding, note_rows_gone};
 pub use tokens::Dialect;
 

@@ -62,6 +62,7 @@ use std::ffi::c_int;
 
 #[cfg(php86)]
 pub use epolls::noting_epoll;
+pub use names::find_addresses;
 pub use resolvers::allow_abandoning_resolvers;
 use rustix::io::Errno;
 
@@ -95,6 +96,13 @@ pub fn for_polling_library() -> Vec<Hook> {
     hooks
 }
 
+/// For a library that uses `read()` and `write()` on sockets that may block.
+pub fn for_socket_library() -> Vec<Hook> {
+    let mut hooks = readiness::polls();
+    hooks.extend([transfers::connect::hook(), transfers::socket_read::hook(), transfers::write::hook()]);
+    hooks
+}
+
 pub fn for_libcurl() -> Vec<Hook> {
     let mut hooks = readiness::polls();
     hooks.extend(resolvers::all());
@@ -113,7 +121,7 @@ fn errno() -> c_int {
     unsafe { *libc::__errno_location() }
 }
 
-fn set_errno(value: c_int) {
+pub(super) fn set_errno(value: c_int) {
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = value };
 }

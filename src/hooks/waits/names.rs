@@ -74,6 +74,24 @@ impl Addresses {
 
 type GetAddresses = unsafe extern "C" fn(*const c_char, *const c_char, *const addrinfo, *mut *mut addrinfo) -> c_int;
 
+/// `getaddrinfo()` inside a gate.
+///
+/// # Safety
+/// As for `getaddrinfo()`, which `get` is, with hints.
+pub unsafe fn find_addresses(
+    waiter: &Waiter,
+    get: *mut c_void,
+    question: (*const c_char, *const c_char, *const addrinfo),
+    out: *mut *mut addrinfo,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let look_up = unsafe { address_lookup(get, question) };
+    let numeric = Some(look_up(libc::AI_NUMERICHOST)).filter(|found| found.status != libc::EAI_NONAME);
+    let found = numeric.map_or_else(|| waiter.offload(move || look_up(0)), Ok);
+    // SAFETY: as above.
+    found.map_or(libc::EAI_FAIL, |found| unsafe { found.hand_over(out) })
+}
+
 /// The lookup as a job, which takes flags to add.
 ///
 /// # Safety
@@ -155,11 +173,7 @@ unsafe fn search_records(
 
 hooks! {
     fn getaddrinfo(host: *const c_char, service: *const c_char, hints: *const addrinfo, out: *mut *mut addrinfo) -> c_int {
-        let parking = |waiter: &Waiter| {
-            let look_up = address_lookup(NEXT.load(Relaxed), (host, service, hints));
-            let numeric = Some(look_up(libc::AI_NUMERICHOST)).filter(|found| found.status != libc::EAI_NONAME);
-            numeric.map_or_else(|| waiter.offload(move || look_up(0)), Ok).map_or(libc::EAI_FAIL, |found| found.hand_over(out))
-        };
+        let parking = |waiter: &Waiter| find_addresses(waiter, NEXT.load(Relaxed), (host, service, hints), out);
         with_waiter_if(!hints.is_null(), parking).unwrap_or_else(|| next(host, service, hints, out))
     }
 

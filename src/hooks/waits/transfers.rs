@@ -1,6 +1,6 @@
 //! Reading, writing, connecting and accepting on descriptors that are in blocking mode.
 
-use std::{ffi::c_int, os::fd::RawFd};
+use std::{cell::Cell, ffi::c_int, os::fd::RawFd};
 
 use libc::{MSG_DONTWAIT, MSG_PEEK, MSG_WAITALL, msghdr, sockaddr, socklen_t};
 use rustix::{
@@ -16,7 +16,11 @@ use crate::{
         imports::Hook,
         waiter::{Result, Waiter},
     },
-    reactor::descriptor::{self, READABLE, WRITABLE, borrow},
+    reactor::{
+        Identity,
+        clock::SECOND,
+        descriptor::{self, READABLE, WRITABLE, borrow},
+    },
 };
 
 pub fn all() -> Vec<Hook> {
@@ -95,6 +99,19 @@ fn receive(
         flags & (MSG_WAITALL | MSG_PEEK) == MSG_WAITALL && sockopt::socket_type(borrow(fd)) == Ok(SocketType::STREAM);
     transfer(waiter, (fd, flags, READABLE), if wants_all { size } else { 0 }, attempt)
         .inspect(|count| waiter.spend_on_bytes(count))
+}
+
+/// A library that reads again at once when there was nothing is spinning, as libldap 2.5 does in a TLS handshake.
+fn wait_if_spinning(waiter: &Waiter, fd: RawFd, read: impl Fn() -> Result<isize>) -> Result<isize> {
+    thread_local! {
+        static FOUND_EMPTY: Cell<Option<(RawFd, Identity)>> = const { Cell::new(None) };
+    }
+    let (socket, mut result) = (Some((fd, descriptors::identity(fd))), read());
+    if FOUND_EMPTY.take() == socket && result == Err(Errno::AGAIN) {
+        result = waiter.poll(&mut [descriptor::request(fd, READABLE)], Some(SECOND)).and_then(|_| read());
+    }
+    FOUND_EMPTY.set(socket.filter(|_| result == Err(Errno::AGAIN)));
+    result
 }
 
 /// `None` for what is always ready.
@@ -204,6 +221,16 @@ hooks! {
                 waiter.wait_for(fd, READABLE, None)?;
             }
             checked(next(fd, buffer, size))
+        })
+    }
+
+    fn socket_read as read(fd: c_int, buffer: *mut c_void, size: usize) -> isize {
+        either(|| next(fd, buffer, size), |waiter| {
+            let read = || receive(waiter, fd, size, 0, |_, flags| libc::recv(fd, buffer, size, flags));
+            match wait_if_spinning(waiter, fd, read) {
+                Err(Errno::NOTSOCK) => checked(next(fd, buffer, size)),
+                result => result,
+            }
         })
     }
 

@@ -1,4 +1,4 @@
-//! PDO, with its MySQL and PostgreSQL drivers. Statements and persistent twins share their connection's turn.
+//! PDO, with its MySQL, PostgreSQL and SQLite drivers. Statements and persistent twins share their connection's turn.
 
 pub(super) mod ffi;
 mod outcome;
@@ -9,7 +9,7 @@ use std::{marker::PhantomData, rc::Rc};
 use ffi::{PDO, PersistentConnection, STATEMENT};
 use parameters::Variables;
 
-use super::{mysqlnd, pgsql, pool};
+use super::{mysqlnd, pgsql, pool, sqlite};
 use crate::{
     hooks::{
         client::{self, As, Client},
@@ -49,7 +49,7 @@ impl Client for Pdo {
         let postgres = libraries.extension_with("pdo_pgsql", &pgsql::ffi::extension_hooks()).map(|it| it && has_libpq);
         let (has_mysql, has_pgsql) = (libraries.report("pdo_mysql", mysql), libraries.report("pdo_pgsql", postgres));
         ffi::set_drivers(has_mysql, has_pgsql);
-        has_mysql || has_pgsql
+        sqlite::patch(libraries, "pdo_sqlite") || has_mysql || has_pgsql
     }
 
     fn gate(gates: &mut Gates) {
@@ -125,7 +125,12 @@ impl Client for Pdo {
     const STOP_QUERY: Option<fn(&Value, Nanos) -> bool> =
         Some(|subject, patience| ffi::link(subject).is_none_or(|link| link.stop_query(patience)));
 
+    fn outlives_cut(subject: &Value) -> bool {
+        sqlite::is_connected(subject)
+    }
+
     fn after_cancel(subject: &Value) {
+        sqlite::after_cancel(subject);
         sql::explain_cut::<Self>(subject);
         ffi::forget_undescribed_columns(subject);
     }
@@ -152,6 +157,7 @@ impl Client for Pdo {
 
     fn end_request() {
         pgsql::cancel::await_unsent();
+        sqlite::end_request();
     }
 }
 
@@ -245,7 +251,10 @@ fn execute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
     statements::run::<Pdo>(gate, (call, original), (sql, &effects), role, |gate, step| {
         let turn = Pdo::take(gate, &statement, step)?;
         // Other drivers never park, and some of them write to the variables.
-        if uses_bound && parameters::has_shared(&statement) && ffi::dialect(&statement).is_some() {
+        if uses_bound
+            && parameters::has_shared(&statement)
+            && (ffi::dialect(&statement).is_some() || sqlite::is_connected(&statement))
+        {
             return variables.unwrap_or_default().lend(&statement, || {
                 take_streams(gate, &parameters::streams(&statement), |gate| {
                     sql::pass::<Pdo>(gate, &statement, turn, Step::Request, original)
@@ -257,7 +266,11 @@ fn execute(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
 }
 
 /// The drivers wait while they read a stream, so it is this call's until that returns.
-fn take_streams(gate: &mut Gate, streams: &[Stream], call: impl FnOnce(&mut Gate) -> Result<()>) -> Result<()> {
+pub(super) fn take_streams(
+    gate: &mut Gate,
+    streams: &[Stream],
+    call: impl FnOnce(&mut Gate) -> Result<()>,
+) -> Result<()> {
     for stream in streams {
         if let Some(key) = connection_of_stream(stream) {
             gate.take(key, Step::Fetch)?;

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{CStr, c_char, c_int, c_void},
+    ffi::{c_char, c_int, c_void},
     ptr::{self, NonNull},
     rc::Rc,
     sync::OnceLock,
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     hooks::{
         active_call, descriptors,
-        imports::{Hook, symbol},
+        imports::{Hook, function},
         query_cancel,
         waiter::Waiter,
         waits::{self, hooks},
@@ -49,13 +49,6 @@ pub(in crate::hooks::clients) struct Libpq {
     pub clear: unsafe extern "C" fn(*mut c_void),
     pub set_notice_receiver: unsafe extern "C" fn(*mut c_void, NoticeReceiver, *mut c_void) -> NoticeReceiver,
     pub socket: unsafe extern "C" fn(*mut c_void) -> c_int,
-}
-
-/// # Safety
-/// `F` must be the function's type.
-pub(super) unsafe fn function<F>(name: &CStr) -> Option<F> {
-    // SAFETY: the caller's promise.
-    symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }
 
 pub(in crate::hooks::clients) fn libpq() -> Option<&'static Libpq> {

@@ -11,7 +11,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::ffi::{Status, function, libpq};
+use super::ffi::{Status, libpq};
+use crate::hooks::imports::function;
 use crate::reactor::descriptor::{self, READABLE, WRITABLE};
 
 const CANCEL_REQUEST_CODE: u32 = 80_877_102;
