@@ -2,6 +2,7 @@
 
 pub(super) mod ffi;
 mod outcome;
+mod poll;
 
 use std::{marker::PhantomData, rc::Rc};
 
@@ -38,7 +39,7 @@ fn add_gate(gates: &mut Gates, function: Function, class: &str, name: &str) {
     let using = |step, role| Using::<Mysqli>(step, role, PhantomData);
     match (class, name) {
         ("mysqli", "close" | "connect" | "real_connect" | "__construct") => gates.step::<Mysqli>(function, Step::Close),
-        ("mysqli", "poll") => {}
+        ("mysqli", "poll") => gates.add(function, poll::poll),
         ("mysqli", _) if is_listed(name, outcome::PROPERTIES) => gates.add(function, outcome::Getter(name.into())),
         ("mysqli", "change_user" | "select_db" | "set_charset") => gates.add(function, like(|_| Event::Set.into())),
         ("mysqli", "begin_transaction") => gates.add(function, like(|_| Event::Begin.into())),

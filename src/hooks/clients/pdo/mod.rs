@@ -1,6 +1,7 @@
 //! PDO, with its MySQL, PostgreSQL and SQLite drivers. Statements and persistent twins share their connection's turn.
 
 pub(super) mod ffi;
+mod notifications;
 mod outcome;
 pub(super) mod parameters;
 
@@ -30,6 +31,7 @@ use crate::{
     zend::{
         Call, Result, Value,
         foreign::KnownClass,
+        frames,
         intercept::{Interceptor, Original},
         stream::{Endpoint, Stream},
     },
@@ -150,6 +152,9 @@ impl Client for Pdo {
 
     #[inline]
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
+        if step == Step::Request && gate.role == Role::Other && frames::is_innermost(&notifications::METHODS) {
+            return notifications::get(gate, call, original);
+        }
         let subject = Self::subject(call);
         let turn = Self::take(gate, &subject, step)?;
         sql::pass::<Self>(gate, &subject, turn, step, original)

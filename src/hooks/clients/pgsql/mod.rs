@@ -15,8 +15,8 @@ use ffi::{LINK, Status};
 use crate::{
     hooks::{
         active_call::Plan,
-        client::Client,
-        gate::{Gate, Turn},
+        client::{As, Client},
+        gate::{Gate, Gated, Turn},
         setup::{Gates, Libraries, is_listed},
         sql::{
             self, Dialect, Link, Role, SqlClient,
@@ -24,7 +24,11 @@ use crate::{
             statements::{self, Like, Prepare, Prepares},
         },
     },
-    runtime::{Runtime, connections::Transaction},
+    runtime::{
+        Runtime,
+        budget::{self, Cost, Turns},
+        connections::Transaction,
+    },
     sched::{Key, Kind, Nanos, Step},
     zend::{
         Call, Result, Value,
@@ -75,6 +79,7 @@ impl Client for Pgsql {
                 "pg_last_error" | "pg_errormessage" => gates.add(function, outcome::last_error),
                 "pg_last_notice" => gates.add(function, outcome::last_notice),
                 "pg_transaction_status" => gates.add(function, outcome::transaction_status),
+                "pg_get_notify" | "pg_connection_busy" | "pg_consume_input" => gates.add(function, look),
                 "pg_set_client_encoding" | "pg_setclientencoding" => {
                     gates.add(function, Like::<Self>(|_| Event::Set.into(), PhantomData));
                 }
@@ -187,6 +192,14 @@ impl Prepares for Pgsql {
         let name = statements::texts(call).next()?;
         Some(Kind::Connection.named((ffi::address(&Self::subject(call))?, name.as_bytes())))
     }
+}
+
+/// The gate of a call that never waits, and that programs repeat until something has arrived.
+fn look(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    if gate.has_hooks && budget::spend(gate.runtime, Cost::SystemCall) {
+        budget::give_way(gate.runtime, Turns::Release)?;
+    }
+    As::<Pgsql>::new(Step::Fetch).call(gate, call, original)
 }
 
 struct Connect {
