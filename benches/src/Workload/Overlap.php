@@ -6,6 +6,7 @@ namespace Bench\Workload;
 
 use Closure;
 use GuzzleHttp\Client as Guzzle;
+use mysqli;
 use Predis\Client as Predis;
 use Redis;
 use Scheduler;
@@ -30,12 +31,14 @@ final class Overlap
         'phpredis',
         'predis',
         'mysqli',
+        'mysqli-poll',
         'pdo-mysql',
         'pgsql',
         'pdo-pgsql',
         'exec',
         'proc-open',
         'flock',
+        'ldap',
     ];
 
     /**
@@ -77,6 +80,7 @@ final class Overlap
                 return socket_read($socket, 8192) === SlowServer::RESPONSE;
             },
             'curl' => static fn(): bool => Clients::fetch($http),
+            'ldap' => static fn(): bool => ldap_bind(ldap_connect(str_replace('http:', 'ldap:', $http))),
             'guzzle' => self::guzzle($http),
             default => Web::call($family, $server),
         };
@@ -95,6 +99,11 @@ final class Overlap
             ),
             'predis' => $on(self::predis(), static fn($predis) => $predis->blpop('none', $delay) === null),
             'mysqli' => $on(connectMysqli(), static fn($mysqli) => $mysqli->query($mysql)->num_rows === 1),
+            'mysqli-poll' => $on(connectMysqli(), static function (mysqli $mysqli) use ($mysql): bool {
+                $mysqli->query($mysql, MYSQLI_ASYNC);
+                [$read, $error, $reject] = [[$mysqli], [], []];
+                return mysqli_poll($read, $error, $reject, 60) === 1 && $mysqli->reap_async_query()->num_rows === 1;
+            }),
             'pgsql' => $on(connectPgsql(), static fn($connection) => pg_num_rows(pg_query($connection, $pgsql)) === 1),
             'pdo-mysql' => $on(connectPdo('mysql'), static fn($pdo) => $pdo->query($mysql)->rowCount() === 1),
             'pdo-pgsql' => $on(connectPdo('pgsql'), static fn($pdo) => $pdo->query($pgsql)->rowCount() === 1),

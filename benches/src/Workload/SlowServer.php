@@ -14,6 +14,9 @@ final class SlowServer
     public const REQUEST = "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n";
     public const RESPONSE = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n" . self::BODY;
 
+    /** Success, for the bind that is a connection's first message. Every LDAP message begins with the same byte. */
+    private const LDAP_BOUND = "\x30\x0c\x02\x01\x01\x61\x07\x0a\x01\x00\x04\x00\x04\x00";
+
     /** Prints its addresses by transport, then serves until it is killed. */
     public static function serve(string $folder): void
     {
@@ -45,9 +48,9 @@ final class SlowServer
             $connection = stream_socket_accept($listener);
             $scheduler->spawn(static function () use ($scheduler, $connection): void {
                 $scheduler->waitReadable($connection);
-                fread($connection, 8192);
+                $isLdap = str_starts_with((string) fread($connection, 8192), self::LDAP_BOUND[0]);
                 $scheduler->sleep(self::DELAY);
-                fwrite($connection, self::RESPONSE);
+                fwrite($connection, $isLdap ? self::LDAP_BOUND : self::RESPONSE);
                 fclose($connection);
             });
         }

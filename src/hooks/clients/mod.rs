@@ -4,6 +4,7 @@
 mod curl;
 mod ftp;
 pub mod guzzle;
+mod ldap;
 pub mod mysqli;
 mod mysqlnd;
 mod paths;
@@ -33,6 +34,7 @@ pub const ALL: &[Installer] = &[
     installer::<pgsql::Pgsql>,
     installer::<pdo::Pdo>,
     installer::<sqlite::Sqlite3>,
+    installer::<ldap::Ldap>,
     pool::install,
     unhooked::install,
 ];
