@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     reactor::fork,
     runtime::{Runtime, connections::Held, stops::Moment},
-    sched::{Key, TaskId},
+    sched::{Key, Kind, TaskId},
     zend::{Result, error, unwind},
 };
 
@@ -18,7 +18,7 @@ use crate::{
 pub enum Leftover {
     /// A reply that has not been read to its end.
     Reply,
-    /// Redis's MULTI, WATCH or pipeline.
+    /// Redis's MULTI, WATCH or pipeline, or Memcached's delayed results. It keeps the turn until it is undone.
     Queue,
     /// Named by the function or statement that releases it, and by that one's arguments if they are known.
     Lock { release: &'static str, arguments: Option<Vec<u8>> },
@@ -141,12 +141,18 @@ pub fn stopped(runtime: &Runtime, task: TaskId, since: Moment) {
             let own = own.filter(|entry| !entry.is_stopped);
             let own =
                 own.inspect(|entry| loses_lock |= !entry.is_unsure && matches!(entry.leftover, Leftover::Lock { .. }));
+            let mut has_queue = false;
+            let own = own.inspect(|entry| has_queue |= entry.leftover == Leftover::Queue);
             if own.map(|entry| entry.is_stopped = true).count() > 0 {
+                // A task that goes on would keep the turn for its queue, so the connection would never come free.
+                let engaged = runtime.connections().own(key).filter(|_| has_queue && since != Moment::START_OF_TASK);
                 let undo = move |turn: &Held| {
                     unwind::boundary(|| undo_stopped(key, turn, |_| true));
+                    engaged.inspect(|&id| Runtime::get().connections().engage(id, None));
                     Runtime::get().connections().review(key);
                 };
-                runtime.connections().defer(key, Box::new(undo));
+                let always_free = Kind::Call.at(0);
+                runtime.connections().defer(if engaged.is_some() { always_free } else { key }, Box::new(undo));
             }
         }
     });

@@ -38,6 +38,12 @@ foreach (['multi', 'pipeline'] as $begin) {
         echo str_contains($log, 'fiber_scheduler: ') ? ", logged\n" : "\n";
     }
 }
+
+section('a task catches the deadline that stops its MULTI');
+$begin = fn () => [$scheduler->shield(fn () => $redis->multi()->del($key)), sleep(3600)];
+$giveUp = fn () => outcome(fn () => $scheduler->timeout(0.001, $begin));
+$count = fn () => $redis->lLen($key);
+show('another task, and itself', inTask(fn () => [$giveUp(), inTask($count), $giveUp(), $count()]));
 ?>
 --EXPECT--
 -- multi
@@ -50,3 +56,5 @@ exec: [1, 2], 3, ["first", "second", "outsider"]
 discard: true, 1, ["outsider"]
 return: null, 1, ["outsider"], logged
 throw: throws Failure(midway), 1, ["outsider"], logged
+-- a task catches the deadline that stops its MULTI
+another task, and itself: ["throws TimeoutException", 1, "throws TimeoutException", 1]
