@@ -124,6 +124,8 @@ const LIST: &[(Conduct, &str)] = &[
     (Conduct::Marks, "json_encode var_dump var_export print_r debug_zval_dump"),
     // The handles and their files are held by the gates, and libcurl keeps a transfer's state in its handle.
     (Conduct::Calls, "curl_exec curl_multi_exec"),
+    // Its nodes last as long as the array, and its gate keeps other tasks out.
+    (Conduct::Calls, "redisarray::*"),
     // Users' wrappers and filters. The stream is the call's own, and the wrappers' globals are saved.
     (
         Conduct::Calls,

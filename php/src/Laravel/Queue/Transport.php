@@ -41,7 +41,6 @@ final class Transport
             return 'With fiber_scheduler.hooks off, every call blocks, so jobs do not overlap.';
         }
         $client = match ($this->driver()) {
-            'redis' => $this->isRedisCluster() ? "phpredis's RedisCluster" : null,
             'database' => \in_array($this->database(), ['mysql', 'mariadb', 'pgsql'], true) ? null : $this->database(),
             default => null,
         };
@@ -63,16 +62,6 @@ final class Transport
     private function redis(): string
     {
         return $this->config['connection'] ?? 'default';
-    }
-
-    private function isRedisCluster(): bool
-    {
-        $redis = $this->app['config']['database.redis'];
-        return (
-            ($redis['client'] ?? 'phpredis') === 'phpredis'
-            && !isset($redis[$this->redis()])
-            && isset($redis['clusters'][$this->redis()])
-        );
     }
 
     private function database(): ?string

@@ -10,7 +10,6 @@ use Iterator;
 use mysqli;
 use PDO;
 use PgSql;
-use RedisCluster;
 use Relay\Relay;
 use Symfony\Component\Messenger\Bridge\Amqp\Transport\AmqpTransport;
 use Symfony\Component\Messenger\Bridge\Doctrine\Transport\DoctrineReceivedStamp;
@@ -92,7 +91,7 @@ final class Source
         $driver = $client instanceof PDO ? $client->getAttribute(PDO::ATTR_DRIVER_NAME) : null;
         return match (true) {
             $this->receiver instanceof AmqpTransport => 'the amqp extension',
-            $client instanceof RedisCluster, $client instanceof Relay => $client::class,
+            $client instanceof Relay => $client::class,
             $driver !== null => \in_array($driver, ['mysql', 'pgsql'], true) ? null : "PDO's {$driver} driver",
             $this->database() === null, $client instanceof mysqli, $client instanceof PgSql\Connection => null,
             default => get_debug_type($client),

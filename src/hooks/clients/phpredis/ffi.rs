@@ -2,22 +2,25 @@
 //!
 //! At an end of file it underflows the length of a short line, reconnects in mid-reply, frees the callbacks that it is
 //! looping over, or marks the object as failed for good. It handles error replies everywhere, so it gets those.
+//!
+//! A cluster is the other way round. It gives up cleanly if a reply's type or length cannot be read, but takes it for
+//! granted that some elements of a list are strings. So it gets failures for the first, and made-up strings for those.
 #![allow(unsafe_code)]
 
 use std::{
     cell::Cell,
-    ffi::{c_char, c_int, c_void},
+    ffi::{CStr, c_char, c_int, c_void},
     mem::ManuallyDrop,
     os::fd::RawFd,
-    sync::atomic::Ordering::Relaxed,
+    sync::atomic::{AtomicPtr, Ordering::Relaxed},
 };
 
-use super::{REDIS, queue};
+use super::{ARRAY, CLUSTER, REDIS, queue};
 use crate::{
     hooks::{
         active_call::is_cut,
         client::object_key,
-        imports::{Hook, symbol},
+        imports::{Detour, Hook, symbol},
         waits::hooks,
     },
     runtime::Runtime,
@@ -25,40 +28,79 @@ use crate::{
 };
 
 const ERROR_REPLY: &[u8] = b"-ERR cancelled\r\n\0";
+const STRING_REPLY: &[u8] = b"+cancelled\r\n\0";
+/// None of the serializers accepts it, and as the top byte of a length it is refused.
+const FILLER: u8 = 0xc1;
 
 thread_local! {
     /// Set by a cut read of a bulk string, whose loop ends only if the next check finds an end of file.
     static IS_BULK_CUT: Cell<bool> = const { Cell::new(false) };
+    /// The stream whose next line is the rest of one that began with a type.
+    static AFTER_TYPE: Cell<*mut php_stream> = const { Cell::new(std::ptr::null_mut()) };
 }
 
 pub fn all_hooks() -> Vec<Hook> {
-    vec![read_line::hook(), read_byte::hook(), read_bulk::hook(), has_ended::hook(), free_object::hook()]
+    vec![read_line::hook(), read_byte::hook(), read_bulk::hook(), has_ended::hook(), free_object::hook(), error_hook()]
+}
+
+fn error_hook() -> Hook {
+    static NEXT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    static DETOUR: Detour = Detour::new();
+    extern "C" fn is_call_cut() -> bool {
+        unwind::contain_panic(is_cut)
+    }
+    // SAFETY: the shim's function has that signature. It calls PHP's by itself, so it needs no detour.
+    unsafe {
+        let function = fs_redis_error_hook(Some(is_call_cut));
+        Hook::new(c"php_error_docref", (function, &NEXT), (function, &DETOUR))
+    }
+}
+
+/// Call only in a call that was cut, which has a frame.
+#[cold]
+fn is_cluster_call() -> bool {
+    // SAFETY: the running frame is alive.
+    CLUSTER.is_class_of(unsafe { Value::borrowed(&raw const (*(*eg()).current_execute_data).This) })
 }
 
 hooks! {
     fn read_line as _php_stream_get_line(stream: *mut php_stream, buffer: *mut c_char, size: usize, length: *mut usize) -> *mut c_char {
+        let follows_type = AFTER_TYPE.replace(std::ptr::null_mut()) == stream;
         let line = next(stream, buffer, size, length);
-        if buffer.is_null() || length.is_null() || size < ERROR_REPLY.len() {
+        if buffer.is_null() || size < ERROR_REPLY.len() {
             return line;
         }
-        let is_whole = !line.is_null() && *length >= 2 && *line.add(*length - 1) as u8 == b'\n';
+        let count = || if length.is_null() { libc::strlen(line) } else { *length };
+        let is_whole = !line.is_null() && count() >= 2 && *line.add(count() - 1) as u8 == b'\n';
         if is_whole || !is_cut() {
             return line;
         }
-        buffer.copy_from_nonoverlapping(ERROR_REPLY.as_ptr().cast(), ERROR_REPLY.len());
-        *length = ERROR_REPLY.len() - 1;
+        let reply = match is_cluster_call() {
+            // Part of a MOVED would name another port.
+            true if follows_type || length.is_null() => return std::ptr::null_mut(),
+            true => STRING_REPLY,
+            false if length.is_null() => return line,
+            false => ERROR_REPLY,
+        };
+        buffer.copy_from_nonoverlapping(reply.as_ptr().cast(), reply.len());
+        *length = reply.len() - 1;
         buffer
     }
 
     fn read_byte as _php_stream_getc(stream: *mut php_stream) -> c_int {
         let byte = next(stream);
-        if byte == libc::EOF && is_cut() { ERROR_REPLY[0].into() } else { byte }
+        AFTER_TYPE.set(if byte == libc::EOF { std::ptr::null_mut() } else { stream });
+        if byte == libc::EOF && is_cut() && !is_cluster_call() { ERROR_REPLY[0].into() } else { byte }
     }
 
     fn read_bulk as _php_stream_read(stream: *mut php_stream, buffer: *mut c_char, size: usize) -> isize {
         let count = next(stream, buffer, size);
         if count > 0 || !is_cut() {
             return count;
+        }
+        if is_cluster_call() {
+            buffer.write_bytes(FILLER, size);
+            return size as isize;
         }
         // phpredis 5 would add -1 to its offset, so this is 0.
         IS_BULK_CUT.set(true);
@@ -127,4 +169,62 @@ pub fn disconnect(client: &Value) -> Result<bool> {
     // SAFETY: the function has this type, and accepts null.
     unwind::protect(|| unsafe { std::mem::transmute::<*mut c_void, Disconnect>(function.as_ptr())(socket, 1, 1) })
         .map(|_| true)
+}
+
+/// Calls phpredis's own method, whatever a subclass has put in its place.
+pub fn call_built_in(cluster: &Value, name: &CStr, arguments: &[Value]) -> Result<Value> {
+    let object = CLUSTER.object(cluster).expect("only a cluster's gate calls it");
+    let (count, arguments) = (arguments.len() as u32, arguments.as_ptr().cast_mut().cast());
+    // SAFETY: the object has a built-in base class. The engine copies the arguments, and writes an owned result.
+    let call = || unsafe { Value::filled(|out| fs_redis_call_built_in(object, name.as_ptr(), count, arguments, out)) };
+    unwind::protect(call).and_then(|result| unwind::check().map(|()| result))
+}
+
+/// Asks a seed for the slots, and makes new nodes. Returns false in a build that hides the function for this.
+pub fn map_keyspace(cluster: &Value) -> Result<bool> {
+    type Map = unsafe extern "C" fn(cluster: *mut c_void) -> c_int;
+    let Some((object, function)) = CLUSTER.object(cluster).zip(symbol(c"cluster_map_keyspace")) else {
+        return Ok(false);
+    };
+    // SAFETY: the function has this type, and takes the struct that ends with the object.
+    let status = unwind::protect(|| unsafe {
+        let map = std::mem::transmute::<*mut c_void, Map>(function.as_ptr());
+        map(object.byte_sub((*(*object).handlers).offset as usize).cast())
+    })?;
+    unwind::check().map(|()| status == 0)
+}
+
+/// The array whose method has made the running call, and that method's name.
+#[inline]
+pub fn calling_array() -> Option<(Value, Value)> {
+    let mut method = std::ptr::null_mut();
+    // SAFETY: a gate's call has a frame. The shim gives null, or what the frame beneath it keeps alive.
+    unsafe {
+        let object = ManuallyDrop::new(Value::adopt_object(fs_redis_calling_object(&raw mut method).as_mut()?));
+        ARRAY.is_class_of(&object).then(|| (Value::clone(&object), Value::from_string(method)))
+    }
+}
+
+pub fn array_nodes(array: &Value) -> impl Iterator<Item = Value> {
+    // SAFETY: the object has the class that the shim expects, which gives null or a live object.
+    (0..).map_while(|index| unsafe {
+        Some(Value::from_object(fs_redis_array_node(ARRAY.object(array)?, index).as_mut()?))
+    })
+}
+
+/// The node that an array sends every command to, between `multi()` and `exec()`.
+pub fn queueing_node(array: &Value) -> Option<Value> {
+    // SAFETY: as above.
+    unsafe { Some(Value::from_object(fs_redis_array_queueing_node(ARRAY.object(array)?).as_mut()?)) }
+}
+
+pub fn forget_queue(array: &Value) {
+    // SAFETY: the object has the class that the shim expects.
+    ARRAY.object(array).inspect(|&object| unsafe { fs_redis_array_forget_queue(object) });
+}
+
+/// Whether an array keeps an index or moves keys as they are read.
+pub fn adds_commands(array: &Value) -> bool {
+    // SAFETY: as above.
+    ARRAY.object(array).is_some_and(|object| unsafe { fs_redis_array_adds_commands(object) })
 }

@@ -1,7 +1,7 @@
 //! phpredis. Each `Redis` object has a turn, which MULTI, WATCH and a pipeline keep.
-//!
-//! `RedisCluster` stays blocking: cancelling a command would leave replies on the other nodes' connections.
 
+mod array;
+mod cluster;
 mod ffi;
 mod queue;
 
@@ -27,6 +27,8 @@ use crate::{
 };
 
 static REDIS: KnownClass = KnownClass::new("redis");
+static ARRAY: KnownClass = KnownClass::new("redisarray");
+static CLUSTER: KnownClass = KnownClass::new("rediscluster");
 static EXCEPTION: KnownClass = KnownClass::new("redisexception");
 
 /// With phpredis's pool switched off, objects share persistent connections in ways that cannot be seen from outside.
@@ -42,24 +44,12 @@ impl Client for Phpredis {
 
     fn gate(gates: &mut Gates) {
         for method in [gates.methods_of("redis"), gates.methods_of("redissentinel")].concat() {
-            let (step, role) = match &*method.name() {
-                "auth" => (Step::Handshake, Role::Plain),
-                "select" => (Step::Handshake, Role::Select),
-                "rawcommand" => (Step::Request, Role::Raw),
-                "getlasterror" | "clearlasterror" | "getoption" | "getmode" | "getdbnum" | "isconnected" => {
-                    (Step::Fetch, Role::Plain)
-                }
-                "setoption" => (Step::Configure, Role::Plain),
-                "multi" | "pipeline" | "watch" => (Step::Request, Role::Begin),
-                "exec" | "discard" | "unwatch" | "reset" => (Step::Request, Role::End),
-                "close" | "connect" | "open" | "__construct" => (Step::Close, Role::Plain),
-                "pconnect" | "popen" => (Step::Close, Role::ConnectPersistently),
-                "scan" => (Step::Request, Role::Scan { cursor: 0 }),
-                "hscan" | "sscan" | "zscan" => (Step::Request, Role::Scan { cursor: 1 }),
-                _ => (Step::Request, Role::Plain),
-            };
-            gates.intercept(method, Method { step, role });
+            let name = method.name();
+            let (step, role) = step_and_role(&name);
+            gates.intercept(method, Method { name, step, role });
         }
+        array::gate(gates);
+        cluster::gate(gates);
     }
 
     #[inline]
@@ -72,6 +62,36 @@ impl Client for Phpredis {
     }
 }
 
+fn step_and_role(name: &str) -> (Step, Role) {
+    match name {
+        "auth" => (Step::Handshake, Role::Plain),
+        "select" => (Step::Handshake, Role::Select),
+        "rawcommand" => (Step::Request, Role::Raw),
+        "getlasterror" | "clearlasterror" | "getoption" | "getmode" | "getdbnum" | "isconnected" => {
+            (Step::Fetch, Role::Plain)
+        }
+        "setoption" => (Step::Configure, Role::Plain),
+        "multi" | "pipeline" | "watch" => (Step::Request, Role::Begin),
+        "exec" | "discard" | "unwatch" | "reset" => (Step::Request, Role::End),
+        "close" | "connect" | "open" => (Step::Close, Role::Plain),
+        "__construct" => (Step::Close, Role::Construct),
+        "pconnect" | "popen" => (Step::Close, Role::ConnectPersistently),
+        "scan" => (Step::Request, Role::Scan { cursor: 0 }),
+        "hscan" | "sscan" | "zscan" => (Step::Request, Role::Scan { cursor: 1 }),
+        _ => (Step::Request, Role::Plain),
+    }
+}
+
+fn has_no_pool() -> bool {
+    request::is_switched_off(c"redis.pconnect.pooling_enabled")
+}
+
+fn note_persistent_connect() {
+    if has_no_pool() {
+        HAS_SHARED_CONNECTIONS.store(true, Relaxed);
+    }
+}
+
 /// phpredis does not show whether it is in a WATCH, so transactions are followed by the calls that are made.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -80,6 +100,7 @@ enum Role {
     End,
     Select,
     Raw,
+    Construct,
     ConnectPersistently,
     /// After its wait it writes to this by-reference argument, as if that still held an integer.
     Scan {
@@ -87,7 +108,18 @@ enum Role {
     },
 }
 
+impl Role {
+    #[inline]
+    fn call(self, original: &Original) -> Result<()> {
+        match self {
+            Self::Scan { cursor } => original.call_with_private_variable(cursor),
+            _ => original.call(),
+        }
+    }
+}
+
 struct Method {
+    name: String,
     step: Step,
     role: Role,
 }
@@ -96,8 +128,8 @@ impl Interceptor for Method {
     /// A connection that was cut must be restored also when the tasks are gone.
     #[inline]
     fn is_active(&self, call: &Call) -> bool {
-        if self.role == Role::ConnectPersistently && request::is_switched_off(c"redis.pconnect.pooling_enabled") {
-            HAS_SHARED_CONNECTIONS.store(true, Relaxed);
+        if self.role == Role::ConnectPersistently {
+            note_persistent_connect();
         }
         let was_cut = |runtime: &Runtime| {
             call.receiver().as_ref().and_then(object_key).is_some_and(|key| runtime.connections().was_cut(key))
@@ -108,9 +140,18 @@ impl Interceptor for Method {
     }
 
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
+        let mut gate = Gate::enter()?;
+        match array::NodeCall::join(&mut gate)? {
+            Some(node_call) => node_call.make(&self.name, call, original, || self.pass(&mut gate, call, original)),
+            None => self.pass(&mut gate, call, original),
+        }
+    }
+}
+
+impl Method {
+    fn pass(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
         let client: Value = call.receiver().into();
         let Some((own, key)) = object_key(&client).zip(Phpredis::connection(&client)) else { return original.call() };
-        let mut gate = Gate::enter()?;
         let connections = gate.runtime.connections();
         // Closing one of several objects that may share a connection must not interrupt the others.
         let turn = gate.take(key, if key == own { self.step } else { Step::Request })?;
@@ -130,10 +171,7 @@ impl Interceptor for Method {
         if self.step == Step::Request && selection.is_none() {
             redis::note_command(key);
         }
-        let (result, report) = gate.pass(Plan::default(), || match self.role {
-            Role::Scan { cursor } => original.call_with_private_variable(cursor),
-            _ => original.call(),
-        });
+        let (result, report) = gate.pass(Plan::default(), || self.role.call(original));
         if report.was_aborted && REDIS.is_class_of(&client) {
             connections.mark_cut(own);
             // Closing would end the TLS session that a forked child shares with its parent.
@@ -150,10 +188,10 @@ impl Interceptor for Method {
         }
         match self.role {
             // In a transaction or pipeline every method gives the object, also an exec() that only ends the inner one.
-            Role::Begin if result.is_ok() && original.result().is_truthy() => queue::begin(&gate, turn, &client),
-            Role::End if original.result().as_object().is_none() => queue::end(&gate, turn, own),
-            _ if (self.step == Step::Close && key == own) || report.was_aborted => queue::end(&gate, turn, own),
-            _ if result.is_err() && report.has_closed_descriptor => queue::end(&gate, turn, own),
+            Role::Begin if result.is_ok() && original.result().is_truthy() => queue::begin(gate, turn, &client),
+            Role::End if original.result().as_object().is_none() => queue::end(gate, turn, own),
+            _ if (self.step == Step::Close && key == own) || report.was_aborted => queue::end(gate, turn, own),
+            _ if result.is_err() && report.has_closed_descriptor => queue::end(gate, turn, own),
             _ => {}
         }
         result

@@ -39,6 +39,16 @@ pub fn end(gate: &Gate, turn: Option<Turn>, own: Key) {
     }
 }
 
+/// Drops the running task's queue on this object, if it has one.
+pub fn abandon(runtime: &Runtime, client: &Value) -> Result<()> {
+    let Some((number, own)) = ObjectNumber::of(client).zip(object_key(client)) else { return Ok(()) };
+    let (connections, key) = (runtime.connections(), Phpredis::connection(client).unwrap_or(own));
+    let Some(id) = connections.own(key).filter(|&id| connections.has_transaction(id)) else { return Ok(()) };
+    connections.set_transaction(id, None);
+    leftovers::remove_all(key, |leftover| *leftover == Leftover::Queue);
+    Queue(number, own).drop_connection().map(drop)
+}
+
 /// phpredis would pool a persistent connection that is still watching, or after a fatal error still in its MULTI.
 pub fn before_free(client: &Value) {
     let key = object_key(client).filter(|&own| leftovers::has_any() && Phpredis::connection(client) == Some(own));
