@@ -51,6 +51,8 @@ pub struct Plan<'a> {
     pub subject: Option<&'a Value>,
     /// Gets the subject just before its socket is hung up.
     pub stop_request: Option<fn(&Value)>,
+    /// Runs when the call is cut, before the library sees its wait fail. It must not wait or run PHP code.
+    pub when_cut: Option<&'a dyn Fn()>,
     /// With this, a cancellation stops the query on the server, and does not cut the call.
     pub query: Option<&'a dyn Fn() -> Option<Query>>,
     /// Socket streams that the call uses, and that were blocking when it began.

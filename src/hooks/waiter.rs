@@ -227,6 +227,7 @@ impl Waiter<'_> {
         let is_parents = self.runtime.is_parents_task();
         fd.inspect(|&fd| descriptors::mark_interrupted(fd));
         let plan = &self.call.plan;
+        plan.when_cut.inspect(|when_cut| when_cut());
         let hung_up = fd.filter(|&fd| plan.on_cancel == OnCancel::HangUp && descriptors::is_client(fd));
         let has_requested = self.call.cancel.get().is_some_and(|cancel| cancel.has_requested());
         if let Some((stop_request, subject)) =

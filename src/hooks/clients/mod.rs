@@ -5,6 +5,7 @@ mod curl;
 mod ftp;
 pub mod guzzle;
 mod ldap;
+mod memcached;
 pub mod mysqli;
 mod mysqlnd;
 mod paths;
@@ -30,6 +31,7 @@ pub const ALL: &[Installer] = &[
     installer::<ftp::Ftp>,
     installer::<phpredis::Phpredis>,
     installer::<predis::Predis>,
+    installer::<memcached::Memcached>,
     installer::<mysqli::Mysqli>,
     installer::<pgsql::Pgsql>,
     installer::<pdo::Pdo>,
