@@ -29,7 +29,10 @@ final class Overlap
         'ftp',
         'ftp-url',
         'phpredis',
+        'redis-cluster',
+        'redis-array',
         'predis',
+        'memcached',
         'mysqli',
         'mysqli-poll',
         'pdo-mysql',
@@ -82,7 +85,7 @@ final class Overlap
             'curl' => static fn(): bool => Clients::fetch($http),
             'ldap' => static fn(): bool => ldap_bind(ldap_connect(str_replace('http:', 'ldap:', $http))),
             'guzzle' => self::guzzle($http),
-            default => Web::call($family, $server),
+            default => Web::call($family, $server) ?? Caches::call($family, $server),
         };
     }
 
@@ -137,7 +140,7 @@ final class Overlap
     }
 
     /** Redis notices that a BLPOP has timed out only at its next tick. */
-    private static function punctualRedis(): Redis
+    public static function punctualRedis(): Redis
     {
         $redis = connectRedis();
         $redis->config('SET', 'hz', '500');

@@ -35,22 +35,25 @@ final class SlowServer
         ] as $transport => $at) {
             $listener = stream_socket_server("{$transport}://{$at}", context: $context);
             $addresses[$transport] = "{$transport}://" . stream_socket_get_name($listener, false);
-            $scheduler->spawn(static fn() => self::answerConnections($scheduler, $listener));
+            $scheduler->spawn(static fn() => self::answerConnections($scheduler, $listener, self::RESPONSE));
         }
+        $cache = stream_socket_server('tcp://127.0.0.1:0', context: $context);
+        $addresses['memcached'] = 'tcp://' . stream_socket_get_name($cache, false);
+        $scheduler->spawn(static fn() => self::answerConnections($scheduler, $cache, Caches::MEMCACHED_RESPONSE));
         echo json_encode($addresses + Web::serve($scheduler)), "\n";
         $scheduler->run();
     }
 
     /** @param resource $listener */
-    private static function answerConnections(Scheduler $scheduler, $listener): void
+    private static function answerConnections(Scheduler $scheduler, $listener, string $response): void
     {
         while ($scheduler->waitReadable($listener)) {
             $connection = stream_socket_accept($listener);
-            $scheduler->spawn(static function () use ($scheduler, $connection): void {
+            $scheduler->spawn(static function () use ($scheduler, $connection, $response): void {
                 $scheduler->waitReadable($connection);
                 $isLdap = str_starts_with((string) fread($connection, 8192), self::LDAP_BOUND[0]);
                 $scheduler->sleep(self::DELAY);
-                fwrite($connection, $isLdap ? self::LDAP_BOUND : self::RESPONSE);
+                fwrite($connection, $isLdap ? self::LDAP_BOUND : $response);
                 fclose($connection);
             });
         }
