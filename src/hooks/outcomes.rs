@@ -8,11 +8,13 @@ pub struct Outcomes<T> {
     /// They say nothing of calls that had no gates.
     era: u64,
     own: Own<T>,
+    /// What those calls left.
+    first: Option<T>,
 }
 
 impl<T> Default for Outcomes<T> {
     fn default() -> Self {
-        Self { era: gate::era(), own: Own::default() }
+        Self { era: gate::era(), own: Own::default(), first: None }
     }
 }
 
@@ -34,7 +36,16 @@ impl<T: Clone> Outcomes<T> {
         if self.own.is(me) {
             return Handover::Needless;
         }
-        let own = self.own.pass_to(runtime, Some(me), read());
+        let shown = read();
+        self.first.get_or_insert_with(|| shown.clone());
+        let own = self.own.pass_to(runtime, Some(me), shown);
         Handover::Done(own.or_else(|| self.own.kept_for(&runtime.connections().lineage()[1..]).cloned()))
+    }
+
+    /// For a getter that takes no turn: the caller's outcome, unless the connection shows it still.
+    pub fn kept_for_caller(&self, runtime: &Runtime) -> Option<T> {
+        let lineage = runtime.connections().lineage();
+        let first = self.first.as_ref().filter(|_| !lineage.iter().any(|&task| self.own.is(task)));
+        self.own.kept_for(&lineage).or(first).filter(|_| self.era == gate::era()).cloned()
     }
 }

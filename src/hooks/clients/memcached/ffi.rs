@@ -8,7 +8,7 @@ use std::{
 
 use super::MEMCACHED;
 use crate::{
-    hooks::imports::symbol,
+    hooks::imports::function,
     zend::{Value, foreign::ObjectNumber, persistent, startup::PerStartup},
 };
 
@@ -45,15 +45,9 @@ macro_rules! library {
 
         impl Library {
             fn find() -> Option<Self> {
-                let find = |name: &str| symbol(&CString::new(format!("memcached_{name}")).ok()?);
+                let name = |name: &str| CString::new(format!("memcached_{name}")).ok();
                 // SAFETY: each declaration repeats the signature of the function that it is named after.
-                unsafe {
-                    Some(Self {$(
-                        $name: std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($argument),*) $(-> $output)?>(
-                            find(stringify!($name))?.as_ptr(),
-                        ),
-                    )*})
-                }
+                unsafe { Some(Self { $($name: function(&name(stringify!($name))?)?,)* }) }
             }
         }
     };

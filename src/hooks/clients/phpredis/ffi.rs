@@ -20,7 +20,7 @@ use crate::{
     hooks::{
         active_call::is_cut,
         client::object_key,
-        imports::{Detour, Hook, symbol},
+        imports::{Detour, Hook, function, symbol},
         waits::hooks,
     },
     runtime::Runtime,
@@ -183,14 +183,11 @@ pub fn call_built_in(cluster: &Value, name: &CStr, arguments: &[Value]) -> Resul
 /// Asks a seed for the slots, and makes new nodes. Returns false in a build that hides the function for this.
 pub fn map_keyspace(cluster: &Value) -> Result<bool> {
     type Map = unsafe extern "C" fn(cluster: *mut c_void) -> c_int;
-    let Some((object, function)) = CLUSTER.object(cluster).zip(symbol(c"cluster_map_keyspace")) else {
-        return Ok(false);
-    };
-    // SAFETY: the function has this type, and takes the struct that ends with the object.
-    let status = unwind::protect(|| unsafe {
-        let map = std::mem::transmute::<*mut c_void, Map>(function.as_ptr());
-        map(object.byte_sub((*(*object).handlers).offset as usize).cast())
-    })?;
+    // SAFETY: the function has this type.
+    let map = unsafe { function::<Map>(c"cluster_map_keyspace") };
+    let Some((object, map)) = CLUSTER.object(cluster).zip(map) else { return Ok(false) };
+    // SAFETY: it takes the struct that ends with the object.
+    let status = unwind::protect(|| unsafe { map(object.byte_sub((*(*object).handlers).offset as usize).cast()) })?;
     unwind::check().map(|()| status == 0)
 }
 
