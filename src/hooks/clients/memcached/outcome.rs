@@ -15,7 +15,7 @@ use crate::{
 };
 
 fn outcomes<T: 'static>(runtime: &Runtime, key: Key) -> Rc<RefCell<Outcomes<Option<T>>>> {
-    runtime.connections().with_session(key, |outcomes: &mut Rc<_>| outcomes.clone())
+    runtime.connections().with_session(key, |outcomes: &mut Rc<RefCell<Outcomes<Option<T>>>>| outcomes.clone())
 }
 
 fn kept_for_caller<T: Clone + 'static>(runtime: &Runtime, key: Key) -> Option<T> {
