@@ -21,6 +21,7 @@ $arguments = new Arguments($argv, [
     'rounds' => '3',
     'scale' => '1',
     'only' => '*',
+    'baseline' => '',
     'wrap' => '',
     'chart' => '',
     'json' => '',
@@ -30,6 +31,10 @@ $options = $arguments->options;
 if ($rounds < 1 || $scale < 1) {
     Arguments::refuse('--rounds and --scale take a whole number from 1 up');
 }
+if ($options['baseline'] !== '' && !is_file($options['baseline'])) {
+    Arguments::refuse("--baseline takes another build's libfiber_scheduler.so, and {$options['baseline']} is no file");
+}
+putenv('BENCH_BASELINE=' . ($options['baseline'] === '' ? '' : realpath($options['baseline'])));
 
 $sampler = new Sampler(sys_get_temp_dir(), array_values(array_filter(explode(' ', $options['wrap']))));
 $rows = (new Rows($sampler, $scale))->all();
@@ -69,7 +74,7 @@ printf(
     $rounds,
     $scale,
 );
-echo $report->comparison(), $report->targets();
+echo $report->comparison(), $report->listings(), $report->targets();
 if ($options['chart'] !== '') {
     file_put_contents($options['chart'], Chart::draw($rows, $figures));
 }

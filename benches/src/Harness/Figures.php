@@ -37,6 +37,6 @@ final class Figures
         if ($values === null || isset($this->failures[$row][$entry])) {
             return null;
         }
-        return $metric === 'early' ? max($values) : min($values);
+        return in_array($metric, ['early', 'rate'], true) ? max($values) : min($values);
     }
 }

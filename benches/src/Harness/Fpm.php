@@ -8,24 +8,27 @@ use Bench\Workload\Meter;
 use FastCgiRequest;
 use RuntimeException;
 
-/** A php-fpm with one worker, for what the loaded extension costs requests that never use it. */
+/** A php-fpm that ends with this object. A lone worker is kept on one core, so that its figures repeat. */
 final class Fpm
 {
     private const BATCHES = 40;
 
+    /** Linux counts the CPU time of children in hundredths of a second. */
+    private const TICK_MICROSECONDS = 10_000;
+
+    public readonly string $address;
     private readonly Process $process;
-    private readonly string $socket;
 
     /** @param list<string> $wrapper A command to put around it. */
-    public function __construct(Setup $setup, string $folder, array $wrapper = [])
+    public function __construct(Setup $setup, string $folder, array $wrapper = [], int $workers = 1)
     {
         $base = tempnam($folder, 'fpm');
-        $this->socket = "{$base}.sock";
+        $this->address = "unix://{$base}.sock";
         file_put_contents(
             $base,
-            "error_log={$base}.log\n[www]\nlisten={$this->socket}\npm=static\npm.max_children=1\nclear_env=no\n",
+            "error_log={$base}.log\n[www]\nlisten={$base}.sock\npm=static\npm.max_children={$workers}\nclear_env=no\n",
         );
-        $this->process = Sampler::onSharedCore([
+        $command = [
             ...$wrapper,
             getenv('BENCH_FPM'),
             '-FR',
@@ -33,8 +36,9 @@ final class Fpm
             $base,
             ...$setup->phpOptions(),
             '-dopcache.file_update_protection=0',
-        ]);
-        for ($tries = 6000; !@stream_socket_client("unix://{$this->socket}"); $tries--) {
+        ];
+        $this->process = $workers === 1 ? Sampler::onSharedCore($command) : new Process($command);
+        for ($tries = 6000; !@stream_socket_client($this->address); $tries--) {
             $tries > 0 ? usleep(10_000) : throw new RuntimeException('php-fpm did not start');
         }
     }
@@ -75,6 +79,19 @@ final class Fpm
         return Meter::cpuMicrosecondsOf($worker);
     }
 
+    /** Microseconds that all workers have used, with the processes that they have started and waited for. */
+    public function cpuWithChildren(): float
+    {
+        [$total, $workers] = [0.0, []];
+        exec("pgrep --parent {$this->process->pid()}", $workers);
+        foreach ($workers as $worker) {
+            $total += self::settledCpu((int) $worker);
+            $fields = explode(' ', strrchr(file_get_contents("/proc/{$worker}/stat"), ')'));
+            $total += ((int) $fields[14] + (int) $fields[15]) * self::TICK_MICROSECONDS;
+        }
+        return $workers === [] ? throw new RuntimeException('php-fpm has no workers') : $total;
+    }
+
     /** Returns the process id that the script prints. */
     public function request(int $roundTrips): int
     {
@@ -85,6 +102,6 @@ final class Fpm
     /** @param array<string, scalar> $query */
     public function get(string $script, array $query): string
     {
-        return (new FastCgiRequest("unix://{$this->socket}", $script, $query))->body();
+        return (new FastCgiRequest($this->address, $script, $query))->body();
     }
 }

@@ -13,7 +13,7 @@ use SmtpServer;
 final class Pages
 {
     /** Milliseconds that each query, HTTP call and mail takes on its server. */
-    private const DELAY = 100;
+    public const DELAY = 100;
     private const BATCHES = 40;
     private const BATCH = 10;
 

@@ -7,11 +7,20 @@ namespace Bench\Harness;
 /** A run's figures as Markdown tables. */
 final class Report
 {
-    private const COLUMNS = [Setup::OURS, Setup::OURS_BLOCKING, ...Setup::PEERS, Setup::FLOOR];
+    private const COLUMNS = [
+        Setup::OURS,
+        Setup::OURS_BLOCKING,
+        Setup::BASELINE,
+        Setup::BASELINE_BLOCKING,
+        ...Setup::PEERS,
+        Setup::FLOOR,
+    ];
     private const UNITS = [
         'cpu' => 'µs',
         'package' => 'µs',
         'wall' => 'ms',
+        'latency' => 'ms',
+        'request-cpu' => 'ms',
         'task ends' => 'ms',
         'query ends' => 'ms',
         'early' => '%',
@@ -49,6 +58,23 @@ final class Report
             }
         }
         return self::table(['Work', ...$columns], $lines);
+    }
+
+    public function listings(): string
+    {
+        $tables = '';
+        foreach (array_filter($this->rows, static fn(Row $row): bool => $row->listed !== []) as $name => $row) {
+            $line = fn(string $entry): array => [
+                $entry,
+                ...array_map(fn(string $metric): string => $this->cell(
+                    $name,
+                    $entry,
+                    $metric,
+                ), array_keys($row->listed)),
+            ];
+            $tables .= self::table([$name, ...array_values($row->listed)], array_map($line, array_keys($row->entries)));
+        }
+        return $tables;
     }
 
     public function targets(): string

@@ -19,7 +19,7 @@ use Closure;
 final class Rows
 {
     private const IDLE_CONNECTIONS = 9000;
-    private const HOOKED = [Setup::OURS, Setup::SWOOLE, Setup::SWOW];
+    private const HOOKED = [Setup::OURS, Setup::BASELINE, Setup::SWOOLE, Setup::SWOW];
     private const WITH_CHANNELS = [...self::HOOKED, Setup::AMP, Setup::USERLAND];
     private const WITH_TASKS = [...self::WITH_CHANNELS, Setup::REVOLT];
 
@@ -42,6 +42,7 @@ final class Rows
             ...$this->isolation(),
             ...$this->others(),
             ...$this->pages(),
+            ...$this->site(),
             ...self::queues(),
         ];
     }
@@ -140,7 +141,13 @@ final class Rows
         }
         $entries = array_map($serve, [
             Setup::FLOOR => null,
-            ...self::present([Setup::OURS, Setup::OURS_BLOCKING, ...Setup::PEERS]),
+            ...self::present([
+                Setup::OURS,
+                Setup::OURS_BLOCKING,
+                Setup::BASELINE,
+                Setup::BASELINE_BLOCKING,
+                ...Setup::PEERS,
+            ]),
         ]);
         return new Row($entries, $targets, ['cpu' => $heading]);
     }
@@ -356,6 +363,28 @@ final class Rows
             ]);
         }
         return $rows;
+    }
+
+    /** @return array<string, Row> None unless Laravel is installed. */
+    private function site(): array
+    {
+        $site = getenv('BENCH_FPM') ? LaravelSite::ifPresent($this->sampler->folder) : null;
+        return (
+            $site === null
+                ? []
+                : ['site-laravel' => new Row(
+                    $site->entries(),
+                    [
+                        new Target(1, LaravelSite::RIVALS, metric: 'latency'),
+                        new Target(1, LaravelSite::RIVALS, metric: 'request-cpu'),
+                    ],
+                    listed: [
+                        'latency' => 'Latency, ms',
+                        'request-cpu' => 'CPU for each request, ms',
+                        'rate' => 'Requests per second, ' . LaravelSite::WORKERS . ' workers',
+                    ],
+                )]
+        );
     }
 
     /** @return array<string, Row> Two for each framework that is installed. */

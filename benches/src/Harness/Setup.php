@@ -11,6 +11,8 @@ final class Setup
 {
     public const OURS = 'fiber_scheduler';
     public const OURS_BLOCKING = 'fiber_scheduler, blocking';
+    public const BASELINE = 'Baseline';
+    public const BASELINE_BLOCKING = 'Baseline, blocking';
     public const SWOOLE = 'Swoole';
     public const SWOOLE_CALLBACKS = 'Swoole, callbacks';
     public const SWOW = 'Swow';
@@ -54,6 +56,8 @@ final class Setup
         return match ($contender) {
             self::OURS => new self(Contender\FiberScheduler::class, ['FIBER_SCHEDULER_SO']),
             self::OURS_BLOCKING => new self(Contender\BlockingServer::class, ['FIBER_SCHEDULER_SO']),
+            self::BASELINE => new self(Contender\FiberScheduler::class, ['BENCH_BASELINE']),
+            self::BASELINE_BLOCKING => new self(Contender\BlockingServer::class, ['BENCH_BASELINE']),
             self::SWOOLE => new self(Contender\Swoole::class, ['BENCH_SWOOLE'], [], self::MALLOC_KEEPS_MEMORY),
             self::SWOOLE_CALLBACKS => new self(Contender\SwooleCallbacks::class, ['BENCH_SWOOLE']),
             self::SWOW => new self(Contender\Swow::class, ['BENCH_SWOW']),
