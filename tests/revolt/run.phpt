@@ -51,6 +51,35 @@ letTasksPark($scheduler);
 echo "stopped\n";
 EventLoop::run();
 
+section('stop() ends a suspension outside tasks too');
+$timer = EventLoop::delay(3600, says('never'));
+EventLoop::defer(function () {
+    EventLoop::getDriver()->stop();
+    EventLoop::defer(says('next tick'));
+});
+EventLoop::defer(says('same tick'));
+try {
+    ($suspension = EventLoop::getSuspension())->suspend();
+} catch (Error $error) {
+    echo strtok($error->getMessage(), "\n"), "\n";
+}
+$suspension->resume('too late');
+show('the next wait', revoltDelay(0.001, 'goes on'));
+EventLoop::getDriver()->stop();
+show('after a stop() with nothing to stop', revoltDelay(0.001, 'goes on'));
+
+section('but not a suspension in a task, nor one beside a run()');
+$waiter = $scheduler->spawn(fn() => EventLoop::defer(EventLoop::getDriver()->stop(...)) ? revoltDelay(0.001, 'goes on') : null);
+show('in a task', $waiter->await());
+$suspension = EventLoop::getSuspension();
+$scheduler->spawn(function () use ($suspension) {
+    EventLoop::defer(EventLoop::getDriver()->stop(...));
+    EventLoop::run();
+    $suspension->resume(revoltDelay(0.001, 'goes on'));
+});
+show('beside', $suspension->suspend());
+EventLoop::cancel($timer);
+
 section('run() in a task ends when another cancels the last callback');
 $timer = EventLoop::delay(3600, says('never'));
 $runner = $scheduler->spawn(EventLoop::run(...));
@@ -71,6 +100,15 @@ deferred by a destructor
 same tick
 stopped
 next tick
+-- stop() ends a suspension outside tasks too
+same tick
+Event loop terminated without resuming the current suspension: stop() was called
+next tick
+the next wait: "goes on"
+after a stop() with nothing to stop: "goes on"
+-- but not a suspension in a task, nor one beside a run()
+in a task: "goes on"
+beside: "goes on"
 -- run() in a task ends when another cancels the last callback
 done: false
 result: null

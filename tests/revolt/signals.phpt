@@ -47,6 +47,18 @@ revoltDelay(0.001);
 show('survives a storm, and hears it', $heard);
 EventLoop::cancel($storm);
 
+$hear = function (string $id) use (&$count) {
+    $count++;
+    EventLoop::cancel($id);
+};
+$ids = array_map(fn() => EventLoop::onSignal(SIGUSR1, $hear), range(1, 100));
+revoltDelay(0.001);
+show('callbacks of one signal share their tasks', $scheduler->stats()['tasks'] < 10);
+EventLoop::cancel($ids[0]);
+$raise();
+EventLoop::run();
+show('the rest hear it after the first is cancelled', $count);
+
 EventLoop::onSignal(SIGKILL, says('never'));
 attempt('a signal that cannot be caught', EventLoop::run(...));
 --EXPECT--
@@ -57,4 +69,6 @@ begins: 2
 ends: 2
 begins: 3
 survives a storm, and hears it: true
+callbacks of one signal share their tasks: true
+the rest hear it after the first is cancelled: 99
 a signal that cannot be caught: throws UncaughtThrowable

@@ -117,6 +117,7 @@ final class Loop
         if ($task === self::OUTSIDE_TASKS) {
             $this->main ??= $wait;
             $this->collected = false;
+            $this->stopping = $this->stopping && $this->runner !== null;
         }
 
         $this->outsiders++;
@@ -130,14 +131,15 @@ final class Loop
 
     private function tick(): void
     {
-        if ($this->runner !== null && $this->stopping) {
-            $this->endWait(null);
+        if ($this->stopping && ($this->runner ?? $this->main) !== null) {
+            $this->stopping = false;
+            $this->endWait($this->runner === null ? self::neverResumed('stop() was called') : null);
         } elseif (!$this->hasRunDry()) {
             $this->callbacks->tick();
         } elseif (!$this->collected) {
             $this->workers->queue(new Job($this->collect(...)));
         } else {
-            $this->endWait($this->runner === null ? self::neverResumed() : null);
+            $this->endWait($this->runner === null ? self::neverResumed('no referenced callback is left') : null);
         }
     }
 
@@ -233,11 +235,10 @@ final class Loop
         $this->workers->queue(new Job($this->errors->handle(...), [$error, $callback->closure]));
     }
 
-    private static function neverResumed(): Error
+    private static function neverResumed(string $cause): Error
     {
         return new Error(
-            "Event loop terminated without resuming the current suspension: no referenced callback is left\n"
-                . Scheduler::dump(),
+            "Event loop terminated without resuming the current suspension: {$cause}\n" . Scheduler::dump(),
         );
     }
 

@@ -54,7 +54,8 @@ final class Timers
     public function remove(Callback $timer): void
     {
         unset($this->live[$this->serials[$timer->id] ?? -1], $this->serials[$timer->id]);
-        if (count($this->heap) > ((2 * count($this->live)) + self::SLACK)) {
+        // A heap never gives back the room that it has grown to.
+        if ($this->live === [] || count($this->heap) > ((2 * count($this->live)) + self::SLACK)) {
             $this->heap = new SplMinHeap();
             foreach ($this->live as $serial => $remaining) {
                 $this->heap->insert([$remaining->deadline, $serial]);

@@ -13,14 +13,17 @@ use Scheduler\Task;
 use Throwable;
 
 /**
- * The tasks that wait for streams and signals, one for each active callback.
+ * The tasks that wait for streams and signals, one for each active stream callback, and one for each signal.
  *
  * @internal
  */
 final class Watchers
 {
-    /** @var array<string, Task<null>> By callback id. */
+    /** @var array<string, Task<null>> By {@see subject()}. */
     private array $tasks = [];
+
+    /** @var array<string, array<string, Callback>> By subject, and then by id. */
+    private array $listeners = [];
 
     /** @var array<string, Callback> By id, those whose event has come. */
     private array $ready = [];
@@ -38,13 +41,19 @@ final class Watchers
     /** Returns whether it queued a task, which needs a turn before it sees anything. */
     public function add(Callback $callback): bool
     {
-        if (isset($this->tasks[$callback->id])) {
+        $subject = self::subject($callback);
+        $this->listeners[$subject][$callback->id] = $callback;
+        if (isset($this->tasks[$subject])) {
             return false;
         }
 
-        $this->tasks[$callback->id] = $this->scheduler->spawn(fn() => $this->watch(
-            $callback,
-        ), name: "revolt watcher {$callback->id}");
+        [$stream, $type, $signal] = [$callback->stream, $callback->type, $callback->signal];
+        $this->tasks[$subject] = $this->scheduler->spawn(fn() => $this->watch(
+            $subject,
+            $type,
+            $stream,
+            $signal,
+        ), name: "revolt watcher {$subject}");
 
         return true;
     }
@@ -56,8 +65,16 @@ final class Watchers
 
     public function remove(Callback $callback): void
     {
-        ($this->tasks[$callback->id] ?? null)?->cancel();
-        unset($this->tasks[$callback->id], $this->ready[$callback->id]);
+        $subject = self::subject($callback);
+        if (!isset($this->listeners[$subject][$callback->id])) {
+            return;
+        }
+
+        unset($this->listeners[$subject][$callback->id], $this->ready[$callback->id]);
+        if ($this->listeners[$subject] === []) {
+            ($this->tasks[$subject] ?? null)?->cancel();
+            unset($this->tasks[$subject], $this->listeners[$subject]);
+        }
     }
 
     /** @return array<string, Callback> A signal for a held callback stays until that is released. */
@@ -69,17 +86,25 @@ final class Watchers
         return $taken;
     }
 
-    private function watch(Callback $callback): void
+    private static function subject(Callback $callback): string
+    {
+        return $callback->type === CallbackType::Signal ? "of signal {$callback->signal}" : $callback->id;
+    }
+
+    /** @param null|resource $stream */
+    private function watch(string $subject, CallbackType $type, mixed $stream, int $signal): void
     {
         try {
-            if ($callback->stream === null) {
-                $this->watchSignal($callback);
+            if ($stream === null) {
+                $this->watchSignal($subject, $signal);
             } else {
-                $this->watchStream($callback, $callback->stream);
+                $this->watchStream($subject, $type, $stream);
             }
         } catch (Throwable $error) {
-            if (!$error instanceof CancelledError && $this->isWatching($callback)) {
-                ($this->onFailure)($callback, $error);
+            if (!$error instanceof CancelledError && $this->isWatching($subject)) {
+                foreach ($this->listeners[$subject] as $callback) {
+                    ($this->onFailure)($callback, $error);
+                }
             }
         }
     }
@@ -89,46 +114,46 @@ final class Watchers
      *
      * @param resource $stream
      */
-    private function watchStream(Callback $callback, mixed $stream): void
+    private function watchStream(string $subject, CallbackType $type, mixed $stream): void
     {
-        if ($callback->type === CallbackType::Readable) {
+        if ($type === CallbackType::Readable) {
             $this->scheduler->waitReadable($stream);
         } else {
             $this->scheduler->waitWritable($stream);
         }
 
-        if ($this->isWatching($callback)) {
-            unset($this->tasks[$callback->id]);
-            $this->announce($callback);
+        if ($this->isWatching($subject)) {
+            unset($this->tasks[$subject]);
+            $this->announce($subject);
         }
     }
 
-    private function watchSignal(Callback $callback): void
+    private function watchSignal(string $subject, int $signal): void
     {
-        $this->scheduler->scope(function (Scope $scope) use ($callback): void {
+        $this->scheduler->scope(function (Scope $scope) use ($subject, $signal): void {
             // Between two waits a signal would meet its default action, so a second task waits throughout.
-            $scope->spawn(function () use ($callback): never {
+            $scope->spawn(function () use ($signal): never {
                 while (true) {
-                    $this->scheduler->waitSignal($callback->signal);
+                    $this->scheduler->waitSignal($signal);
                 }
-            }, "revolt watcher {$callback->id}");
-            $this->scheduler->waitSignal($callback->signal);
-            while ($this->isWatching($callback)) {
-                $this->announce($callback);
-                $this->scheduler->waitSignal($callback->signal);
+            }, "revolt watcher {$subject}");
+            $this->scheduler->waitSignal($signal);
+            while ($this->isWatching($subject)) {
+                $this->announce($subject);
+                $this->scheduler->waitSignal($signal);
             }
         });
     }
 
     /** A wait that has ended can return although its task was cancelled since. */
-    private function isWatching(Callback $callback): bool
+    private function isWatching(string $subject): bool
     {
-        return ($this->tasks[$callback->id] ?? null) === Task::current();
+        return ($this->tasks[$subject] ?? null) === Task::current();
     }
 
-    private function announce(Callback $callback): void
+    private function announce(string $subject): void
     {
-        $this->ready[$callback->id] = $callback;
+        $this->ready += $this->listeners[$subject];
         ($this->wake)();
     }
 }
