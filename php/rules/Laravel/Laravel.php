@@ -458,6 +458,14 @@ final class Laravel implements Framework
                     : $call->proceed()
             ));
         }
+        $rules
+            ->class(\Illuminate\Cache\FailoverStore::class)
+            ->instances('cache')
+            ->around('?attemptOnAllStores', static fn(Call $call) => Failover::cache($call));
+        $rules
+            ->class(\Illuminate\Queue\FailoverQueue::class)
+            ->instances('manager')
+            ->around('?attemptOnAllConnections', static fn(Call $call) => Failover::queue($call));
         self::changes($rules->class(\Illuminate\Cache\RedisStore::class), 'setPrefix', 'prefix');
         self::changes($rules->class(\Illuminate\Cache\MemcachedStore::class), 'setPrefix', 'prefix');
         self::selects($rules->class(\Illuminate\Cache\DatabaseStore::class), ['?setPrefix'], 'prefix');
