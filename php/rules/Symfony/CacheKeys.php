@@ -12,19 +12,13 @@ use Scheduler\Rules\Lock;
 /** One task at a time reads or computes a key, so those that miss it together compute it once. */
 final class CacheKeys
 {
-    /** @var array<string, self> The keys that are in use. */
-    private static array $locks = [];
-    private int $users = 0;
-
     public static function computeOnce(Call $call, ?string $key): mixed
     {
         $key ??= $call->arguments['key'];
         if (!Standing::canWait()) {
             return $call->proceed();
         }
-        $name = spl_object_id($call->object) . ":{$key}";
-        $lock = self::$locks[$name] ??= new self();
-        $lock->users++;
+        $lock = 'cache ' . spl_object_id($call->object) . ":{$key}";
         $hasEntered = false;
         try {
             return Lock::with($lock, static function () use ($call, &$hasEntered): mixed {
@@ -34,10 +28,6 @@ final class CacheKeys
         } catch (DeadlockError $deadlock) {
             // The holder is waiting for this task. A value may safely be computed twice.
             return $hasEntered ? throw $deadlock : $call->proceed();
-        } finally {
-            if (--$lock->users === 0) {
-                unset(self::$locks[$name]);
-            }
         }
     }
 }
