@@ -41,8 +41,13 @@ final class Database
         /** @var wpdb $wpdb */
         $wpdb = $call->object;
         self::skipSpareResults($wpdb);
-        if ($result !== false) {
-            Transaction::follow($wpdb, (string) $wpdb->last_query);
+        if ($result === false) {
+            return false;
+        }
+        Transaction::follow($wpdb, $sql = (string) $wpdb->last_query);
+        // It succeeds on a connection that was cut, and without autocommit no later statement may replace that.
+        if (Transaction::of($wpdb)?->isChained === true && Transaction::isRollback($sql)) {
+            $wpdb->check_connection(false);
         }
         return $result;
     }

@@ -15,6 +15,8 @@ class wpdb
 
     public function db_connect(bool $allowBail = true): bool {}
 
+    public function check_connection(bool $allowBail = true): bool {}
+
     /** @return array<string, string> */
     public function tables(string $scope): array {}
 
