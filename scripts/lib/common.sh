@@ -57,3 +57,5 @@ source "$ROOT/scripts/lib/packages.sh"
 source "$ROOT/scripts/lib/php.sh"
 # shellcheck source=scripts/lib/databases.sh
 source "$ROOT/scripts/lib/databases.sh"
+# shellcheck source=scripts/lib/heavy.sh
+source "$ROOT/scripts/lib/heavy.sh"

@@ -5,6 +5,7 @@
 #   mysql      also speaks TLS, and its user "tls" may use nothing else
 #   pgsql_tls  a second PostgreSQL that speaks only TLS, since libpq would use that wherever it is offered
 #   pgbouncer  in transaction mode, before pgsql. Its database "single" has one connection to the server
+#   mongodb, rabbitmq  see heavy.sh
 #
 # TEST_DATABASE_CA is the file that verifies their certificate, which is for 127.0.0.1.
 
@@ -25,8 +26,10 @@ exec_unprivileged() {
 }
 
 # Each server has init_NAME and serve_NAME PORT, which run in its folder, and a line that it logs once it is ready.
+# It may have prepare_NAME PORT, which runs then, and install_NAME in place of a system package.
 declare -A database_packages=(
     [redis]=redis-server [mysql]=mariadb-server [pgsql]=postgresql [pgsql_tls]=postgresql [pgbouncer]=pgbouncer
+    [mongodb]=mongodb [epmd]=epmd [rabbitmq]=rabbitmq-server
 )
 declare -A database_ready_lines=(
     [redis]='Ready to accept connections'
@@ -34,6 +37,9 @@ declare -A database_ready_lines=(
     [pgsql]='ready to accept connections'
     [pgsql_tls]='ready to accept connections'
     [pgbouncer]='process up'
+    [mongodb]='Waiting for connections'
+    [epmd]='epmd running'
+    [rabbitmq]='Server startup complete'
 )
 
 make_certificate() {
@@ -158,6 +164,7 @@ start_database() {
             if wait_for_line "$pid" "$log" "${database_ready_lines[$name]}"; then
                 at_exit stop_process "$pid" "$signal"
                 export "TEST_${name^^}_PORT=$port"
+                ! has_command "prepare_$name" || "prepare_$name" "$port" || die "could not prepare $name"
                 return
             fi
             stop_process "$pid" "$signal"
@@ -172,8 +179,13 @@ start_databases() {
     local name packages=(openssl)
     (($# > 0)) || return 0
     [[ " $* " != *' pgbouncer '* || " $* " == *' pgsql '* ]] || set -- pgsql "$@"
+    [[ " $* " != *' rabbitmq '* ]] || set -- epmd "$@"
     for name in "$@"; do
-        packages+=("${database_packages[$name]}")
+        if has_command "install_$name"; then
+            "install_$name"
+        else
+            packages+=("${database_packages[$name]}")
+        fi
     done
     ensure_packages "${packages[@]}"
     make_certificate

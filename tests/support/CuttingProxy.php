@@ -108,7 +108,7 @@ function relay(mixed $near, mixed $far, ?Closure $filter = null): void
 /**
  * Puts TLS in front of a database server that has none, and returns the new port.
  *
- * @param 'redis'|'mysql'|'pgsql' $server
+ * @param 'redis'|'mysql'|'pgsql'|'mongodb'|'rabbitmq' $server
  */
 function secureDatabasePort(string $server): int
 {

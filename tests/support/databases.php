@@ -4,7 +4,7 @@
 
 declare(strict_types=1);
 
-/** @param 'redis'|'mysql'|'pgsql'|'pgsql_tls'|'pgbouncer' $server */
+/** @param 'redis'|'mysql'|'pgsql'|'pgsql_tls'|'pgbouncer'|'mongodb'|'rabbitmq' $server */
 function databasePort(string $server): int
 {
     $port = getenv('TEST_' . strtoupper($server) . '_PORT');

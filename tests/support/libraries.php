@@ -6,13 +6,13 @@ declare(strict_types=1);
 
 const LIBRARY_FOLDER = '/usr/share/php';
 
-/** @param 'GuzzleHttp'|'Predis'|'Symfony/Component/HttpClient' $library */
+/** @param 'GuzzleHttp'|'PhpAmqpLib'|'Predis'|'Symfony/Component/HttpClient' $library */
 function hasLibrary(string $library): bool
 {
     return is_file(LIBRARY_FOLDER . "/{$library}/autoload.php");
 }
 
-/** @param 'GuzzleHttp'|'Predis'|'Symfony/Component/HttpClient' $library */
+/** @param 'GuzzleHttp'|'PhpAmqpLib'|'Predis'|'Symfony/Component/HttpClient' $library */
 function loadLibrary(string $library): void
 {
     // They may be older than the PHP under test.

@@ -6,7 +6,7 @@ declare(strict_types=1);
 
 require_once __DIR__ . '/libraries.php';
 
-/** @param 'GuzzleHttp'|'Predis'|'Symfony/Component/HttpClient' $library */
+/** @param 'GuzzleHttp'|'PhpAmqpLib'|'Predis'|'Symfony/Component/HttpClient' $library */
 function skipWithoutLibrary(string $library): void
 {
     if (!hasLibrary($library)) {
@@ -33,5 +33,13 @@ function skipUnderValgrind(string $reason): void
 {
     if (getenv('TEST_VALGRIND') !== false) {
         exit("skip under valgrind: {$reason}");
+    }
+}
+
+/** @param 'mongodb'|'rabbitmq' $server */
+function skipWithoutHeavyServer(string $server): void
+{
+    if (getenv('TEST_' . strtoupper($server) . '_PORT') === false) {
+        exit("skip only scripts/test --heavy starts {$server}");
     }
 }
