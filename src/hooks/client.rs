@@ -12,6 +12,7 @@ use super::{
     query_cancel::Query,
     setup::{Gates, Libraries},
     sql::Link,
+    timed_free,
 };
 use crate::{
     runtime::{
@@ -102,6 +103,16 @@ pub trait Client: Sized + 'static {
 
     /// Runs before an object of one of the other classes is freed, while there are tasks.
     fn before_free(_runtime: &Runtime, _object: &Value) {}
+
+    /// Whether freeing such an object, which blocks, is cut at the task's deadline. See [`timed_free`].
+    const FREES_IN_TIME: bool = false;
+
+    /// Keeps the freeing of such an object off a connection that another task's call is using. Only a fatal error
+    /// leads to that.
+    fn detach(_object: &Value) {}
+
+    /// Runs after such an object was freed, while there are tasks.
+    fn after_free(_runtime: &Runtime, _connection: Key) {}
 
     /// Gives a property of an object of those classes, or `None` to leave that to its extension.
     const PROPERTY: Option<ReadProperty> = None;
@@ -292,6 +303,7 @@ fn released<C: Client>(object: &Value) {
 fn freeing<C: Client>(object: &Value) -> Option<AroundFree> {
     let runtime = Runtime::existing()?;
     let (connections, key) = (runtime.connections(), C::connection(object));
+    let was_cut = C::FREES_IN_TIME && key.is_some_and(|key| connections.was_cut(key));
     if let Some(key) = key.filter(|key| C::FREED_IN_TURN[0].is_class_of(object) && !persistent::contains(key.address()))
     {
         connections.forget(key);
@@ -307,8 +319,16 @@ fn freeing<C: Client>(object: &Value) -> Option<AroundFree> {
         let sockets = active_call::collect(|call| call.parked_on.get().filter(|_| call.turns.contains(&id)));
         sockets.into_iter().for_each(descriptors::hang_up);
     }
+    if key.is_some_and(|key| connections.is_in_others_call(key)) {
+        C::detach(object);
+    }
     Some(Box::new(move |free| {
-        active_call::outside_gates(free);
+        if C::FREES_IN_TIME {
+            timed_free::run(runtime, was_cut, free)
+        } else {
+            active_call::outside_gates(free)
+        }
+        key.inspect(|&key| C::after_free(runtime, key));
         key.inspect(|&key| connections.review(key));
     }))
 }

@@ -75,6 +75,11 @@ pub fn mark_client(fd: RawFd) {
     mark(fd, CLIENT);
 }
 
+/// From now on it counts as not the program's own, so it has no exchanges.
+pub fn mark_multiplexed(fd: RawFd) {
+    unmark(fd, CLIENT);
+}
+
 /// Whether the program connected it to an address, and did not accept or pair it. In doubt, yes is the safe answer.
 #[inline]
 pub fn is_client(fd: RawFd) -> bool {

@@ -92,6 +92,14 @@ impl Gate {
         Ok(Some(Turn { id, key, step, has_waited }))
     }
 
+    /// Takes the turn also for a call that cannot park, because a callback of that may wait and let tasks run.
+    pub fn take_across_callbacks(&mut self, key: Key, step: Step) -> Result<Option<Turn>> {
+        let has_hooks = std::mem::replace(&mut self.has_hooks, true);
+        let turn = self.take(key, step);
+        self.has_hooks = has_hooks;
+        turn
+    }
+
     /// For a call that can park. Returns false if the turn has not come within `span`.
     pub fn take_within(&mut self, key: Key, step: Step, span: Option<Nanos>) -> Result<bool> {
         let id = self.runtime.connections().take_until(key, step, self.runtime.deadline(span))?;

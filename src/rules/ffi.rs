@@ -3,7 +3,7 @@
 
 use super::on_declared;
 use crate::{
-    handler,
+    handler, hooks,
     runtime::{Runtime, atomic, collector, origin::Origin, sync::lock},
     zend::{
         Call, Class, ClassSlot, Gc, Obj, Result, Value,
@@ -11,6 +11,7 @@ use crate::{
         error,
         patterns::Pattern,
         seams,
+        stream::Endpoint,
     },
 };
 
@@ -43,6 +44,7 @@ pub fn register() -> Registered {
             .takes("origin", Type::object("Scheduler\\Internal\\Origin"))
             .takes("fn", Type::Callable),
         function("parking", handler!(parking), Type::Mixed).takes("fn", Type::Callable),
+        function("multiplexed", handler!(multiplexed), Type::Void).takes("socket", Type::Mixed),
         function("log", handler!(|call| text(call).map(|it| error::log(&it))), Type::Void)
             .takes("message", Type::String),
     ];
@@ -68,6 +70,12 @@ fn with_variables_of(call: &Call) -> Result<bool> {
 fn parking(call: &Call) -> Result<Value> {
     let body = call.callable(0)?;
     collector::parking_in_destructor(Runtime::get(), || body.call(&[]))
+}
+
+/// For a socket on which the rule itself keeps tasks apart, and sees to cancellations.
+fn multiplexed(call: &Call) -> Result<()> {
+    Endpoint::new(&call.value(0)).and_then(|it| it.socket_state()).inspect(|&(fd, _)| hooks::mark_multiplexed(fd));
+    Ok(())
 }
 
 fn locked(call: &Call) -> Result<Value> {

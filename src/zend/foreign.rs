@@ -40,6 +40,17 @@ impl KnownClass {
         self.object(value).is_some()
     }
 
+    /// Lends an instance property that the class declares, past any of the object's handlers.
+    pub fn property<'a>(&'static self, value: &'a Value, name: &str) -> Option<&'a Value> {
+        let (object, class) = self.object(value).zip(self.entry())?;
+        // SAFETY: the table holds properties, and an instance property's offset is in every object of the class.
+        unsafe {
+            let info = zend_hash_str_find(&raw const (*class.0).properties_info, name.as_ptr().cast(), name.len());
+            let info = &*info.as_ref()?.value.ptr.cast::<zend_property_info>();
+            (info.flags & ZEND_ACC_STATIC == 0).then(|| Value::borrowed(object.byte_add(info.offset as usize).cast()))
+        }
+    }
+
     /// Puts the hooks in front of its objects, the first time. Needs a running request.
     #[inline]
     pub fn watch(&'static self, hooks: &'static ObjectHooks) {

@@ -211,6 +211,17 @@ pub fn extension_address(name: &str) -> Option<usize> {
     }
 }
 
+/// The major and minor version of a loaded extension, by its lower-case name.
+pub fn extension_version(name: &str) -> Option<(u32, u32)> {
+    // SAFETY: the registry holds modules, whose version is null or a C string.
+    let version = unsafe {
+        let module = zend_hash_str_find(&raw const module_registry, name.as_ptr().cast(), name.len()).as_ref()?;
+        CStr::from_ptr((*module.value.ptr.cast::<zend_module_entry>()).version.as_ref()?)
+    };
+    let mut numbers = version.to_str().ok()?.split('.').map(|number| number.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
+}
+
 /// Declares a `Cell` for each PHP thread. Only those may use it. With one, it costs less than a `thread_local!`.
 #[macro_export]
 macro_rules! php_thread_local {

@@ -60,5 +60,8 @@ final class Seam
      */
     public static function parking(callable $fn): mixed {}
 
+    /** Turns off exchanges on a stream or Socket where the rule itself keeps tasks apart, and sees to cancellations. */
+    public static function multiplexed(mixed $socket): void {}
+
     public static function log(string $message): void {}
 }

@@ -1,11 +1,13 @@
 //! One folder for each client. Only its `ffi.rs` may be unsafe.
 #![deny(unsafe_code)]
 
+mod amqp;
 mod curl;
 mod ftp;
 pub mod guzzle;
 mod ldap;
 mod memcached;
+mod mongodb;
 pub mod mysqli;
 mod mysqlnd;
 mod paths;
@@ -37,6 +39,8 @@ pub const ALL: &[Installer] = &[
     installer::<pdo::Pdo>,
     installer::<sqlite::Sqlite3>,
     installer::<ldap::Ldap>,
+    installer::<mongodb::Mongodb>,
+    installer::<amqp::Amqp>,
     pool::install,
     unhooked::install,
 ];

@@ -126,6 +126,10 @@ const LIST: &[(Conduct, &str)] = &[
     (Conduct::Calls, "curl_exec curl_multi_exec"),
     // Its nodes last as long as the array, and its gate keeps other tasks out.
     (Conduct::Calls, "redisarray::*"),
+    // All state is in the cursor and its client, which the gate holds. `toArray()` calls the other methods.
+    (Conduct::Calls, "mongodb\\driver\\cursor::*"),
+    // Its gate looks at the connection again after each delivery's callback.
+    (Conduct::Calls, "amqpqueue::consume"),
     // Users' wrappers and filters. The stream is the call's own, and the wrappers' globals are saved.
     (
         Conduct::Calls,
@@ -157,7 +161,7 @@ const LIST: &[(Conduct, &str)] = &[
 ];
 
 /// Extensions whose objects' handlers and iterators keep their state in the object.
-const KNOWN_EXTENSIONS: [&CStr; 6] = [c"Core", c"standard", c"SPL", c"Reflection", c"date", OURS];
+const KNOWN_EXTENSIONS: [&CStr; 7] = [c"Core", c"standard", c"SPL", c"Reflection", c"date", c"mongodb", OURS];
 const OURS: &CStr = c"fiber_scheduler";
 
 /// A function's class and the hash that its name carries, or a class and zero.

@@ -1,0 +1,89 @@
+//! The leading fields of ext-mongodb's objects, whose headers are not installed, and the hook on libbson's clock.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{c_int, c_void},
+    iter,
+    ops::Range,
+};
+
+use super::{CURSOR, ENCRYPTION, MANAGER, SERVER, SESSION, clock};
+use crate::{
+    hooks::{
+        imports::Hook,
+        waits::{self, hooks},
+    },
+    sched::{Key, Kind},
+    zend::{Value, sys::*},
+};
+
+/// Those that have the structs below.
+pub const VERSIONS: Range<(u32, u32)> = (1, 14)..(3, 0);
+
+#[repr(C)]
+struct Manager {
+    client: *mut c_void,
+    _created_by: c_int,
+    _hash: [usize; 2],
+    _is_persistent: bool,
+    _encrypted_fields: zval,
+    key_vault: zval,
+}
+
+/// A cursor, a session or a `ClientEncryption`.
+#[repr(C)]
+struct Dependent {
+    handle: *mut c_void,
+    manager: zval,
+}
+
+pub fn hooks() -> Vec<Hook> {
+    [waits::for_php(), vec![clock_hook()]].concat()
+}
+
+pub fn clock_hook() -> Hook {
+    clock_gettime::hook()
+}
+
+hooks! {
+    fn clock_gettime(kind: libc::clockid_t, time: *mut libc::timespec) -> c_int {
+        let status = next(kind, time);
+        if status == 0 && kind == libc::CLOCK_MONOTONIC {
+            (*time).tv_sec += clock::lead();
+        }
+        status
+    }
+}
+
+/// # Safety
+/// The object must be alive.
+unsafe fn fields<T>(object: *mut zend_object) -> *mut T {
+    // SAFETY: the caller's promise.
+    unsafe { object.byte_sub((*(*object).handlers).offset as usize).cast() }
+}
+
+fn manager(value: &Value) -> Option<&Manager> {
+    // SAFETY: each class has the struct that it is read as, and the object holds its Manager.
+    unsafe {
+        let owner = match [&CURSOR, &SESSION, &ENCRYPTION].into_iter().find_map(|class| class.object(value)) {
+            Some(object) => Value::borrowed(&raw const (*fields::<Dependent>(object)).manager),
+            None => SERVER.object(value).map_or(value, |server| Value::borrowed(fields::<zval>(server))),
+        };
+        MANAGER.object(owner).map(|object| &*fields::<Manager>(object))
+    }
+}
+
+/// The object's client, and then those of the key vaults that automatic encryption would ask.
+pub fn clients(value: &Value) -> impl Iterator<Item = Key> {
+    // SAFETY: the field is undefined, or holds a Manager.
+    let managers = iter::successors(manager(value), |it| manager(unsafe { Value::borrowed(&raw const it.key_vault) }));
+    managers.take_while(|it| !it.client.is_null()).map(|it| Kind::Connection.at(it.client.addr() as u64))
+}
+
+/// Makes a cursor or session forget its half in libmongoc, which would talk to the server as it is destroyed.
+pub fn leak_handle(value: &Value) {
+    if let Some(object) = CURSOR.object(value).or_else(|| SESSION.object(value)) {
+        // SAFETY: both have this struct, and their `free_obj` accepts null.
+        unsafe { (*fields::<Dependent>(object)).handle = std::ptr::null_mut() };
+    }
+}
