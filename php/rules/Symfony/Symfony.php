@@ -22,6 +22,7 @@ use Symfony\Component\HttpKernel\HttpKernel;
 use Symfony\Component\HttpKernel\Kernel;
 use Symfony\Component\Lock\Store\SemaphoreStore;
 use Symfony\Component\Mailer\Transport;
+use Symfony\Component\Messenger\Bridge\Amqp\Transport as AmqpTransport;
 use Symfony\Component\Messenger\Bridge\Doctrine\Transport as DoctrineTransport;
 use Symfony\Component\Messenger\Middleware\DispatchAfterCurrentBusMiddleware;
 use Symfony\Component\Messenger\Middleware\HandleMessageMiddleware;
@@ -208,6 +209,12 @@ final class Symfony implements Framework
         foreach ([DoctrineTransport\Connection::class, DoctrineTransport\PostgreSqlConnection::class] as $class) {
             $rules->class($class)->before('get', static fn() => Signals::restore());
         }
+        $rules
+            ->class(AmqpTransport\Connection::class)
+            ->lock('publish', 'get', 'ack', 'nack', 'setup', 'channel', 'countMessagesInQueues', 'purgeQueues')
+            ->after('get', static fn(Call $call, ?object $message) => AmqpDeliveries::remember($call, $message))
+            ->before('ack', $check = static fn(Call $call) => AmqpDeliveries::check($call))
+            ->before('nack', $check);
 
         $rules
             ->class(Transport\Smtp\SmtpTransport::class)

@@ -11,7 +11,6 @@ use mysqli;
 use PDO;
 use PgSql;
 use Relay\Relay;
-use Symfony\Component\Messenger\Bridge\Amqp\Transport\AmqpTransport;
 use Symfony\Component\Messenger\Bridge\Doctrine\Transport\DoctrineReceivedStamp;
 use Symfony\Component\Messenger\Bridge\Doctrine\Transport\DoctrineTransport;
 use Symfony\Component\Messenger\Bridge\Doctrine\Transport\PostgreSqlConnection;
@@ -90,7 +89,6 @@ final class Source
         };
         $driver = $client instanceof PDO ? $client->getAttribute(PDO::ATTR_DRIVER_NAME) : null;
         return match (true) {
-            $this->receiver instanceof AmqpTransport => 'the amqp extension',
             $client instanceof Relay => $client::class,
             $driver !== null => \in_array($driver, ['mysql', 'pgsql'], true) ? null : "PDO's {$driver} driver",
             $this->database() === null, $client instanceof mysqli, $client instanceof PgSql\Connection => null,
