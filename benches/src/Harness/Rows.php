@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Bench\Harness;
 
 use Bench\Workload\Behind;
+use Bench\Workload\Brokers;
 use Bench\Workload\Clients;
 use Bench\Workload\Copy;
 use Bench\Workload\Core;
@@ -169,6 +170,7 @@ final class Rows
             [Overlap::class, 'compare'],
             ['family' => $family, 'server' => $this->sampler->slowServer(), 'calls' => 8 * $this->scale],
         );
+        $families = [...Overlap::FAMILIES, ...Brokers::families()];
         $likeOne = static fn(string $family): Target => new Target(1.1, [$family], $family, 'wall', [
             'metric' => 'one',
         ]);
@@ -195,8 +197,8 @@ final class Rows
                 ['cpu' => 'PDO query through a pool'],
             ),
             'overlap' => new Row(
-                array_combine(Overlap::FAMILIES, array_map($overlap, Overlap::FAMILIES)),
-                array_map($likeOne, Overlap::FAMILIES),
+                array_combine($families, array_map($overlap, $families)),
+                array_map($likeOne, $families),
             ),
         ];
     }

@@ -52,7 +52,7 @@ final class Overlap
     {
         stream_context_set_default(['ssl' => ['verify_peer' => false, 'verify_peer_name' => false]]);
         $prepare = static fn(): Closure => (
-            self::network($family, $server) ?? self::database($family) ?? self::local($family)
+            Brokers::call($family) ?? self::network($family, $server) ?? self::database($family) ?? self::local($family)
         );
         $call = $prepare();
         $one = Meter::time(1, static fn(): int => (int) $call());
