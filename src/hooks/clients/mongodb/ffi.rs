@@ -1,15 +1,17 @@
-//! The leading fields of ext-mongodb's objects, whose headers are not installed, and the hook on libbson's clock.
+//! The leading fields of ext-mongodb's objects, whose headers are not installed, and hooks on its calls.
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{c_int, c_void},
+    ffi::{c_char, c_int, c_void},
     iter,
     ops::Range,
+    slice,
 };
 
 use super::{CURSOR, ENCRYPTION, MANAGER, SERVER, SESSION, clock};
 use crate::{
     hooks::{
+        active_call::is_cut,
         imports::Hook,
         waits::{self, hooks},
     },
@@ -19,6 +21,9 @@ use crate::{
 
 /// Those that have the structs below.
 pub const VERSIONS: Range<(u32, u32)> = (1, 14)..(3, 0);
+
+/// How the key of each persistent client begins.
+const CLIENT_KEY: &[u8] = br#"a:4:{s:3:"pid";"#;
 
 #[repr(C)]
 struct Manager {
@@ -37,12 +42,12 @@ struct Dependent {
     manager: zval,
 }
 
-pub fn hooks() -> Vec<Hook> {
-    [waits::for_php(), vec![clock_hook()]].concat()
+pub fn for_library() -> Vec<Hook> {
+    [waits::for_php(), vec![clock_gettime::hook()]].concat()
 }
 
-pub fn clock_hook() -> Hook {
-    clock_gettime::hook()
+pub fn for_extension() -> [Hook; 2] {
+    [clock_gettime::hook(), list_client::hook()]
 }
 
 hooks! {
@@ -52,6 +57,12 @@ hooks! {
             (*time).tv_sec += clock::lead();
         }
         status
+    }
+
+    /// A client whose lookup was cut may lack the options of its TXT record, so it gets a key that nobody looks for.
+    fn list_client as zend_hash_str_update(table: *mut HashTable, key: *const c_char, length: usize, value: *mut zval) -> *mut zval {
+        let is_client = length > CLIENT_KEY.len() && slice::from_raw_parts(key.cast(), length).starts_with(CLIENT_KEY);
+        next(table, key, length - usize::from(is_client && is_cut()), value)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
         setup::{Gates, Libraries, is_listed},
     },
     runtime::{Runtime, budget},
-    sched::{Key, Step},
+    sched::{Key, Kind, Step},
     zend::{Call, Result, Value, foreign::KnownClass, intercept::Original, request},
 };
 
@@ -42,6 +42,7 @@ impl Client for Mongodb {
     /// The other methods read a snapshot of the topology, or the object's own fields.
     fn gate(gates: &mut Gates) {
         let senders = [r"mongodb\driver\manager", r"mongodb\driver\server"].map(|class| gates.methods_of(class));
+        senders[0].iter().filter(|it| it.name() == "__construct").for_each(|&method| gates.add(method, construct));
         gates.steps::<Self>(senders.concat(), |name| {
             (name.starts_with("execute") || is_listed(name, "selectserver startsession")).then_some(Step::Request)
         });
@@ -100,9 +101,20 @@ impl Client for Mongodb {
 
 /// libmongoc and libbson are either inside the extension, or libraries of their own.
 fn patch_libraries(libraries: &mut Libraries) -> bool {
-    let is_bundled = libraries.extension_with("mongodb", &[ffi::clock_hook()]) == Some(true);
-    let are_separate = [c"mongoc_client_new", c"bson_get_monotonic_time"].map(|it| libraries.library(it, ffi::hooks));
+    let is_bundled = libraries.extension_with("mongodb", &ffi::for_extension()) == Some(true);
+    let are_separate =
+        [c"mongoc_client_new", c"bson_get_monotonic_time"].map(|it| libraries.library(it, ffi::for_library));
     is_bundled || are_separate == [true; 2]
+}
+
+/// It waits only to look up a `mongodb+srv` name. The later of two would free the client that the earlier has listed.
+fn construct(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
+    let address = call.value(0);
+    let Some(name) = address.as_bytes().and_then(|it| it.strip_prefix(b"mongodb+srv://")) else {
+        return original.call();
+    };
+    gate.take(Kind::Connecting.named(name), Step::Brief)?;
+    gate.pass_plainly(original)
 }
 
 fn change_bulk(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
