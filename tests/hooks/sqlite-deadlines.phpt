@@ -68,7 +68,7 @@ foreach (sqliteOpeners() as $name => $open) {
         show('rolled back', $transact('ROLLBACK'));
         $database->exec("INSERT INTO t VALUES ('again')");
     });
-    $log = logOf(fn () => outcome(fn () => $scheduler->all([fn () => [$transact('BEGIN'), $database->exec($fill)]], 0.01)));
+    $log = logOf(fn () => inTask(fn () => [$transact('BEGIN'), $cut(fn () => $database->exec($fill))]));
     showMentions('its task ends there', $log, 'ended inside a transaction');
     $database->exec("INSERT INTO t VALUES ('last')");
     show('in the end', $committed());

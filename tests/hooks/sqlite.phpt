@@ -63,7 +63,7 @@ foreach (sqliteOpeners() as $name => $open) {
 
     $latch = new SqliteLatch('BEGIN; SELECT * FROM t');
     $database = $open($latch->path);
-    $owner = $parked(function () use ($database, $scheduler, $latch) {
+    $cut = inTask(function () use ($database, $scheduler, $latch) {
         $database->exec('BEGIN');
         $database->exec("INSERT INTO t VALUES ('kept')");
         $cut = outcome(fn () => $scheduler->timeout(0.01, fn () => $database->exec('COMMIT')));
@@ -72,7 +72,7 @@ foreach (sqliteOpeners() as $name => $open) {
 
         return $cut;
     });
-    show('a cut commit can be repeated', [$owner->await(PATIENCE), sqliteRows($open($latch->path))]);
+    show('a cut commit can be repeated', [$cut, sqliteRows($open($latch->path))]);
 
     $latch = new SqliteLatch();
     $database = $open($latch->path);
@@ -112,7 +112,9 @@ $blocks = function (Closure $call) use ($scheduler) {
 $latch = new SqliteLatch('BEGIN IMMEDIATE');
 $database = openSqlite3($latch->path);
 $write = fn () => $database->exec("INSERT INTO t VALUES ('never')");
-show('usually', $blocks($write));
+$writer = $parked($write);
+$writer->cancel();
+show('usually it parks', resultOf($writer));
 $outer = openSqlite3(':memory:');
 $outer->createFunction('nested', $write);
 show('in a function', $blocks(fn () => $outer->querySingle('SELECT nested()')));
@@ -146,7 +148,7 @@ it stays: 2147483647
 a bound variable changes meanwhile: "first,boundbound"
 same as in plain PHP: 3 of 3
 -- where parking is not safe, the deadline still holds
-usually: ["throws TimeoutException", "parked"]
+usually it parks: "throws CancelledError"
 in a function: ["throws TimeoutException", "blocked"]
 beside an open blob: ["throws TimeoutException", "blocked"]
 with a shared cache: ["throws TimeoutException", "blocked"]
