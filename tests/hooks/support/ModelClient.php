@@ -32,10 +32,10 @@ final class ModelClient
         [$this->db, $this->table] = [$connect(), uniqueName()];
         [$this->link, $this->isMysql] = [$this->db->link, $this->db->server === 'mysql'];
         $this->db->run("CREATE TABLE {$this->table} (id SERIAL, name VARCHAR(20) PRIMARY KEY, updates INT DEFAULT 0)");
-        $this->sharedInsert = $this->prepare("INSERT INTO {$this->table} (name) VALUES (?)");
         if ($max > 1) {
             Pool::behind($this->link, static fn() => $connect()->link, $max);
         }
+        $this->sharedInsert = $this->prepare("INSERT INTO {$this->table} (name) VALUES (?)");
     }
 
     private function prepare(string $sql): PDOStatement|mysqli_stmt|null
