@@ -61,6 +61,7 @@ impl Client for Sqlite3 {
 
     fn gate(gates: &mut Gates) {
         const STATEMENTS: &str = "exec query querysingle prepare execute fetcharray fetchall backup openblob";
+        const LOCAL: &str = "bindvalue bindparam paramcount numcolumns columnname columntype lastinsertrowid";
         for class in ["sqlite3", "sqlite3stmt", "sqlite3result"] {
             for method in gates.methods_of(class) {
                 let kind = match (class, &*method.name()) {
@@ -71,6 +72,7 @@ impl Client for Sqlite3 {
                     (_, "lasterrormsg") => Method::Get(Getter::Message),
                     (_, "changes") => Method::Get(Getter::Changes),
                     (_, name) if is_listed(name, STATEMENTS) => Method::Statement,
+                    (_, name) if is_listed(name, LOCAL) => Method::Local,
                     _ => Method::Other,
                 };
                 gates.add(method, kind);
@@ -111,6 +113,8 @@ enum Method {
     Get(Getter),
     /// Replaces the connection's last error.
     Statement,
+    /// Neither waits nor ends a transaction.
+    Local,
     Other,
 }
 
@@ -154,6 +158,9 @@ impl Method {
         {
             original.set_result(answer);
             return Ok(());
+        }
+        if matches!(self, Self::Local | Self::Get(_)) {
+            return original.call();
         }
         let writes = running::writes();
         let streams = if call.count() == 0 { ffi::bound_streams(subject) } else { Vec::new() };
