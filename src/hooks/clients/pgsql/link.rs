@@ -20,15 +20,17 @@ use super::{
 use crate::{
     hooks::{
         active_call, descriptors,
+        grace::Grace,
         imports::Hook,
         query_cancel::{self, Cancellable},
         sql::{
             Dialect, Link, Loss,
             effects::{self, Rollback},
         },
+        timed_free,
         waits::hooks,
     },
-    runtime::connections::Held,
+    runtime::{Runtime, connections::Held},
     sched::Nanos,
     zend::{
         Result, frames, persistent,
@@ -74,8 +76,33 @@ pub fn all_hooks() -> Vec<Hook> {
         error_message::hook(),
         set_non_blocking::hook(),
         exec::hook(),
+        close_prepared::hook(),
+        close_portal::hook(),
         transaction_status::hook(),
     ]
+}
+
+/// The round trip that frees a statement cannot park. Past the task's deadline the server gets as long as it would to
+/// stop a query, and then the connection is closed.
+///
+/// # Safety
+/// As for [`Connection::new`].
+unsafe fn free_in_time(connection: *mut c_void, request: impl Fn() -> *mut c_void) -> *mut c_void {
+    let is_freeing = |runtime: &&Runtime| runtime.gate.get() == 0 && runtime.has_tasks() && runtime.has_hooks();
+    let runtime = Runtime::on_this_thread().filter(is_freeing).filter(|_| !unwind::is_bailing());
+    let limit = runtime.and_then(timed_free::time_left).map(|left| left.saturating_add(query_cancel::patience()));
+    // SAFETY: the caller's promise.
+    let link = limit.and_then(|_| unsafe { Connection::new(NonNull::new(connection)?) });
+    let (Some(runtime), Some(limit), Some(link)) = (runtime, limit, link) else { return request() };
+    let (was_in_transaction, mut result) = (link.is_in_transaction(), ptr::null_mut());
+    timed_free::run_within(runtime, Grace::of(limit), &mut || {
+        result = request();
+        if active_call::is_cut() {
+            link.loss.set(Some(Loss::Cancelled));
+            link.has_lost_transaction.update(|has| has || was_in_transaction);
+        }
+    });
+    result
 }
 
 hooks! {
@@ -115,11 +142,22 @@ hooks! {
 
     /// Closing has rolled back. An error here would take the place of the one for which the program rolls back.
     fn exec as PQexec(connection: *mut c_void, sql: *const c_char) -> *mut c_void {
+        if !sql.is_null() && [c"DEALLOCATE pdo_", c"CLOSE pdo_"].iter().any(|it| libc::strncmp(sql, it.as_ptr(), it.count_bytes()) == 0) {
+            return free_in_time(connection, || next(connection, sql));
+        }
         let closed = known(connection).filter(|known| known.loss().is_some() && !sql.is_null());
         let rollback = closed.as_ref().and_then(|_| effects::rollback(CStr::from_ptr(sql).to_bytes(), Dialect::Postgres));
         let Some((known, rollback)) = closed.zip(rollback) else { return next(connection, sql) };
         known.has_rolled_back.update(|has| has || rollback == Rollback::Whole);
         (known.libpq.make_result)(connection, PGRES_COMMAND_OK)
+    }
+
+    fn close_prepared as PQclosePrepared(connection: *mut c_void, name: *const c_char) -> *mut c_void {
+        free_in_time(connection, || next(connection, name))
+    }
+
+    fn close_portal as PQclosePortal(connection: *mut c_void, name: *const c_char) -> *mut c_void {
+        free_in_time(connection, || next(connection, name))
     }
 
     /// PDO takes a broken connection to be in a transaction.
