@@ -15,7 +15,7 @@ $mailing = fn (Closure $mail, int $padding = 0) => new BlockingCall(
     latch: fn () => new ShellLatch(),
     call: function ($client, ShellLatch $latch, string $token) use ($mail, $padding) {
         $inbox = temporaryFile();
-        $script = temporaryFile(str_replace("echo {$token}", "cp /dev/stdin {$inbox}", $latch->command($token)));
+        $script = temporaryFile(str_replace("echo {$token}", "dd of={$inbox} conv=nocreat", $latch->command($token)));
         $isSent = $mail('to@localhost', 'subject', str_repeat(' ', $padding) . $token, '', $script);
         $body = explode("\r\n\r\n", file_get_contents($inbox), 2)[1] ?? '';
 
@@ -24,7 +24,7 @@ $mailing = fn (Closure $mail, int $padding = 0) => new BlockingCall(
 );
 $calls = [
     'mail' => $mailing(mail(...)),
-    'more than a pipe holds' => $mailing(mail(...), 200_000),
+    'more than a pipe holds' => $mailing(mail(...), 1_100_000),
     'mb_send_mail' => $mailing(mb_send_mail(...)),
 ];
 showEndings($calls);
@@ -37,6 +37,8 @@ $sending = fn (string $script, string|array $headers = []) => fn () => [
 ];
 showParity([
     'sent' => $sending('', ['From' => 'from@localhost']),
+    'it reads a pipe' => $sending('test -p /dev/stdin'),
+    'also for a large mail' => fn () => mail('to@localhost', 'subject', str_repeat('x', 1_100_000), '', temporaryFile('test -p /dev/stdin && cat >/dev/null')),
     'refused' => $sending('exit 1'),
     'queued' => $sending('exit 75'),
     'bad headers' => $sending('', "a: b\r\n\r\nc: d"),
@@ -47,4 +49,4 @@ endings: [exit()] [fatal error] [uncaught exception] [exit() outside tasks]
 mail: overlap cancel deadline
 more than a pipe holds: overlap cancel deadline
 mb_send_mail: overlap cancel deadline
-same as in plain PHP: 4 of 4
+same as in plain PHP: 6 of 6

@@ -52,7 +52,7 @@ $blocking = [
     'parse_ini_file' => ["[s]\na=b", fn (string $url) => parse_ini_file($url, true)],
     'php_strip_whitespace' => ['<?php f(  );', fn (string $url) => php_strip_whitespace($url)],
     'schemaValidate' => [$schema, fn (string $url) => $document('<a/>')->schemaValidate($url)],
-    'xinclude' => ['text', fn (string $url) => $document("<include xmlns='http://www.w3.org/2001/XInclude' href='{$url}' parse='text'/>")->xinclude()],
+    'xinclude' => ['text', fn (string $url) => $document("<a><include xmlns='http://www.w3.org/2001/XInclude' href='{$url}' parse='text'/></a>")->xinclude()],
 ];
 foreach ($blocking as $name => [$body, $call]) {
     $late = fn (string $route) => outcome(fn () => $scheduler->timeout(0.05, fn () => $call($server->url((new ServerLatch($server))->path(rawurlencode($body), $route)))));

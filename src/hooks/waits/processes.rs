@@ -31,6 +31,9 @@ pub fn all() -> Vec<Hook> {
     vec![popen::hook(), pclose::hook()]
 }
 
+/// Linux's default limit.
+const LARGEST_PIPE: usize = 1 << 20;
+
 struct Command {
     child: pid_t,
     /// For one that ends within the call that started it.
@@ -98,10 +101,23 @@ unsafe fn send_mail(mailer: &CStr, file: *mut FILE) -> Result<c_int> {
         let mail = rustix::io::fcntl_dupfd_cloexec(descriptor::borrow(libc::fileno(file)), 3);
         if libc::ferror(file) | libc::fclose(file) == 0 { mail } else { Err(Errno::IO) }
     }?;
-    rustix::fs::seek(&mail, SeekFrom::Start(0))?;
-    let child = Claim::new(spawn(mailer, &mail, 0)?);
-    drop(mail);
+    let child = Claim::new(start_mailer(mailer, mail)?);
     Ok(finish_command(&child, false))
+}
+
+/// The mailer reads a pipe, as in plain PHP, since a security policy may keep it from reading our file.
+fn start_mailer(mailer: &CStr, mail: OwnedFd) -> Result<pid_t> {
+    let size = rustix::fs::seek(&mail, SeekFrom::End(0))? as usize;
+    let (reader, writer) = rustix::pipe::pipe_with(PipeFlags::CLOEXEC)?;
+    if size <= LARGEST_PIPE && rustix::pipe::fcntl_setpipe_size(&writer, size).is_ok() {
+        let mut bytes = vec![0; size];
+        if rustix::io::pread(&mail, &mut bytes[..], 0)? == size && rustix::io::write(writer, &bytes)? == size {
+            return spawn(mailer, &reader, 0);
+        }
+    }
+    rustix::fs::seek(&mail, SeekFrom::Start(0))?;
+    let pipeline = [b"command -p cat 2>/dev/null | {\n", mailer.to_bytes(), b"\n}"].concat();
+    spawn(&CString::new(pipeline).map_err(|_| Errno::INVAL)?, &mail, 0)
 }
 
 /// Gives the command's wait status.
