@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{CStr, c_int, c_void},
+    ffi::{c_int, c_void},
     io,
     os::{
         fd::{IntoRawFd, RawFd},
@@ -18,7 +18,7 @@ use crate::{
     hooks::{
         active_call::is_cut,
         descriptors,
-        imports::{Hook, symbol},
+        imports::{Hook, function},
         waiter::Waiter,
         waits::hooks,
     },
@@ -58,13 +58,10 @@ fn openssl() -> Option<OpenSsl> {
     static FUNCTIONS: PerStartup<Option<OpenSsl>> = PerStartup::new();
     // SAFETY: the types are those of ssl.h and err.h.
     *FUNCTIONS.get_or_init(|| unsafe {
-        let inspector = |name: &CStr| symbol(name).map(|it| std::mem::transmute::<*mut c_void, Inspect>(it.as_ptr()));
         Some(OpenSsl {
-            socket: inspector(c"SSL_get_fd")?,
-            wants: inspector(c"SSL_want")?,
-            clear_errors: std::mem::transmute::<*mut c_void, unsafe extern "C" fn()>(
-                symbol(c"ERR_clear_error")?.as_ptr(),
-            ),
+            socket: function(c"SSL_get_fd")?,
+            wants: function(c"SSL_want")?,
+            clear_errors: function(c"ERR_clear_error")?,
         })
     })
 }
