@@ -66,18 +66,21 @@ letTasksPark($scheduler);
 show('values', [inTask(fn () => beneathUnsafeFrame($read)), $pop->await()]);
 
 section('a key that is being moved');
-foreach (['before it is deleted' => "value\r\n", 'as it is deleted' => "*2\r\n:1\r\n"] as $when => $reply) {
+$scheduler = new Scheduler(grace: PATIENCE);
+foreach (['as its type is asked' => null, 'before it is deleted' => "value\r\n", 'as it is deleted' => "*2\r\n:1\r\n"] as $when => $reply) {
     $old = new HoldingProxy(databasePort('redis'), isOpen: true);
     $moving = new RedisArray([$hosts[0]], ['previous' => ["127.0.0.1:{$old->port}"], 'autorehash' => true]);
     $moving->select(6);
     connectRedis()->set($key = uniqueName(), 'value');
-    // The first read finds the key, and the second is the move's.
+    // The move begins by asking for the key's type and lifetime.
     $old->close(":-1\r\n");
     $task = $scheduler->spawn(fn () => [$moving->get($key), sleep(3600)]);
     runUntilHeld($scheduler, $old, $task);
-    $old->open();
-    $old->close($reply);
-    runUntilHeld($scheduler, $old, $task);
+    if ($reply !== null) {
+        $old->open();
+        $old->close($reply);
+        runUntilHeld($scheduler, $old, $task);
+    }
     $task->cancel();
     letTasksPark($scheduler);
     $old->open();
@@ -100,5 +103,6 @@ values: [false, "queued"]
 -- a call that cannot park lets the parked one finish
 values: ["queued", []]
 -- a key that is being moved
+as its type is asked: ["throws CancelledError", "value"]
 before it is deleted: ["throws CancelledError", "value"]
 as it is deleted: ["throws CancelledError", "value"]
