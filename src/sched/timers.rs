@@ -1,8 +1,11 @@
 //! Deadlines in firing order, on two clocks.
 //!
-//! A removed timer stays in its heap until it comes to the top, or until the removed outnumber the rest.
+//! A removed timer stays in its queue until it comes to the front, or until the removed outnumber the rest.
 
-use std::{cmp::Ordering, collections::BinaryHeap};
+use std::{
+    cmp::Ordering,
+    collections::{BinaryHeap, VecDeque},
+};
 
 use slotmap::SlotMap;
 
@@ -62,11 +65,58 @@ impl PartialOrd for Entry {
     }
 }
 
+/// Most timers are one timeout again and again, such as a stream's. They come in order, and need no sorting.
+#[derive(Default)]
+struct Queue {
+    in_order: VecDeque<Entry>,
+    others: BinaryHeap<Entry>,
+}
+
+impl Queue {
+    #[inline(always)]
+    fn push(&mut self, entry: Entry) {
+        if self.in_order.back().is_none_or(|last| last.deadline <= entry.deadline) {
+            return self.in_order.push_back(entry);
+        }
+        self.push_early(entry);
+    }
+
+    #[inline(never)]
+    fn push_early(&mut self, entry: Entry) {
+        // Otherwise a single long timer would keep all the later ones out.
+        if self.in_order.iter().nth_back(1).is_none_or(|before| before.deadline <= entry.deadline) {
+            self.others.extend(self.in_order.pop_back());
+            self.in_order.push_back(entry);
+        } else {
+            self.others.push(entry);
+        }
+    }
+
+    #[inline(always)]
+    fn first(&self) -> Option<&Entry> {
+        self.in_order.front().max(self.others.peek())
+    }
+
+    #[inline(always)]
+    fn drop_removed(&mut self, most_kept: usize, is_live: impl Fn(&Entry) -> bool) {
+        if self.in_order.len() + self.others.len() > most_kept {
+            self.in_order.retain(&is_live);
+            self.others.retain(&is_live);
+        }
+        while self.in_order.front().is_some_and(|entry| !is_live(entry)) {
+            self.in_order.pop_front();
+        }
+        while self.others.peek().is_some_and(|entry| !is_live(entry)) {
+            self.others.pop();
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Timers {
     alarms: SlotMap<TimerId, (Nanos, Alarm)>,
-    /// One for each clock. The top is never a removed timer.
-    heaps: [BinaryHeap<Entry>; 2],
+    /// One for each clock. The first is never a removed timer.
+    queues: [Queue; 2],
     created: u64,
 }
 
@@ -74,7 +124,7 @@ impl Timers {
     pub fn insert(&mut self, deadline: Nanos, alarm: Alarm) -> TimerId {
         let id = self.alarms.insert((deadline, alarm));
         self.created += 1;
-        self.heaps[Clock::of(deadline) as usize].push(Entry { deadline, serial: self.created, id });
+        self.queues[Clock::of(deadline) as usize].push(Entry { deadline, serial: self.created, id });
         id
     }
 
@@ -87,13 +137,8 @@ impl Timers {
 
     fn remove(&mut self, id: TimerId) -> Option<Alarm> {
         let (deadline, alarm) = self.alarms.remove(id)?;
-        let heap = &mut self.heaps[Clock::of(deadline) as usize];
-        if heap.len() > 2 * self.alarms.len() + 32 {
-            heap.retain(|entry| self.alarms.contains_key(entry.id));
-        }
-        while heap.peek().is_some_and(|entry| !self.alarms.contains_key(entry.id)) {
-            heap.pop();
-        }
+        let is_live = |entry: &Entry| self.alarms.contains_key(entry.id);
+        self.queues[Clock::of(deadline) as usize].drop_removed(2 * self.alarms.len() + 32, is_live);
         Some(alarm)
     }
 
@@ -103,12 +148,12 @@ impl Timers {
 
     #[inline]
     pub fn next_deadline(&self, clock: Clock) -> Option<Nanos> {
-        self.heaps[clock as usize].peek().map(|entry| entry.deadline)
+        self.queues[clock as usize].first().map(|entry| entry.deadline)
     }
 
     #[inline]
     pub fn pop_due(&mut self, now: Nanos) -> Option<Alarm> {
-        self.remove(self.heaps[Clock::of(now) as usize].peek().filter(|entry| entry.deadline <= now)?.id)
+        self.remove(self.queues[Clock::of(now) as usize].first().filter(|entry| entry.deadline <= now)?.id)
     }
 
     #[inline]
