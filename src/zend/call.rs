@@ -161,9 +161,14 @@ impl Call {
 
     #[inline]
     pub fn callable(&self, index: usize) -> Result<Callable> {
-        self.peek(index, Callable::from_closure).map_or_else(|| self.bind_callable(index), Ok)
+        if let Some(closure) = self.peek(index, Callable::from_closure) {
+            Ok(closure)
+        } else {
+            self.bind_callable(index)
+        }
     }
 
+    #[inline(never)]
     fn bind_callable(&self, index: usize) -> Result<Callable> {
         Callable::new(self.value(index))?
             .map_err(|why| self.type_error(index, &format!("must be a valid callback, {why}")))
@@ -202,15 +207,17 @@ impl Call {
         Thrown
     }
 
+    pub fn is_reference(&self, index: usize) -> bool {
+        // SAFETY: the first `count` slots hold the arguments.
+        index < self.count() && u32::from(unsafe { (*self.slot(index)).u1.v.type_ }) == IS_REFERENCE
+    }
+
     /// Stores into an argument that was passed by reference.
     pub fn assign(&self, index: usize, value: Value) -> Result<()> {
-        assert!(index < self.count());
+        assert!(self.is_reference(index));
         let value = std::mem::ManuallyDrop::new(value);
         // SAFETY: the slot is checked to be a reference. The engine takes over the value, also when it refuses it.
-        unsafe {
-            assert_eq!(u32::from((*self.slot(index)).u1.v.type_), IS_REFERENCE);
-            fs_assign_reference(self.slot(index), value.as_ptr());
-        }
+        unsafe { fs_assign_reference(self.slot(index), value.as_ptr()) };
         unwind::check()
     }
 }

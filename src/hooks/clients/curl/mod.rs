@@ -2,6 +2,7 @@
 
 mod multi;
 mod pipewait;
+mod select;
 
 use crate::{
     hooks::{
@@ -33,7 +34,7 @@ impl Client for Curl {
         const SETTERS: &str = "curl_setopt curl_setopt_array";
         // These only read, and a progress report must not wait for the transfer's end.
         const READERS: &str = "curl_getinfo curl_errno curl_error curl_multi_getcontent curl_escape curl_unescape";
-        gates.add_named("curl_multi_select", multi::select);
+        gates.add_named("curl_multi_select", select::select);
         gates.add_named("curl_multi_exec", multi::drive);
         gates.add_named("curl_multi_add_handle", multi::add);
         gates.add_named(REMOVERS, multi::rearrange);

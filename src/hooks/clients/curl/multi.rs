@@ -1,17 +1,18 @@
 //! Multi handles, which one task may wait on while others change them.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 
-use super::{Curl, pipewait};
+use super::{
+    Curl,
+    select::{Selectors, Wakes},
+};
 use crate::{
     hooks::{
-        active_call::{OnCancel, Plan},
         client::{self, object_key},
         gate::Gate,
-        waiter::Waiter,
     },
-    reactor::clock::{self, MILLISECOND, SECOND},
-    sched::{Key, ListId, Nanos, Step, TaskId, Wake},
+    runtime::budget,
+    sched::{Key, Step, TaskId},
     zend::{
         Call, Result, Value,
         foreign::{self, ObjectNumber},
@@ -19,22 +20,21 @@ use crate::{
     },
 };
 
-/// Another task can give a multi handle new sockets without a sign, so a select looks again after this long.
-const LONGEST_SELECT: Nanos = SECOND;
-const RELEASE_INTERVAL: Nanos = 20 * MILLISECOND;
+const CURLM_OK: i64 = 0;
 
 #[derive(Default)]
-struct Multi {
-    /// The tasks in `curl_multi_select()`.
-    selectors: Option<ListId>,
+pub struct Multi {
+    pub selectors: Selectors,
     running: Option<i64>,
-    changes: u32,
+    /// Whether `curl_multi_exec()` has succeeded since a select last found something to do.
+    pub is_up_to_date: bool,
+    /// The count of waits when a follower last returned from its select.
+    pub follower_returned_at: Option<u64>,
     /// Who has added transfers since the handle was last idle.
     first_adder: Option<TaskId>,
     has_several_adders: bool,
-    next_release: Nanos,
     /// What is added and removed meanwhile is no transfer, and concerns nobody.
-    is_releasing: bool,
+    pub is_releasing: bool,
 }
 
 thread_local! {
@@ -42,69 +42,38 @@ thread_local! {
     static DRIVEN: RefCell<Vec<ObjectNumber>> = RefCell::default();
 }
 
-fn with_multi<T>(gate: &Gate, key: Key, change: impl FnOnce(&mut Multi) -> T) -> T {
+pub fn with_multi<T>(gate: &Gate, key: Key, change: impl FnOnce(&mut Multi) -> T) -> T {
     gate.runtime.connections().with_session(key, change)
 }
 
-/// libcurl only says what it would wait for. The task parks outside it and without the turn, so others can use it.
-pub fn select(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
-    let Some(key) = object_key(&call.value(0)) else { return original.call() };
-    let changes = with_multi(gate, key, |multi| multi.changes);
-    gate.runtime.checkpoint()?;
-    gate.take(key, Step::Brief)?;
-    if pipewait::may_strand() {
-        release_stranded(gate, key, &call.value(0))?;
-    }
-    let wanted = OnceCell::new();
-    let postpone = |requests: &[libc::pollfd], span| _ = wanted.set((requests.to_vec(), span));
-    let plan = Plan { on_cancel: OnCancel::Leave, postpone_poll: Some(&postpone), ..Plan::default() };
-    gate.pass(plan, || original.call()).0?;
-    gate.release_all();
-    // What the caller is about to wait for may have been done while it queued.
-    let is_current = with_multi(gate, key, |multi| multi.changes) == changes;
-    let Some((mut requests, span)) = wanted.into_inner().filter(|_| is_current) else { return Ok(()) };
-    if requests.iter().any(|request| request.revents != 0) {
-        return Ok(());
-    }
-    let list = with_multi(gate, key, |multi| multi.selectors);
-    let wakers = list.or_else(|| Some(gate.runtime.with_core(|core| core.create_list())));
-    with_multi(gate, key, |multi| multi.selectors = wakers);
-    let span = Some(span.map_or(LONGEST_SELECT, |span: Nanos| span.min(LONGEST_SELECT)));
-    let wait = || {
-        let ready = Waiter::with(|waiter| waiter.poll(&mut requests, span));
-        original.set_result(ready.map_or(0, |ready| ready.map_or(-1, |count| count as i64)));
-        Ok(())
-    };
-    gate.pass(Plan { on_cancel: OnCancel::Leave, wakers, ..Plan::default() }, wait).0
-}
-
-/// Call in the handle's turn.
-fn release_stranded(gate: &Gate, key: Key, handle: &Value) -> Result<()> {
-    let now = clock::now();
-    if with_multi(gate, key, |multi| multi.next_release > now) {
-        return Ok(());
-    }
-    with_multi(gate, key, |multi| (multi.next_release, multi.is_releasing) = (now + RELEASE_INTERVAL, true));
-    let result = pipewait::release_stranded(handle);
-    with_multi(gate, key, |multi| multi.is_releasing = false);
-    result
+pub fn is_being_driven(multi: &Value) -> bool {
+    ObjectNumber::of(multi).is_some_and(|number| DRIVEN.with_borrow(|driven| driven.contains(&number)))
 }
 
 /// `running` is the count of transfers under way, where the call has told it.
 fn wake_selectors(gate: &Gate, key: Key, running: Option<i64>) {
-    let due = with_multi(gate, key, |multi| {
+    let wakes = with_multi(gate, key, |multi| {
         if multi.is_releasing {
-            return None;
+            return Wakes::default();
         }
         if running == Some(0) {
             (multi.first_adder, multi.has_several_adders) = (None, false);
         }
         // Waking them after every turn of the handle would have them wake each other for ever.
         let has_changed = std::mem::replace(&mut multi.running, running) != running || running.is_none();
-        multi.changes = multi.changes.wrapping_add(has_changed.into());
-        multi.selectors.filter(|_| has_changed)
+        if has_changed { multi.selectors.end_round() } else { Wakes::default() }
     });
-    due.inspect(|&list| gate.runtime.with_core(|core| core.wake_all(list, Wake::Retry)));
+    wakes.send(gate.runtime, 0);
+}
+
+/// The count of transfers, if another task has already done the work for which the running one's select returned.
+/// What has come since, its next select reports.
+fn running_if_done(gate: &Gate, key: Key) -> Option<i64> {
+    let waits = budget::wait_count(gate.runtime);
+    with_multi(gate, key, |multi| {
+        let has_just_followed = multi.follower_returned_at.take() == Some(waits);
+        multi.running.filter(|_| has_just_followed && multi.is_up_to_date)
+    })
 }
 
 pub fn drive(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
@@ -115,12 +84,18 @@ pub fn drive(gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
         runtime.checkpoint()?;
     }
     let turn = Curl::take(gate, &multi, Step::Fetch)?;
+    if let Some(running) = running_if_done(gate, key).filter(|_| call.count() == 2 && call.is_reference(1)) {
+        original.set_result(CURLM_OK);
+        return call.assign(1, running.into());
+    }
     // An error in one transfer's callback fails the others too, so a deadline waits for the callbacks of a shared handle.
     let is_shared = with_multi(gate, key, |multi| multi.has_several_adders);
     let drive = || if is_shared { runtime.shielded(|| original.call()) } else { original.call() };
     DRIVEN.with_borrow_mut(|driven| driven.push(number));
     let result = client::pass::<Curl>(gate, &multi, turn, drive);
     DRIVEN.with_borrow_mut(|driven| driven.iter().rposition(|&it| it == number).map(|at| driven.swap_remove(at)));
+    let has_succeeded = result.is_ok() && original.result().as_int() == Some(CURLM_OK);
+    with_multi(gate, key, |multi| multi.is_up_to_date = has_succeeded);
     wake_selectors(gate, key, call.value(1).as_int());
     result
 }
