@@ -41,9 +41,12 @@ struct Entry {
 
 thread_local! {
     static ENTRIES: RefCell<FxHashMap<Key, Vec<Entry>>> = RefCell::default();
-    static HAS_ANY: Cell<bool> = const { Cell::new(false) };
     /// At this many connections, those with only ended tasks' entries are dropped.
     static PRUNE_AT: Cell<usize> = const { Cell::new(0) };
+}
+
+crate::php_thread_local! {
+    static HAS_ANY: bool = false;
 }
 
 /// Notes something that the running task has just left. Code outside tasks is never stopped half-way.

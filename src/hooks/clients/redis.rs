@@ -32,7 +32,10 @@ thread_local! {
     static SELECTIONS: RefCell<Vec<Weak<Selection>>> = RefCell::default();
     /// The connections that have had nothing but a handshake, each with the task that made it.
     static NEW: RefCell<Vec<(Key, TaskId)>> = RefCell::default();
-    static IS_ANY_NEW: Cell<bool> = const { Cell::new(false) };
+}
+
+crate::php_thread_local! {
+    static IS_ANY_NEW: bool = false;
 }
 
 /// What the running task selects next holds for all.

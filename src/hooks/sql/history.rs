@@ -2,11 +2,7 @@
 //!
 //! Nothing is copied while one task has the connection. Its outcome is put aside when another's call begins.
 
-use std::{
-    any::Any,
-    cell::{Cell, RefCell},
-    rc::Rc,
-};
+use std::{any::Any, cell::RefCell, rc::Rc};
 
 use super::{SqlClient, changes::Changes, insert_ids::Inserts, own::Own, shared};
 use crate::{
@@ -64,18 +60,26 @@ pub struct History {
     pub(super) changes: Changes,
 }
 
-thread_local! {
-    static HAS_CARRIED: Cell<bool> = const { Cell::new(false) };
+crate::php_thread_local! {
+    static HAS_CARRIED: bool = false;
+}
+
+#[inline]
+fn of(runtime: &Runtime, key: Key) -> Rc<RefCell<History>> {
+    #[cold]
+    fn start_afresh(history: &RefCell<History>) {
+        history.replace(History { era: gate::era(), ..History::default() });
+    }
+    let history = runtime.connections().with_session(key, |history: &mut Rc<RefCell<History>>| history.clone());
+    if history.borrow().era != gate::era() {
+        start_afresh(&history);
+    }
+    history
 }
 
 #[inline]
 pub(super) fn with<T>(runtime: &Runtime, key: Key, change: impl FnOnce(&mut History) -> T) -> T {
-    let history = runtime.connections().with_session(key, |history: &mut Rc<RefCell<History>>| history.clone());
-    let history = &mut *history.borrow_mut();
-    if history.era != gate::era() {
-        *history = History { era: gate::era(), ..History::default() };
-    }
-    change(history)
+    change(&mut of(runtime, key).borrow_mut())
 }
 
 /// [`client::take`], which also makes the connection show the caller's own outcome.
@@ -84,42 +88,62 @@ pub fn take<C: SqlClient>(gate: &mut Gate, subject: &Value, step: Step) -> Resul
     let turn = client::take::<C>(gate, subject, step)?;
     let Some(key) = turn.map(|turn| turn.key).or_else(|| C::connection(subject)) else { return Ok(turn) };
     let (runtime, role, me) = (gate.runtime, gate.role, gate.runtime.connections().caller());
-    let is_own = with(runtime, key, |history| {
-        if role.runs_sql() {
-            history.set_up_by = None;
-        }
-        if (role.runs_sql() || step == Step::Request) && !history.statements.is(me) {
-            history.statements.pass_to(runtime, role.runs_sql().then_some(me), ());
-        }
-        history.outcomes.is(me)
-    });
-    if !is_own {
-        show_own_outcome::<C>(runtime, subject, key);
+    let cell = of(runtime, key);
+    let mut history = cell.borrow_mut();
+    if role.runs_sql() {
+        history.set_up_by = None;
+    }
+    if (role.runs_sql() || step == Step::Request) && !history.statements.is(me) {
+        history.statements.pass_to(runtime, role.runs_sql().then_some(me), ());
+    }
+    if !history.outcomes.is(me) {
+        drop(history);
+        exchange_outcomes::<C>(runtime, subject, (key, &cell), me);
     }
     shared::note(runtime, subject, role, me).map(|()| turn)
 }
 
 /// No other task's call may be under way.
-#[inline(never)]
 pub(super) fn show_own_outcome<C: SqlClient>(runtime: &Runtime, subject: &Value, key: Key) {
-    let connections = runtime.connections();
-    let lineage = connections.lineage();
-    let (owner, carried) = with(runtime, key, |history| (history.outcomes.owner(), history.carried.clone()));
-    if owner == Some(lineage[0]) {
-        return;
+    let (history, me) = (of(runtime, key), runtime.connections().caller());
+    if !history.borrow().outcomes.is(me) {
+        exchange_outcomes::<C>(runtime, subject, (key, &history), me);
     }
+}
+
+#[inline(never)]
+fn exchange_outcomes<C: SqlClient>(
+    runtime: &Runtime,
+    subject: &Value,
+    (key, cell): (Key, &RefCell<History>),
+    me: TaskId,
+) {
+    let connections = runtime.connections();
+    let carried = cell.borrow().carried.clone();
     let Some(outcome) = C::read_outcome(subject, carried.as_ref().and_then(|it| it.downcast_ref())) else { return };
     let is_in_open_transaction = connections.transaction_claim(key) == Claim::Nobody && C::is_engaged(subject);
-    let own = with(runtime, key, |history| {
-        history.is_in_open_transaction = is_in_open_transaction;
-        let own = history.outcomes.pass_to(runtime, Some(lineage[0]), Rc::new(outcome));
-        history.carried = own.or_else(|| history.outcomes.kept_for(&lineage[1..]).cloned());
-        history.carried.clone()
-    });
+    let mut history = cell.borrow_mut();
+    (history.is_in_open_transaction, history.carried) = (is_in_open_transaction, None);
+    let own = history.outcomes.pass_to(runtime, Some(me), recycle(carried, outcome));
+    let own = own.or_else(|| history.outcomes.kept_for(&connections.lineage()[1..]).cloned());
+    history.carried.clone_from(&own);
+    drop(history);
     if let Some(own) = own.as_ref().and_then(|own| own.downcast_ref()) {
         HAS_CARRIED.set(true);
         C::restore_outcome(subject, own);
     }
+}
+
+/// Tasks that take turns would otherwise allocate for every statement.
+#[inline]
+fn recycle<T: Any>(spare: Option<Rc<dyn Any>>, outcome: T) -> Rc<dyn Any> {
+    if let Some(mut spare) = spare
+        && let Some(place) = Rc::get_mut(&mut spare).and_then(|it| it.downcast_mut())
+    {
+        *place = outcome;
+        return spare;
+    }
+    Rc::new(outcome)
 }
 
 /// The caller's outcome, if the connection shows another's. It takes no turn.

@@ -1,7 +1,7 @@
 //! Statement objects that several tasks use. One has one set of parameters and one of rows, so a task that would get
 //! another's gets an error.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use super::{history::Role, own::Own};
 use crate::{
@@ -38,7 +38,10 @@ enum Slot {
 thread_local! {
     /// By the object's number, each with its era.
     static SLOTS: RefCell<Vec<(u64, Slot)>> = RefCell::default();
-    static IS_ANY_SHARED: Cell<bool> = const { Cell::new(false) };
+}
+
+crate::php_thread_local! {
+    static IS_ANY_SHARED: bool = false;
 }
 
 fn with_slot<T>(statement: &Value, change: impl FnOnce(&mut Slot) -> T) -> Option<T> {

@@ -6,7 +6,8 @@
 typedef struct {
 	uint64_t affected_rows, insert_id;
 	unsigned int warning_count, field_count, error_number;
-	char sqlstate[6], error[513], info[256];
+	/* Borrowed, and never null. */
+	const char *sqlstate, *error, *info;
 } fs_mysqlnd_outcome;
 
 #if __has_include("ext/mysqlnd/mysqlnd.h")
@@ -225,9 +226,9 @@ void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out)
 	out->warning_count = data->upsert_status->warning_count;
 	out->field_count = data->field_count;
 	out->error_number = data->error_info->error_no;
-	strlcpy(out->sqlstate, data->error_info->sqlstate, sizeof out->sqlstate);
-	strlcpy(out->error, data->error_info->error, sizeof out->error);
-	strlcpy(out->info, data->last_message.s ? data->last_message.s : "", sizeof out->info);
+	out->sqlstate = data->error_info->sqlstate;
+	out->error = data->error_info->error;
+	out->info = data->last_message.s ? data->last_message.s : "";
 }
 
 void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outcome)
@@ -238,17 +239,22 @@ void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outc
 		data->upsert_status->last_insert_id = outcome->insert_id;
 		data->upsert_status->warning_count = outcome->warning_count;
 		data->field_count = outcome->field_count;
-		SET_EMPTY_ERROR(data->error_info);
-		SET_CLIENT_ERROR(data->error_info, outcome->error_number, outcome->sqlstate, outcome->error);
+		if (data->error_info->error_no || *data->error_info->error || outcome->error_number) {
+			SET_EMPTY_ERROR(data->error_info);
+			SET_CLIENT_ERROR(data->error_info, outcome->error_number, outcome->sqlstate, outcome->error);
+		}
 		if (data->last_message.s) {
 			mnd_efree(data->last_message.s);
 		}
-		data->last_message.l = strlen(outcome->info);
+		data->last_message.l = *outcome->info ? strlen(outcome->info) : 0;
 		data->last_message.s = *outcome->info ? mnd_pestrndup(outcome->info, data->last_message.l, false) : NULL;
 	}
 }
 #else
-void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out) {}
+void fs_mysqlnd_save_outcome(void *connection, fs_mysqlnd_outcome *out)
+{
+	*out = (fs_mysqlnd_outcome) {.sqlstate = "", .error = "", .info = ""};
+}
 void fs_mysqlnd_restore_outcome(void *connection, const fs_mysqlnd_outcome *outcome) {}
 bool fs_mysqlnd_install(
 	void *plugin_methods, void *allocator_methods, bool (*is_cut)(void), int (*rollback)(const char *, size_t))

@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{c_char, c_int, c_void},
+    ffi::{CStr, CString, c_char, c_int, c_void},
+    mem::MaybeUninit,
     ptr::NonNull,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
@@ -64,33 +65,71 @@ unsafe fn undone_at_shutdown(methods: NonNull<c_void>, change: impl FnOnce() -> 
 }
 
 /// What a link's properties say of its last statement.
-pub struct Outcome(fs_mysqlnd_outcome);
-
-impl std::ops::Deref for Outcome {
-    type Target = fs_mysqlnd_outcome;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-fn text(characters: &[c_char]) -> &[u8] {
-    // SAFETY: the two types differ in their sign at most.
-    let bytes = unsafe { std::slice::from_raw_parts(characters.as_ptr().cast::<u8>(), characters.len()) };
-    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
+pub struct Outcome {
+    pub affected_rows: u64,
+    pub insert_id: u64,
+    pub warning_count: u32,
+    pub field_count: u32,
+    pub error_number: u32,
+    /// The SQLSTATE, the error and the information. Most statements leave none.
+    texts: Option<Box<[CString; 3]>>,
 }
 
 impl Outcome {
-    pub fn error(&self) -> &[u8] {
-        text(&self.0.error)
+    /// # Safety
+    /// `connection` must be a live `MYSQLND_CONN_DATA`.
+    #[inline]
+    pub unsafe fn read(connection: NonNull<c_void>) -> Self {
+        let mut raw = MaybeUninit::uninit();
+        // SAFETY: the caller's promise. The shim fills every field, and the texts are the connection's C strings.
+        unsafe {
+            fs_mysqlnd_save_outcome(connection.as_ptr(), raw.as_mut_ptr());
+            let raw = raw.assume_init();
+            let fs_mysqlnd_outcome { affected_rows, insert_id, warning_count, field_count, error_number, .. } = raw;
+            let has_texts = error_number != 0 || *raw.error != 0 || *raw.info != 0;
+            let texts =
+                has_texts.then(|| Box::new([raw.sqlstate, raw.error, raw.info].map(|it| CStr::from_ptr(it).into())));
+            Self { affected_rows, insert_id, warning_count, field_count, error_number, texts }
+        }
+    }
+
+    /// Does nothing while a reply is owed.
+    ///
+    /// # Safety
+    /// As for [`Outcome::read`].
+    #[inline]
+    pub unsafe fn restore(&self, connection: NonNull<c_void>) {
+        let Self { affected_rows, insert_id, warning_count, field_count, error_number, .. } = *self;
+        let [sqlstate, error, info] = self.texts().map(CStr::as_ptr);
+        let raw = fs_mysqlnd_outcome {
+            affected_rows,
+            insert_id,
+            warning_count,
+            field_count,
+            error_number,
+            sqlstate,
+            error,
+            info,
+        };
+        // SAFETY: the caller's promise. The shim copies the texts.
+        unsafe { fs_mysqlnd_restore_outcome(connection.as_ptr(), &raw const raw) };
+    }
+
+    #[inline]
+    fn texts(&self) -> [&CStr; 3] {
+        self.texts.as_deref().map_or([c""; 3], |texts| texts.each_ref().map(CString::as_c_str))
     }
 
     pub fn sqlstate(&self) -> &[u8] {
-        Some(text(&self.0.sqlstate)).filter(|state| !state.is_empty()).unwrap_or(b"00000")
+        Some(self.texts()[0].to_bytes()).filter(|state| !state.is_empty()).unwrap_or(b"00000")
+    }
+
+    pub fn error(&self) -> &[u8] {
+        self.texts()[1].to_bytes()
     }
 
     pub fn info(&self) -> Option<&[u8]> {
-        Some(text(&self.0.info)).filter(|info| !info.is_empty())
+        Some(self.texts()[2].to_bytes()).filter(|info| !info.is_empty())
     }
 }
 
@@ -121,18 +160,14 @@ impl Connection {
     }
 
     pub fn outcome(&self) -> Outcome {
-        // SAFETY: we hold a reference, and the outcome is plain data.
-        unsafe {
-            let mut outcome = Outcome(std::mem::zeroed());
-            fs_mysqlnd_save_outcome(self.0.as_ptr(), &raw mut outcome.0);
-            outcome
-        }
+        // SAFETY: we hold a reference.
+        unsafe { Outcome::read(self.0) }
     }
 
     /// Does nothing while a reply is owed.
     pub fn set_outcome(&self, outcome: &Outcome) {
-        // SAFETY: we hold a reference, and the outcome's texts end in nulls.
-        unsafe { fs_mysqlnd_restore_outcome(self.0.as_ptr(), &raw const outcome.0) };
+        // SAFETY: we hold a reference.
+        unsafe { outcome.restore(self.0) };
     }
 
     /// False if the last statement is known to have made none.

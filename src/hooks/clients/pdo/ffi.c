@@ -4,13 +4,10 @@
 
 #include "ext/pdo/php_pdo_driver.h"
 
-void *fs_pdo_connection(zend_object *pdo)
-{
-	pdo_dbh_t *dbh = ((pdo_dbh_object_t *) OWNER(pdo))->inner;
-	return dbh && dbh->driver ? dbh : NULL;
-}
+#define HAS_DRIVER(dbh, name) \
+	((dbh)->driver->driver_name_len == sizeof name - 1 && memcmp((dbh)->driver->driver_name, name, sizeof name - 1) == 0)
 
-zend_object *fs_pdo_statement_owner(zend_object *statement)
+static zend_object *statement_owner(zend_object *statement)
 {
 	pdo_stmt_t *inner = OWNER(statement);
 #if PHP_VERSION_ID >= 80500
@@ -18,6 +15,26 @@ zend_object *fs_pdo_statement_owner(zend_object *statement)
 #else
 	return Z_TYPE(inner->database_object_handle) == IS_OBJECT ? Z_OBJ(inner->database_object_handle) : NULL;
 #endif
+}
+
+zend_object *fs_pdo_statement_owner(zend_object *statement) { return statement_owner(statement); }
+
+/* Takes any object. Neither class has a parent. */
+void *fs_pdo_connection(zend_object *object, const zend_class_entry *pdo, const zend_class_entry *statement)
+{
+	const zend_class_entry *root = object->ce;
+	while (root->parent) {
+		root = root->parent;
+	}
+	if (root != pdo) {
+		object = root == statement ? statement_owner(object) : NULL;
+		/* The collector may have freed a statement's owner. */
+		if (!object || (OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED)) {
+			return NULL;
+		}
+	}
+	pdo_dbh_t *dbh = ((pdo_dbh_object_t *) OWNER(object))->inner;
+	return dbh && dbh->driver ? dbh : NULL;
 }
 
 static HashTable *bound_parameters(zend_object *statement)
@@ -107,7 +124,7 @@ void fs_pdo_roll_back(void *connection)
 void *fs_pdo_pgsql_connection(void *connection)
 {
 	pdo_dbh_t *dbh = connection;
-	bool is_pgsql = dbh->driver && dbh->driver_data && strcmp(dbh->driver->driver_name, "pgsql") == 0;
+	bool is_pgsql = dbh->driver && dbh->driver_data && HAS_DRIVER(dbh, "pgsql");
 	return is_pgsql ? *(void **) dbh->driver_data : NULL;
 }
 
@@ -115,7 +132,7 @@ void *fs_pdo_pgsql_connection(void *connection)
 void *fs_pdo_mysql_handle(void *connection)
 {
 	pdo_dbh_t *dbh = connection;
-	return dbh->driver_data && strcmp(dbh->driver->driver_name, "mysql") == 0 ? *(void **) dbh->driver_data : NULL;
+	return dbh->driver_data && HAS_DRIVER(dbh, "mysql") ? *(void **) dbh->driver_data : NULL;
 }
 
 bool fs_pdo_mysql_uses_mysqlnd(void)

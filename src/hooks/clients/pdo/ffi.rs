@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{CStr, c_int, c_void},
+    ffi::{c_int, c_void},
     ptr::NonNull,
     rc::Rc,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -18,7 +18,7 @@ use crate::{
     },
     runtime::{Runtime, connections::Held},
     sched::Kind,
-    zend::{Result, Value, foreign::KnownClass, stream::Stream, sys::*, unwind},
+    zend::{Result, Value, foreign::KnownClass, startup::PerStartup, stream::Stream, sys::*, unwind},
 };
 
 pub static PDO: KnownClass = KnownClass::new("pdo");
@@ -45,17 +45,13 @@ pub fn owner(value: &Value) -> Value {
     unsafe { fs_pdo_statement_owner(statement).as_mut().map(|owner| Value::from_object(owner)) }.into()
 }
 
-#[inline]
+#[inline(always)]
 fn connection(value: &Value) -> Option<NonNull<c_void>> {
-    // SAFETY: each object has the class that the shim expects. The collector may have freed a statement's owner.
-    unsafe {
-        let pdo = PDO.object(value).or_else(|| Some(fs_pdo_statement_owner(STATEMENT.object(value)?)))?;
-        let is_freed = pdo.as_ref()?.gc.u.type_info & IS_OBJ_FREE_CALLED != 0;
-        if is_freed && value.as_object() != Some(pdo) {
-            return None;
-        }
-        NonNull::new(fs_pdo_connection(pdo))
-    }
+    static CLASSES: PerStartup<[usize; 2]> = PerStartup::new();
+    let find = || [&PDO, &STATEMENT].map(|class| class.entry().map_or(0, |class| class.as_ptr().addr()));
+    let [pdo, statement] = CLASSES.get_or_init(find).map(std::ptr::without_provenance);
+    // SAFETY: the object is alive, and the classes are only compared with.
+    NonNull::new(unsafe { fs_pdo_connection(value.as_object()?, pdo, statement) })
 }
 
 fn postgres(value: &Value) -> Option<NonNull<c_void>> {
@@ -66,8 +62,15 @@ fn postgres(value: &Value) -> Option<NonNull<c_void>> {
 /// A `MYSQLND_CONN_DATA` or a `PGconn`.
 #[inline]
 pub fn driver_connection(value: &Value) -> Option<(Dialect, NonNull<c_void>)> {
-    let connection = connection(value)?.as_ptr();
-    // SAFETY: the connection was just found, and its handle is mysqlnd's.
+    // SAFETY: the connection was just found.
+    unsafe { driver_connection_in(connection(value)?.as_ptr()) }
+}
+
+/// # Safety
+/// `connection` must be a live one of PDO's.
+#[inline(always)]
+unsafe fn driver_connection_in(connection: *mut c_void) -> Option<(Dialect, NonNull<c_void>)> {
+    // SAFETY: the caller's promise. The handle is mysqlnd's.
     unsafe {
         match NonNull::new(fs_pdo_mysql_handle(connection)).filter(|_| HAS_MYSQLND.load(Relaxed)) {
             Some(handle) => Some((Dialect::Mysql, NonNull::new(fs_mysqlnd_connection(handle.as_ptr()))?)),
@@ -119,22 +122,53 @@ pub fn postgres_value(value: &Value, sql: &[u8]) -> Result<Option<Vec<u8>>> {
     link.zip(turn).map_or(Ok(None), |(link, turn)| link.value(sql, &turn))
 }
 
-pub fn error_state(value: &Value) -> Option<Vec<u8>> {
-    // SAFETY: the connection was just found, and the state is a C string.
-    Some(unsafe { CStr::from_ptr(fs_pdo_error_state(connection(value)?.as_ptr())) }.to_bytes().into())
+/// The SQLSTATE, which is empty before the first call.
+#[derive(Clone, Copy)]
+pub struct ErrorState([u8; 6]);
+
+impl std::ops::Deref for ErrorState {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0[..self.0.iter().position(|&byte| byte == 0).unwrap_or(5)]
+    }
 }
 
-pub fn set_error_state(value: &Value, state: &[u8]) {
-    let mut padded = [0; 6];
-    padded.iter_mut().zip(state.iter().take(5)).for_each(|(place, &byte)| *place = byte);
-    // SAFETY: the connection was just found, and a state has room for five characters and a null.
-    connection(value).inspect(|it| unsafe { fs_pdo_error_state(it.as_ptr()).cast::<[u8; 6]>().write(padded) });
+/// What a connection shows of its last call, and can be made to show again.
+pub struct Shown {
+    pub state: ErrorState,
+    pub mysql: Option<mysqlnd::Outcome>,
+}
+
+impl Shown {
+    #[inline]
+    pub fn read(value: &Value) -> Option<Self> {
+        let connection = connection(value)?.as_ptr();
+        // SAFETY: the connections were just found, and a state has room for five characters and a null.
+        unsafe {
+            let mysql = driver_connection_in(connection).filter(|(dialect, _)| *dialect == Dialect::Mysql);
+            let state = ErrorState(fs_pdo_error_state(connection).cast::<[u8; 6]>().read());
+            Some(Self { state, mysql: mysql.map(|(_, mysql)| mysqlnd::Outcome::read(mysql)) })
+        }
+    }
+
+    #[inline]
+    pub fn restore(&self, value: &Value) {
+        let Some(connection) = connection(value).map(NonNull::as_ptr) else { return };
+        // SAFETY: as above.
+        unsafe {
+            fs_pdo_error_state(connection).cast::<[u8; 6]>().write(self.state.0);
+            if let (Some(outcome), Some((Dialect::Mysql, mysql))) = (&self.mysql, driver_connection_in(connection)) {
+                outcome.restore(mysql);
+            }
+        }
+    }
 }
 
 /// The driver's code and message. Other drivers may have to ask their library, so only a failure's are read there.
-pub fn error_details(value: &Value) -> (Option<i64>, Option<Vec<u8>>) {
-    let has_failed = || error_state(value).is_some_and(|state| !state.is_empty() && state != b"00000");
-    let Some(connection) = connection(value).filter(|_| is_postgres(value) || has_failed()) else {
+pub fn error_details(value: &Value, state: &[u8]) -> (Option<i64>, Option<Vec<u8>>) {
+    let has_failed = !state.is_empty() && state != b"00000";
+    let Some(connection) = connection(value).filter(|_| has_failed || is_postgres(value)) else {
         return (None, None);
     };
     // SAFETY: the connection was just found, and the shim writes an array.

@@ -4,7 +4,6 @@ use super::{Pdo, ffi};
 use crate::{
     hooks::{
         client::{self, As, Client},
-        clients::mysqlnd,
         gate::{Gate, Gated},
         sql::{self, Dialect, Role, insert_ids},
     },
@@ -15,24 +14,23 @@ use crate::{
 const NO_ERROR: &[u8] = b"00000";
 
 pub struct Outcome {
-    /// Empty before the first call.
-    state: Vec<u8>,
+    shown: ffi::Shown,
     /// The driver's code and message, from its latest failure.
     details: (Option<i64>, Option<Vec<u8>>),
-    mysql: Option<mysqlnd::Outcome>,
 }
 
 impl Outcome {
+    #[inline]
     pub fn read(subject: &Value, carried: Option<&Self>) -> Option<Self> {
-        let state = ffi::error_state(subject)?;
-        let details = carried.map_or_else(|| ffi::error_details(subject), |carried| carried.details.clone());
-        Some(Self { state, details, mysql: ffi::mysql(subject).map(|connection| connection.outcome()) })
+        let shown = ffi::Shown::read(subject)?;
+        let details = carried.map_or_else(|| ffi::error_details(subject, &shown.state), |it| it.details.clone());
+        Some(Self { shown, details })
     }
 
     /// The details are in the driver's own struct, so they stay carried.
+    #[inline]
     pub fn restore(&self, subject: &Value) {
-        ffi::set_error_state(subject, &self.state);
-        ffi::mysql(subject).zip(self.mysql.as_ref()).inspect(|(connection, outcome)| connection.set_outcome(outcome));
+        self.shown.restore(subject);
     }
 
     fn info(&self, state: &[u8]) -> Array {
@@ -56,7 +54,7 @@ pub fn error_code(gate: &mut Gate, call: &Call, original: &Original) -> Result<(
     let Some(kept) = sql::kept_outcome::<Pdo>(gate.runtime, &Pdo::subject(call)) else {
         return fetch(gate, call, original);
     };
-    original.set_result(Some(&*kept.state).filter(|state| !state.is_empty()));
+    original.set_result(Some(&*kept.shown.state).filter(|state| !state.is_empty()));
     Ok(())
 }
 
@@ -65,7 +63,7 @@ pub fn error_info(gate: &mut Gate, call: &Call, original: &Original) -> Result<(
     let subject = Pdo::subject(call);
     let is_statement = ffi::STATEMENT.is_class_of(&subject);
     if let Some(kept) = sql::kept_outcome::<Pdo>(gate.runtime, &subject).filter(|_| !is_statement) {
-        original.set_result(kept.info(&kept.state));
+        original.set_result(kept.info(&kept.shown.state));
         return Ok(());
     }
     gate.role = if is_statement { Role::Read } else { Role::Other };
@@ -73,7 +71,7 @@ pub fn error_info(gate: &mut Gate, call: &Call, original: &Original) -> Result<(
     let is_own = is_statement && ffi::dialect(&subject) == Some(Dialect::Mysql);
     let state = original.result().entries().and_then(|mut entries| Some(entries.next()?.1)).unwrap_or_default();
     if let Some((carried, state)) = sql::carried_outcome::<Pdo>(gate.runtime, &subject).zip(state.as_bytes())
-        && (if is_statement { !is_own && !state.is_empty() } else { carried.state == state })
+        && (if is_statement { !is_own && !state.is_empty() } else { *carried.shown.state == *state })
     {
         original.set_result(carried.info(state));
     }
@@ -90,7 +88,8 @@ pub fn last_insert_id(gate: &mut Gate, call: &Call, original: &Original) -> Resu
     let (runtime, subject, sequence) = (gate.runtime, Pdo::subject(call), call.value(0));
     let Some(key) = Pdo::connection(&subject) else { return original.call() };
     if ffi::dialect(&subject) == Some(Dialect::Mysql) {
-        let kept = sql::kept_outcome::<Pdo>(runtime, &subject).and_then(|kept| Some(kept.mysql.as_ref()?.insert_id));
+        let kept =
+            sql::kept_outcome::<Pdo>(runtime, &subject).and_then(|kept| Some(kept.shown.mysql.as_ref()?.insert_id));
         return answer_or_fetch(kept.map(|id| id.to_string()).as_deref(), gate, call, original);
     }
     let sequence = sequence.as_bytes().filter(|_| ffi::is_postgres(&subject));
