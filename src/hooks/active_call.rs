@@ -1,11 +1,8 @@
 //! The record of one call that is inside a gate, through which its libc waits find the gate.
 
-use std::{
-    cell::{Cell, RefCell},
-    os::fd::RawFd,
-};
+use std::{cell::Cell, mem::ManuallyDrop, os::fd::RawFd};
 
-use slotmap::{DefaultKey, Key as _, KeyData, SlotMap};
+use slotmap::{Key as _, KeyData};
 
 use super::{
     grace::{Grace, StopQuery},
@@ -85,7 +82,7 @@ pub struct Reprieve {
 
 /// Lives on the stack of the task that makes the call, beneath every wait that can see it.
 pub struct ActiveCall<'a> {
-    pub plan: Plan<'a>,
+    pub plan: &'a Plan<'a>,
     pub turns: &'a [ConnectionId],
     frame: Innermost,
     pub abort: std::cell::OnceCell<Abort>,
@@ -109,24 +106,20 @@ pub struct Report {
     pub has_closed_descriptor: bool,
 }
 
-thread_local! {
-    /// `Runtime::gate` holds a key and not an address, since a user's Fiber can leave gates out of order.
-    static OPEN: RefCell<SlotMap<DefaultKey, *const ActiveCall<'static>>> = RefCell::default();
-}
-
 /// Runs `body` with its libc waits parking the task.
-#[inline]
+#[inline(always)]
 pub fn run(
     runtime: &Runtime,
     turns: &[ConnectionId],
     plan: Plan,
     body: impl FnOnce() -> Result<()>,
 ) -> (Result<()>, Report) {
-    let active = ActiveCall {
+    // It owns nothing but what `end_interrupted` takes.
+    let mut active = ManuallyDrop::new(ActiveCall {
         grace: Cell::new(plan.grace),
         reprieve: Default::default(),
         cancel: Default::default(),
-        plan,
+        plan: &plan,
         turns,
         frame: Innermost::now(),
         abort: Default::default(),
@@ -134,29 +127,33 @@ pub fn run(
         just_sent_on: Cell::default(),
         encrypted_transfers: Cell::default(),
         has_closed_descriptor: Cell::default(),
-    };
-    let key = OPEN.with_borrow_mut(|open| open.insert((&raw const active).cast()));
+    });
+    let key = runtime.open_calls.borrow_mut().insert_with(|| (&raw const *active).cast());
     let outer = runtime.gate.replace(key.data().as_ffi());
     let result = body();
     let was_stopped = active.cancel.get().is_some_and(|cancel| cancel.finish(runtime, &active));
     runtime.gate.set(outer);
-    OPEN.with_borrow_mut(|open| open.remove(key));
+    runtime.open_calls.borrow_mut().vacate(key);
 
     let report = Report { has_closed_descriptor: active.has_closed_descriptor.get(), ..Report::default() };
-    match (active.abort.into_inner(), active.reprieve.into_inner(), active.cancel.into_inner()) {
-        (None, None, None) => (result, report),
-        (abort, reprieve, cancel) => {
-            let was_aborted = abort.is_some() || (cancel.is_some() && !was_stopped);
-            let report =
-                Report { was_aborted, was_stopped, hung_up: abort.as_ref().and_then(|it| it.hung_up), ..report };
-            // Each silence restores what it found, so the later one ends first.
-            let abort = abort.map(|abort| abort.exception);
-            let cancellation = cancel.map(|cancel| cancel.into_exception()).filter(|_| !unwind::is_exiting());
-            let exception = reprieve.map(|reprieve| reprieve.exception).or(abort).or(cancellation);
-            let result = if was_aborted || was_stopped { Err(unwind::Thrown) } else { result };
-            (exception.map_or(result, |exception| Err(rethrow(exception))), report)
-        }
+    if active.abort.get().is_none() && active.reprieve.get().is_none() && active.cancel.get().is_none() {
+        return (result, report);
     }
+    end_interrupted(&mut active, result, Report { was_stopped, ..report })
+}
+
+#[cold]
+#[inline(never)]
+fn end_interrupted(active: &mut ActiveCall, result: Result<()>, report: Report) -> (Result<()>, Report) {
+    let (abort, reprieve, cancel) = (active.abort.take(), active.reprieve.take(), active.cancel.take());
+    let was_aborted = abort.is_some() || (cancel.is_some() && !report.was_stopped);
+    let report = Report { was_aborted, hung_up: abort.as_ref().and_then(|it| it.hung_up), ..report };
+    // Each silence restores what it found, so the later one ends first.
+    let abort = abort.map(|abort| abort.exception);
+    let cancellation = cancel.map(|cancel| cancel.into_exception()).filter(|_| !unwind::is_exiting());
+    let exception = reprieve.map(|reprieve| reprieve.exception).or(abort).or(cancellation);
+    let result = if was_aborted || report.was_stopped { Err(unwind::Thrown) } else { result };
+    (exception.map_or(result, |exception| Err(rethrow(exception))), report)
 }
 
 /// Clients throw errors of their own about the lost connection, over ours.
@@ -171,13 +168,14 @@ fn rethrow(exception: Value) -> unwind::Thrown {
 }
 
 /// Lends the call that the running libc call is part of, if the gated function made that itself. `body` may park.
-#[inline]
+#[inline(always)]
 pub fn with_innermost<T>(runtime: &Runtime, body: impl FnOnce(&ActiveCall) -> Option<T>) -> Option<T> {
     let key = Some(runtime.gate.get()).filter(|&key| key != 0)?;
-    let active = OPEN.with(|open| open.try_borrow().ok()?.get(KeyData::from_ffi(key).into()).copied())?;
+    let active = *runtime.open_calls.try_borrow().ok()?.get(KeyData::from_ffi(key).into())?;
     // SAFETY: a call is listed only while `run` is on its stack. If it has the running frame, that stack is this one,
     // so `run` cannot return before `body` does.
-    Some(unsafe { &*active.cast::<ActiveCall>() }).filter(|active| active.frame == Innermost::now()).and_then(body)
+    let active = unsafe { &*active.cast::<ActiveCall>() };
+    if active.frame == Innermost::now() { body(active) } else { None }
 }
 
 /// Whether the running code is part of a gated call that has been cut short.
@@ -187,11 +185,13 @@ pub fn is_cut() -> bool {
 
 /// Looks at the calls under way in all tasks. `pick` must not run PHP code.
 pub fn collect<T>(pick: impl Fn(&ActiveCall) -> Option<T>) -> Vec<T> {
+    let Some(open) = Runtime::existing().map(|runtime| runtime.open_calls.borrow()) else { return Vec::new() };
     // SAFETY: a call is listed only while it is alive, and the borrow keeps `run` from returning meanwhile.
-    OPEN.with_borrow(|open| open.values().filter_map(|&active| pick(unsafe { &*active })).collect())
+    open.values().filter_map(|&active| pick(unsafe { &*active.cast() })).collect()
 }
 
 /// For I/O that is no part of the gated call that happens to cause it, and must neither park nor fail with it.
+#[inline]
 pub fn outside_gates(body: &mut dyn FnMut()) {
     let outer = Runtime::existing().map(|runtime| (runtime, runtime.gate.take()));
     body();
@@ -199,5 +199,5 @@ pub fn outside_gates(body: &mut dyn FnMut()) {
 }
 
 pub fn free() {
-    OPEN.take();
+    Runtime::existing().inspect(|runtime| drop(runtime.open_calls.take()));
 }

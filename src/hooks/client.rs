@@ -23,7 +23,7 @@ use crate::{
     zend::{
         Call, Result, Value,
         foreign::{KnownClass, ObjectNumber},
-        handlers::{AroundFree, ObjectHooks, ReadProperty},
+        handlers::{Dying, ObjectHooks, ReadProperty},
         intercept::Original,
         persistent,
     },
@@ -300,35 +300,33 @@ fn released<C: Client>(object: &Value) {
     });
 }
 
-fn freeing<C: Client>(object: &Value) -> Option<AroundFree> {
-    let runtime = Runtime::existing()?;
-    let (connections, key) = (runtime.connections(), C::connection(object));
+fn freeing<C: Client>(object: Dying) {
+    let Some(runtime) = Runtime::existing() else { return object.free() };
+    let (connections, key) = (runtime.connections(), C::connection(&object));
     let was_cut = C::FREES_IN_TIME && key.is_some_and(|key| connections.was_cut(key));
-    if let Some(key) = key.filter(|key| C::FREED_IN_TURN[0].is_class_of(object) && !persistent::contains(key.address()))
-    {
+    let is_connection = C::FREED_IN_TURN[0].is_class_of(&object);
+    if let Some(key) = key.filter(|key| is_connection && !persistent::contains(key.address())) {
         connections.forget(key);
     }
     if !runtime.has_tasks() {
-        return None;
+        return object.free();
     }
-    if !C::FREED_IN_TURN[0].is_class_of(object) {
-        C::before_free(runtime, object);
+    if !is_connection {
+        C::before_free(runtime, &object);
     }
     // PHP skips destructors after a fatal error, so this could not be put off. It must not take another's reply.
-    if let Some(id) = key.and_then(|key| connections.anothers(key)).filter(|_| !runtime.is_parents_task()) {
-        let sockets = active_call::collect(|call| call.parked_on.get().filter(|_| call.turns.contains(&id)));
-        sockets.into_iter().for_each(descriptors::hang_up);
-    }
-    if key.is_some_and(|key| connections.is_in_others_call(key)) {
-        C::detach(object);
-    }
-    Some(Box::new(move |free| {
-        if C::FREES_IN_TIME {
-            timed_free::run(runtime, was_cut, free)
-        } else {
-            active_call::outside_gates(free)
+    if let Some((key, id)) = key.and_then(|key| Some((key, connections.anothers(key)?))) {
+        if !runtime.is_parents_task() {
+            let sockets = active_call::collect(|call| call.parked_on.get().filter(|_| call.turns.contains(&id)));
+            sockets.into_iter().for_each(descriptors::hang_up);
         }
-        key.inspect(|&key| C::after_free(runtime, key));
-        key.inspect(|&key| connections.review(key));
-    }))
+        if connections.is_in_others_call(key) {
+            C::detach(&object);
+        }
+    }
+    object.free_inside(|free| {
+        if C::FREES_IN_TIME { timed_free::run(runtime, was_cut, free) } else { active_call::outside_gates(free) }
+    });
+    key.inspect(|&key| C::after_free(runtime, key));
+    key.inspect(|&key| connections.review(key));
 }

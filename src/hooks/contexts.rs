@@ -3,7 +3,10 @@
 //! What the call itself sets, such as a captured certificate, reaches the context when it returns.
 #![forbid(unsafe_code)]
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 use rustc_hash::FxHashMap;
 
@@ -16,13 +19,29 @@ use crate::{
     },
 };
 
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Parked,
+    Running,
+    Over,
+}
+
 struct View {
     context: Context,
     /// The settings that are not in the context now: everyone's while the call runs, its own while it is parked.
     aside: RefCell<Settings>,
+    phase: Cell<Phase>,
 }
 
 impl View {
+    /// A user's Fiber can end a call while the task that began it is parked.
+    fn enter(&self, phase: Phase) {
+        if self.phase.get() != Phase::Over {
+            let was_running = self.phase.replace(phase) == Phase::Running;
+            VIEW_COUNT.set(VIEW_COUNT.get() + usize::from(phase == Phase::Running) - usize::from(was_running));
+        }
+    }
+
     fn swap(&self) {
         let replaced = self.context.replace(&self.aside.borrow());
         drop(self.aside.replace(replaced));
@@ -35,6 +54,7 @@ thread_local! {
 }
 
 crate::php_thread_local! {
+    // Without those of calls that are parked, such as a server's accept.
     static VIEW_COUNT: usize = 0;
 }
 
@@ -42,11 +62,11 @@ crate::php_thread_local! {
 pub fn isolate(runtime: &Runtime, context: Option<Context>, call: impl FnOnce() -> Result<()>) -> Result<()> {
     let Some(context) = context else { return call() };
     let (task, before) = (runtime.current_id(), context.settings());
-    let view = Rc::new(View { context, aside: before.clone().into() });
+    let view = Rc::new(View { context, aside: before.clone().into(), phase: Phase::Parked.into() });
     VIEWS.with_borrow_mut(|views| views.entry(task).or_default().push(view.clone()));
-    VIEW_COUNT.set(VIEW_COUNT.get() + 1);
+    view.enter(Phase::Running);
     let result = call();
-    VIEW_COUNT.set(VIEW_COUNT.get() - 1);
+    view.enter(Phase::Over);
     VIEWS.with_borrow_mut(|views| {
         views.entry(task).or_default().retain(|other| !Rc::ptr_eq(other, &view));
         if views[&task].is_empty() {
@@ -59,21 +79,33 @@ pub fn isolate(runtime: &Runtime, context: Option<Context>, call: impl FnOnce() 
 }
 
 /// Runs a wait, during which the contexts of the task's calls hold everyone's settings.
-#[inline]
+#[inline(always)]
 pub fn around_wait<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
-    let views = (VIEW_COUNT.get() > 0).then(|| set_aside(runtime.current_id()));
+    let views = if VIEW_COUNT.get() > 0 { Some(set_aside(runtime.current_id())) } else { None };
     let output = wait();
     if let Some(views) = views {
-        views.iter().for_each(|view| view.swap());
+        put_back(views);
     }
     output
 }
 
 #[inline(never)]
 fn set_aside(task: TaskId) -> Vec<Rc<View>> {
-    let views = VIEWS.with_borrow(|views| views.get(&task).cloned()).unwrap_or_default();
-    views.iter().rev().for_each(|view| view.swap());
+    let mut views = VIEWS.with_borrow(|views| views.get(&task).cloned()).unwrap_or_default();
+    views.retain(|view| view.phase.get() == Phase::Running);
+    for view in views.iter().rev() {
+        view.enter(Phase::Parked);
+        view.swap();
+    }
     views
+}
+
+#[inline(never)]
+fn put_back(views: Vec<Rc<View>>) {
+    for view in views {
+        view.swap();
+        view.enter(Phase::Running);
+    }
 }
 
 /// For the end of the request, when PHP's heap has gone.

@@ -65,7 +65,7 @@ impl Gate {
         Runtime::existing().is_some_and(has_tasks)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enter() -> Result<Self> {
         let runtime = Runtime::enter()?;
         Ok(Self {
@@ -79,7 +79,7 @@ impl Gate {
     }
 
     /// Gives `None` for a call that cannot park and finds the turn free, and so needs none.
-    #[inline]
+    #[inline(never)]
     pub fn take(&mut self, key: Key, step: Step) -> Result<Option<Turn>> {
         let connections = self.runtime.connections();
         if !self.has_hooks && !connections.is_taken(key) {
@@ -98,6 +98,17 @@ impl Gate {
         let turn = self.take(key, step);
         self.has_hooks = has_hooks;
         turn
+    }
+
+    /// Takes a turn for the length of a call with hooks, unless anybody has it.
+    #[inline(always)]
+    pub fn take_if_free(&mut self, key: Key) -> bool {
+        let Some(id) = self.has_hooks.then(|| self.runtime.connections().take_if_free(key)).flatten() else {
+            return false;
+        };
+        self.turns.push(id);
+        self.steps.push(Step::Brief);
+        true
     }
 
     /// For a call that can park. Returns false if the turn has not come within `span`.
@@ -152,7 +163,7 @@ impl Gate {
     }
 
     /// Makes the call, with its libc waits parking the task.
-    #[inline]
+    #[inline(always)]
     pub fn pass(&mut self, plan: Plan, call: impl FnOnce() -> Result<()>) -> (Result<()>, Report) {
         if !self.has_hooks {
             return (call(), Report::default());
@@ -171,10 +182,19 @@ impl Gate {
 }
 
 impl Drop for Gate {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        for (&id, &step) in self.turns.iter().zip(&self.steps).rev() {
-            self.runtime.connections().leave(id, step);
+        #[inline(never)]
+        fn leave_all(gate: &Gate) {
+            gate.turns
+                .iter()
+                .zip(&gate.steps)
+                .rev()
+                .for_each(|(&id, &step)| gate.runtime.connections().leave(id, step));
+        }
+        match (&*self.turns, &*self.steps) {
+            (&[id], &[step]) => self.runtime.connections().leave(id, step),
+            _ => leave_all(self),
         }
         if self.runtime.connections().is_loan_due() {
             // If it fails, the exception is pending like one of the call's own.
@@ -207,7 +227,7 @@ impl<G: Gated> Interceptor for Through<G> {
         Runtime::existing().is_some_and(|runtime| has_tasks(runtime) && !self.0.needs_no_gate(runtime, call))
     }
 
-    #[inline]
+    #[inline(always)]
     fn intercept(&'static self, call: &Call, original: &Original) -> Result<()> {
         self.0.call(&mut Gate::enter()?, call, original)
     }

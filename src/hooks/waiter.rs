@@ -26,7 +26,7 @@ use crate::{
         errors, io,
     },
     sched::{ListId, Nanos, Reason, Wake},
-    zend::{self, engine_state, error, request, unwind},
+    zend::{self, engine_state, error, request, stream::Stream, unwind},
 };
 
 pub type Result<T> = std::result::Result<T, Errno>;
@@ -54,7 +54,7 @@ impl Drop for Waiter<'_> {
 
 impl Waiter<'_> {
     /// Runs `body`, or gives `None` where the libc call must be made as it is.
-    #[inline]
+    #[inline(always)]
     pub fn with<T>(body: impl FnOnce(&Waiter) -> T) -> Option<T> {
         let runtime = Runtime::on_this_thread()?;
         active_call::with_innermost(runtime, |call| {
@@ -67,6 +67,36 @@ impl Waiter<'_> {
         })
     }
 
+    /// The short way for a transfer that cannot wait. Gives `None`, with nothing done, if it needs a waiter after all.
+    #[inline(always)]
+    pub fn transfer_at_once(
+        runtime: &'static Runtime,
+        (fd, is_peek, events): (RawFd, bool, u32),
+        attempt: impl FnOnce() -> isize,
+    ) -> Option<Result<isize>> {
+        active_call::with_innermost(
+            runtime,
+            #[inline(always)]
+            |call| {
+                let waiter = Waiter { runtime, call, gate: runtime.gate.take() };
+                let follows_send = call.just_sent_on.get() == Some(fd);
+                let is_due = || is_charged(is_peek, events, follows_send) && budget::spend(runtime, Cost::SystemCall);
+                if waiter.is_aborted() || is_due() || (is_peek && follows_send && !runtime.handles_waits()) {
+                    return None;
+                }
+                if waiter.follows_send(fd, events == WRITABLE) && is_peek {
+                    return Some(Err(Errno::AGAIN));
+                }
+                let count = attempt();
+                if events == READABLE {
+                    waiter.spend_on_bytes(&count);
+                }
+                Some(Ok(count))
+            },
+        )
+    }
+
+    #[inline]
     pub fn is_aborted(&self) -> bool {
         self.call.abort.get().is_some()
     }
@@ -90,16 +120,20 @@ impl Waiter<'_> {
     }
 
     /// Runs one of the runtime's waits, which blocks if something beneath the call is not safe across a switch.
-    #[inline]
+    #[inline(always)]
     fn park(&self, fd: Option<RawFd>, wait: impl FnOnce() -> zend::Result<Wake>) -> Result<Wake> {
         if self.call.grace.get().is_some() {
             return Err(self.give_up(fd));
         }
-        self.interrupt_for(fd, || blocking::unasked(self.runtime, wait))
+        self.interrupt_for(
+            fd,
+            #[inline(always)]
+            move || blocking::unasked(self.runtime, wait),
+        )
     }
 
     /// Runs something that may let other tasks run. If that throws, the call is cut short.
-    #[inline]
+    #[inline(always)]
     fn interrupt_for(&self, fd: Option<RawFd>, wait: impl FnOnce() -> zend::Result<Wake>) -> Result<Wake> {
         if self.is_aborted() {
             return Err(Errno::CANCELED);
@@ -122,24 +156,31 @@ impl Waiter<'_> {
     }
 
     /// Runs a wait as one of this call's. Also says whether the descriptor still means the same file.
-    #[inline]
+    #[inline(always)]
     fn wait_on(
         &self,
         fd: Option<RawFd>,
         has_thrown: bool,
         wait: impl FnOnce() -> zend::Result<Wake>,
     ) -> (zend::Result<Wake>, bool) {
-        // TLS makes a stream non-blocking for the length of each call, and others must not find it so.
-        let mid_call: SmallVec<[_; 2]> = (self.call.plan.blocking_streams.iter())
-            .filter_map(|stream| Some((stream, stream.socket_state().filter(|&(_, is_blocking)| !is_blocking)?.0)))
-            .collect();
-        mid_call.iter().for_each(|(stream, _)| stream.mark_blocking(true));
+        let streams = self.call.plan.blocking_streams;
+        let mid_call =
+            streams.iter().any(|it| non_blocking_descriptor(it).is_some()).then(|| show_as_blocking(streams));
         let identity = fd.map(descriptors::identity);
         self.call.parked_on.set(fd);
         self.call.just_sent_on.set(None);
         fd.inspect(|&fd| descriptors::set_parked_on(fd, true));
-        let wait =
-            || contexts::around_wait(self.runtime, || self.runtime.connections().wait_in_call(self.call.turns, wait));
+        let (runtime, turns) = (self.runtime, self.call.turns);
+        let wait = std::convert::identity(
+            #[inline(always)]
+            move || {
+                contexts::around_wait(
+                    runtime,
+                    #[inline(always)]
+                    move || runtime.connections().wait_in_call(turns, wait),
+                )
+            },
+        );
         let footing = self.call.plan.footing;
         match footing {
             Footing::Parks => {}
@@ -152,9 +193,8 @@ impl Waiter<'_> {
         }
         self.call.parked_on.set(None);
         fd.inspect(|&fd| descriptors::set_parked_on(fd, false));
-        for (stream, fd) in mid_call {
-            stream.mark_blocking(false);
-            descriptor::set_non_blocking(fd);
+        if let Some(mid_call) = mid_call {
+            go_on_without_blocking(mid_call);
         }
         (wake, fd.map(descriptors::identity) == identity)
     }
@@ -348,12 +388,29 @@ impl Waiter<'_> {
         self.poll_as(&mut [descriptor::request(fd, events)], span, |_| Identity::Unknown).map(|count| count > 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn poll(&self, requests: &mut [pollfd], span: Option<Nanos>) -> Result<usize> {
-        self.poll_as(requests, span, descriptors::identity)
+        let is_plain = self.call.plan.wakers.is_none() && self.call.plan.postpone_poll.is_none() && !self.is_aborted();
+        match requests {
+            [only] if is_plain && only.fd >= 0 && span != Some(0) => self.poll_one(only, span),
+            _ => self.poll_as(requests, span, descriptors::identity),
+        }
     }
 
-    #[inline]
+    /// What nearly every blocking call waits in.
+    #[inline(never)]
+    fn poll_one(&self, request: &mut pollfd, span: Option<Nanos>) -> Result<usize> {
+        let (interests, requests) = ([interest(request, descriptors::identity)], std::slice::from_mut(request));
+        match self.park_until_ready(requests, &interests, span, None) {
+            Err(Errno::CANCELED) => {
+                self.disown_transfers(requests);
+                self.look_unless_cut(requests)
+            }
+            result => result,
+        }
+    }
+
+    #[inline(never)]
     fn poll_as(&self, requests: &mut [pollfd], span: Option<Nanos>, identify: fn(RawFd) -> Identity) -> Result<usize> {
         let span = if span == Some(0) && self.is_busy_transfer_due(requests) { Some(1) } else { span };
         if span != Some(0) && !self.is_aborted() {
@@ -362,11 +419,16 @@ impl Waiter<'_> {
                 postpone(requests, span);
                 return Ok(count);
             }
-            match self.park_until_ready(requests, span, identify) {
+            match self.park_until_ready(requests, &interests(requests, identify), span, self.call.plan.wakers) {
                 Err(Errno::CANCELED) => self.disown_transfers(requests),
                 result => return result,
             }
         }
+        self.look_unless_cut(requests)
+    }
+
+    #[inline(never)]
+    fn look_unless_cut(&self, requests: &mut [pollfd]) -> Result<usize> {
         if self.is_aborted() {
             self.admit(requests.first().map_or(-1, |request| request.fd))?;
         }
@@ -394,25 +456,44 @@ impl Waiter<'_> {
         }
     }
 
-    #[inline]
+    /// Gives way if that is due, and counts the descriptors that are ready.
+    #[inline(never)]
+    fn look_before_parking(&self, requests: &mut [pollfd], fd: Option<RawFd>, turns: Turns) -> Result<usize> {
+        let is_due = budget::spend(self.runtime, Cost::SystemCall);
+        let give_way = || if is_due { budget::give_way(self.runtime, turns) } else { Ok(()) };
+        self.interrupt_for(fd, || give_way().map(|()| Wake::Retry))?;
+        look(requests)
+    }
+
+    /// Fills in what the loop's latest poll reported. That may be out of date, which libcurl's sockets can bear.
+    #[inline(never)]
+    fn recall_events(&self, requests: &mut [pollfd]) -> usize {
+        for request in &mut *requests {
+            request.revents = io::latest_events(self.runtime, request.fd) as i16 & (request.events | BROKEN as i16);
+        }
+        requests.iter().filter(|request| request.revents != 0).count()
+    }
+
+    #[inline(always)]
     fn park_until_ready(
         &self,
         requests: &mut [pollfd],
+        interests: &[Interest],
         span: Option<Nanos>,
-        identify: fn(RawFd) -> Identity,
+        wakers: Option<ListId>,
     ) -> Result<usize> {
-        let interests = interests(requests, identify);
-        let wakers = self.call.plan.wakers.map(|list| (list, 0));
+        let wakers = wakers.map(|list| (list, 0));
         // A transfer's other descriptors belong to libcurl, and can come and go.
         let only = if let ([only], None) = (&*requests, wakers) { Some(*only).filter(|it| it.fd >= 0) } else { None };
         let fd = only.map(|only| only.fd);
+        let is_transfer = only.is_none() && self.call.plan.on_cancel == OnCancel::Leave;
+        let only_reads = interests.iter().all(|it| it.events & WRITABLE == 0);
         // A reader that has waited here before will probably wait again, and the loop's poll tells if not.
-        if !interests.iter().all(|&it| it.events & WRITABLE == 0 && io::is_armed(self.runtime, it)) {
-            let is_due = budget::spend(self.runtime, Cost::SystemCall);
-            let turns = if interests.iter().all(|it| it.events & WRITABLE == 0) { Turns::Release } else { Turns::Keep };
-            let give_way = || if is_due { budget::give_way(self.runtime, turns) } else { Ok(()) };
-            self.interrupt_for(fd, || give_way().map(|()| Wake::Retry))?;
-            if let count @ 1.. = look(requests)? {
+        // libcurl has just tried to read, and a gate with wakers has just looked.
+        let will_wait = only_reads && (is_transfer || interests.iter().all(|&it| io::is_armed(self.runtime, it)));
+        if !will_wait && wakers.is_none() {
+            let turns = if only_reads { Turns::Release } else { Turns::Keep };
+            if let count @ 1.. = self.look_before_parking(requests, fd, turns)? {
                 return Ok(count);
             }
         }
@@ -422,13 +503,27 @@ impl Waiter<'_> {
             if let Some(grace) = self.call.grace.get() {
                 return grace.poll(requests, span, self.call.plan.stop_query).ok_or_else(|| self.give_up(fd));
             }
-            let wake =
-                self.park(fd, || io::wait_descriptors(self.runtime, reason, &interests, deadline, wakers.as_slice()))?;
+            let runtime = self.runtime;
+            let wake = self.park(
+                fd,
+                #[inline(always)]
+                move || match (interests, wakers) {
+                    (&[only], None) => io::wait_descriptor(runtime, only, deadline),
+                    _ => io::wait_descriptors(runtime, reason, interests, deadline, wakers.as_slice()),
+                },
+            )?;
             if let (Wake::Events(events), Some(only)) = (wake, only) {
                 requests[0].revents = events as i16 & (only.events | BROKEN as i16);
                 if requests[0].revents != 0 {
                     return Ok(1);
                 }
+            }
+            if is_transfer
+                && wakers.is_none()
+                && matches!(wake, Wake::Events(_))
+                && let count @ 1.. = self.recall_events(requests)
+            {
+                return Ok(count);
             }
             let count = look(requests)?;
             if count > 0 || wake == Wake::TimedOut || wakers.is_some() {
@@ -439,6 +534,7 @@ impl Waiter<'_> {
 }
 
 /// Whether a callback of the gated call was cancelled or is exiting. Some clients go on regardless.
+#[inline(never)]
 fn is_callback_cut_short() -> bool {
     unwind::take_exception().is_some_and(|pending| {
         let is_cancellation = errors::is_cancellation(&pending);
@@ -457,23 +553,55 @@ fn wait_after_throw(wait: impl FnOnce() -> zend::Result<Wake>) -> zend::Result<W
     unwind::aside(|| wait().map(|woken| wake = woken)).map(|()| wake)
 }
 
+#[inline(always)]
+fn non_blocking_descriptor(stream: &Stream) -> Option<RawFd> {
+    stream.socket_state().filter(|&(_, is_blocking)| !is_blocking).map(|(fd, _)| fd)
+}
+
+/// TLS makes a stream non-blocking for the length of each call, and others must not find it so.
+#[inline(never)]
+fn show_as_blocking(streams: &[Stream]) -> Vec<(&Stream, RawFd)> {
+    let mid_call: Vec<_> =
+        streams.iter().filter_map(|stream| Some((stream, non_blocking_descriptor(stream)?))).collect();
+    mid_call.iter().for_each(|(stream, _)| stream.mark_blocking(true));
+    mid_call
+}
+
+#[inline(never)]
+fn go_on_without_blocking(mid_call: Vec<(&Stream, RawFd)>) {
+    for (stream, fd) in mid_call {
+        stream.mark_blocking(false);
+        descriptor::set_non_blocking(fd);
+    }
+}
+
+/// Whether a transfer counts against the budget. A call's first send is paid for by its gate, or by the read of its reply.
+#[inline(always)]
+pub fn is_charged(is_peek: bool, events: u32, follows_send: bool) -> bool {
+    !is_peek && (events == READABLE || follows_send)
+}
+
+#[inline(never)]
 fn look(requests: &mut [pollfd]) -> Result<usize> {
     requests.iter_mut().for_each(|request| request.revents = 0);
     descriptor::look(requests)?;
     Ok(requests.iter().filter(|request| request.revents != 0).count())
 }
 
+#[inline(always)]
+fn interest(request: &pollfd, identify: impl Fn(RawFd) -> Identity) -> Interest {
+    let bit = |asked: i16, bit: u32| if request.events & asked == 0 { 0 } else { bit };
+    let events = bit(libc::POLLIN | libc::POLLRDNORM, READABLE)
+        | bit(libc::POLLOUT | libc::POLLWRNORM, WRITABLE)
+        | bit(libc::POLLPRI | libc::POLLRDBAND, URGENT);
+    Interest { fd: request.fd, identity: identify(request.fd), events }
+}
+
 /// One for each descriptor.
 #[inline]
 fn interests(requests: &[pollfd], identify: fn(RawFd) -> Identity) -> SmallVec<[Interest; 2]> {
-    let interest = |request: &pollfd| {
-        let bit = |asked: i16, bit: u32| if request.events & asked == 0 { 0 } else { bit };
-        let events = bit(libc::POLLIN | libc::POLLRDNORM, READABLE)
-            | bit(libc::POLLOUT | libc::POLLWRNORM, WRITABLE)
-            | bit(libc::POLLPRI | libc::POLLRDBAND, URGENT);
-        Interest { fd: request.fd, identity: identify(request.fd), events }
-    };
-    let mut interests: SmallVec<[_; 2]> = requests.iter().filter(|request| request.fd >= 0).map(interest).collect();
+    let open = requests.iter().filter(|request| request.fd >= 0);
+    let mut interests: SmallVec<[_; 2]> = open.map(|request| interest(request, identify)).collect();
     if interests.len() > 2 || matches!(&*interests, [first, second] if first.fd == second.fd) {
         interests.sort_unstable_by_key(|interest| interest.fd);
         interests.dedup_by(|next, kept| {

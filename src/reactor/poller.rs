@@ -58,6 +58,8 @@ struct Watch {
     /// In the token, to expose a registration that a duplicate of a closed descriptor keeps alive.
     generation: u32,
     identity: Identity,
+    /// What it last reported, and the number of that poll.
+    reported: (u32, u32),
 }
 
 impl Watch {
@@ -129,18 +131,19 @@ pub struct Reactor {
     /// Made on first use.
     poller: Option<Poller>,
     watches: Vec<Watch>,
+    polls: u32,
 }
 
 impl Reactor {
     /// Whether the next poll will report these events.
-    #[inline]
+    #[inline(always)]
     pub fn is_armed(&self, fd: RawFd, identity: Identity, interest: u32) -> bool {
         let watch = self.watches.get(fd as usize).filter(|_| identity != Identity::Unknown);
         watch.is_some_and(|watch| watch.identity == identity && watch.armed & interest == interest)
     }
 
     /// Gives the list to park in, tagged with `interest`, or `None` for a descriptor that never needs a wait.
-    #[inline]
+    #[inline(always)]
     pub fn arm<P, V>(
         &mut self,
         core: &mut Core<P, V>,
@@ -155,6 +158,7 @@ impl Reactor {
         self.rearm(core, fd, identity, interest)
     }
 
+    #[inline(never)]
     fn rearm<P, V>(
         &mut self,
         core: &mut Core<P, V>,
@@ -174,7 +178,8 @@ impl Reactor {
         let events = if core.is_empty(waiters) { interest } else { interest | watch.armed };
         let identity = identity.if_reliable();
         if identity == Identity::Unknown || identity != watch.identity {
-            *watch = Watch { waiters: Some(waiters), armed: 0, generation: watch.generation.wrapping_add(1), identity };
+            let generation = watch.generation.wrapping_add(1);
+            *watch = Watch { waiters: Some(waiters), generation, identity, ..Watch::default() };
         }
         let result = register(&poller.poll, fd, watch, events);
         watch.armed = if result.is_ok() { events } else { 0 };
@@ -191,6 +196,12 @@ impl Reactor {
         if let Some(waiters) = self.watches.get(fd as usize).and_then(|watch| watch.waiters) {
             core.wake_all(waiters, Wake::Retry);
         }
+    }
+
+    /// What the latest poll reported for the descriptor. It is given once.
+    pub fn take_events(&mut self, fd: RawFd) -> u32 {
+        let reported = self.watches.get_mut(fd as usize).map(|watch| std::mem::take(&mut watch.reported));
+        reported.filter(|&(_, poll)| poll == self.polls).map_or(0, |(events, _)| events)
     }
 
     pub fn waiters(&self, fd: RawFd) -> Option<ListId> {
@@ -252,6 +263,7 @@ impl Reactor {
             Err(error) => return self.recover(core, error),
         }
         let mut is_stale = false;
+        self.polls = self.polls.wrapping_add(1);
         for event in &poller.events {
             if event.token() == TIMER {
                 poller.timer_deadline = None;
@@ -263,6 +275,7 @@ impl Reactor {
                 is_stale = true;
                 continue;
             };
+            watch.reported = (events, self.polls);
             let (mut wanted, mut is_spare) = (0, true);
             core.wake_some(waiters, |interest| {
                 let happened = events & (interest | BROKEN);

@@ -32,10 +32,10 @@ pub enum WaitMode {
 }
 
 /// It walks the stack, so ask only when a call is about to wait.
-#[inline]
+#[inline(always)]
 pub fn wait_mode(runtime: &Runtime) -> WaitMode {
     if runtime.handles_waits() {
-        obstacle(runtime).map_or(WaitMode::Park, WaitMode::Block)
+        if let Some(obstacle) = obstacle(runtime) { WaitMode::Block(obstacle) } else { WaitMode::Park }
     } else {
         WaitMode::PassThrough
     }
@@ -48,7 +48,7 @@ pub(super) fn obstacle(runtime: &Runtime) -> Option<Obstacle> {
 }
 
 /// Runs a wait that PHP code did not ask for. It parks only if all that lies beneath is safe across a switch.
-#[inline]
+#[inline(always)]
 pub fn unasked<T>(runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
     match wait_mode(runtime) {
         WaitMode::Block(obstacle) => {

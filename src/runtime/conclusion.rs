@@ -91,7 +91,7 @@ pub(super) fn conclude_unseen(runtime: &Runtime, id: TaskId, result: &Value, wor
         return false;
     }
     let (members, runners) = (scheduler.members.id(), scheduler.runners.id());
-    drop(state.core.remove(id));
+    state.core.vacate(id).0.release_rest();
     state.core.wake_if_empty(members, runners);
     true
 }

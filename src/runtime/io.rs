@@ -56,10 +56,10 @@ impl Interest {
 }
 
 /// The endpoint's descriptor, and how many bytes can be read without it.
-#[inline]
+#[inline(always)]
 pub fn inspect(endpoint: &Endpoint) -> Result<(Descriptor, usize)> {
     match endpoint.as_stream() {
-        Some(stream) if layers::is_wrapped(stream) => layers::descriptor_behind(stream),
+        Some(stream) if !stream.is_socket() && layers::is_wrapped(stream) => layers::descriptor_behind(stream),
         stream => Ok((endpoint.descriptor()?, stream.map_or(0, Stream::buffered))),
     }
 }
@@ -87,7 +87,12 @@ pub fn socket_is_closing(socket: &Endpoint) {
     stream_changed(socket.address(), Change::Closing);
 }
 
-#[inline]
+/// What the loop's latest poll reported for the descriptor, unless that has been taken already.
+pub fn latest_events(runtime: &Runtime, fd: RawFd) -> u32 {
+    runtime.state().reactor.take_events(fd)
+}
+
+#[inline(always)]
 pub fn is_armed(runtime: &Runtime, interest: Interest) -> bool {
     runtime.state().reactor.is_armed(interest.fd, interest.identity, interest.events)
 }
@@ -122,11 +127,7 @@ pub fn wait_descriptors(
     if runtime.pins.get() > 0 && runtime.must_block() {
         return blocking::block(runtime, interests, deadline);
     }
-    if let (&[only], []) = (interests, also) {
-        let Some(list) = arm(runtime, only)? else { return Ok(Wake::Events(only.events)) };
-        return runtime.wait(reason, deadline, &[(list, only.events)]);
-    }
-    let mut lists = also.to_vec();
+    let mut lists = SmallVec::<[_; 4]>::from_slice(also);
     for &interest in interests {
         match arm(runtime, interest)? {
             Some(list) => lists.push((list, interest.events)),
@@ -134,6 +135,16 @@ pub fn wait_descriptors(
         }
     }
     runtime.wait_in_all(reason, deadline, &lists)
+}
+
+/// [`wait_descriptors`] for one.
+#[inline(never)]
+pub fn wait_descriptor(runtime: &Runtime, interest: Interest, deadline: Option<Nanos>) -> Result<Wake> {
+    if runtime.pins.get() > 0 && runtime.must_block() {
+        return blocking::block(runtime, &[interest], deadline);
+    }
+    let Some(list) = arm(runtime, interest)? else { return Ok(Wake::Events(interest.events)) };
+    runtime.wait(interest.reason(), deadline, &[(list, interest.events)])
 }
 
 /// Gives the list to park in, or `None` for a descriptor that is always ready.

@@ -55,7 +55,7 @@ mod workers;
 pub mod writes;
 
 use std::{
-    cell::{Cell, RefMut},
+    cell::{Cell, RefCell, RefMut},
     sync::{
         OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -73,7 +73,7 @@ pub use wait::List;
 
 use crate::{
     reactor::Reactor,
-    sched::{Core, TaskId},
+    sched::{Core, Slab, TaskId},
     zend::{Result, Value, engine_state::Baseline, request},
 };
 
@@ -119,6 +119,8 @@ pub struct Runtime {
     streak: Cell<u32>,
     /// Names the blocking call that the running code is inside. Each task keeps its own.
     pub gate: Cell<u64>,
+    /// The records of such calls. `gate` holds a key and not an address, since a user's Fiber can end them out of order.
+    pub open_calls: RefCell<Slab<slotmap::DefaultKey, *const ()>>,
 }
 
 #[derive(Default)]
@@ -200,6 +202,7 @@ impl Runtime {
                 pins: Cell::default(),
                 streak: Cell::default(),
                 gate: Cell::default(),
+                open_calls: RefCell::default(),
             }))
         });
         let mut state = runtime.state();

@@ -58,22 +58,26 @@ fn enqueue(runtime: &Runtime, scheduler: &Obj<Scheduler>, job: Job, site: Site, 
     let spawner = state.core.payload(runtime.current.get());
     let inherited =
         spawner.inherited.pass_on(if scheduler.is_background.get() { Kinship::Background } else { kinship });
-    let id = state.core.spawn(Task {
-        serial: state.counts.spawned,
-        site,
-        job: JobSlot::new(job),
-        context: None,
-        scheduler: Some(scheduler.clone()),
-        handle: None,
-        inherited,
-        spawner: runtime.current.get(),
-        files_at_spawn: IncludedFiles::now(),
-        last_results,
-        cancellations: 0,
-        has_hooks: scheduler.has_hooks.get(),
-        is_stand_in: kinship == Kinship::StandIn,
-        is_parents: false,
-    });
+    let serial = state.counts.spawned;
+    let id = state.core.spawn(
+        #[inline(always)]
+        move || Task {
+            serial,
+            site,
+            job: JobSlot::new(job),
+            context: None,
+            scheduler: Some(scheduler.clone()),
+            handle: None,
+            inherited,
+            spawner: runtime.current.get(),
+            files_at_spawn: IncludedFiles::now(),
+            last_results,
+            cancellations: 0,
+            has_hooks: scheduler.has_hooks.get(),
+            is_stand_in: kinship == Kinship::StandIn,
+            is_parents: false,
+        },
+    );
     state.core.enrol(id, scheduler.members.id());
     if runtime.isolation.is_in_use() && kinship != Kinship::StandIn {
         runtime.isolation.pass_on(id, scheduler.is_background.get());

@@ -82,10 +82,18 @@ pub struct Task {
     pub(super) is_parents: bool,
 }
 
-// Beyond this, each spawn moves it with calls to memcpy.
+// Each spawn writes all of it, and a crowd of tasks is mostly these.
 const _: () = assert!(size_of::<Task>() <= 128);
 
 impl Task {
+    /// For one that has run its job, and has no handle and no locals.
+    #[inline(always)]
+    pub(super) fn release_rest(&mut self) {
+        debug_assert!(self.job.is_empty() && self.handle.is_none() && self.inherited.locals.is_empty());
+        debug_assert!(self.last_results.is_none());
+        drop((self.scheduler.take(), std::mem::take(&mut self.site)));
+    }
+
     pub(super) fn grace(&self) -> Option<Nanos> {
         span(self.scheduler.as_ref().map_or(DEFAULT_GRACE, |scheduler| scheduler.grace.get()))
     }

@@ -1,5 +1,7 @@
 //! The one cancellable wait, and the frames that cancel it.
 
+use std::cell::RefMut;
+
 use rustix::io::Errno;
 
 use super::{
@@ -124,8 +126,18 @@ impl Runtime {
     /// [`Runtime::wait`] for code that is known to be allowed to.
     #[inline(always)]
     fn park(&self, reason: Reason, deadline: Option<Nanos>, lists: &[(ListId, u32)]) -> Result<Wake> {
+        self.park_in(self.state(), reason, deadline, lists)
+    }
+
+    #[inline(always)]
+    fn park_in<'a>(
+        &'a self,
+        mut state: RefMut<'a, State>,
+        reason: Reason,
+        deadline: Option<Nanos>,
+        lists: &[(ListId, u32)],
+    ) -> Result<Wake> {
         let me = self.current.get();
-        let mut state = self.state();
         if state.core.cancellation_due(me) {
             drop(state);
             return Err(self.deliver_cancellation());
@@ -177,11 +189,11 @@ impl Runtime {
         offer: Option<Value>,
     ) -> Result<(Wake, Option<Value>)> {
         self.ensure_can_park()?;
-        let me = self.current.get();
+        let (mut state, me) = (self.state(), self.current.get());
         if offer.is_some() {
-            *self.state().core.mail(me) = offer;
+            *state.core.mail(me) = offer;
         }
-        let wake = self.park(reason, None, lists);
+        let wake = self.park_in(state, reason, None, lists);
         let mail = self.state().core.mail(me).take();
         Ok((wake?, mail))
     }

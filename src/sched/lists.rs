@@ -16,7 +16,16 @@ pub struct ListId {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) struct LinkId(NonZeroU32);
 
+impl LinkId {
+    #[inline(always)]
+    fn index(self) -> usize {
+        self.0.get() as usize
+    }
+}
+
+/// The alignment makes its size a power of two.
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 pub(super) struct Link {
     pub task: TaskId,
     pub tag: u32,
@@ -31,6 +40,7 @@ pub(super) struct Link {
 
 #[derive(Default)]
 pub(super) struct Lists {
+    /// The first is a placeholder, so that an id is an index.
     nodes: Vec<Link>,
     unused: Option<LinkId>,
 }
@@ -38,12 +48,12 @@ pub(super) struct Lists {
 impl Lists {
     #[inline(always)]
     pub fn link(&self, id: LinkId) -> &Link {
-        &self.nodes[id.0.get() as usize - 1]
+        &self.nodes[id.index()]
     }
 
     #[inline(always)]
     fn link_mut(&mut self, id: LinkId) -> &mut Link {
-        &mut self.nodes[id.0.get() as usize - 1]
+        &mut self.nodes[id.index()]
     }
 
     #[inline(always)]
@@ -54,20 +64,24 @@ impl Lists {
     }
 
     fn grow(&mut self) -> LinkId {
-        let id = u32::try_from(self.nodes.len() + 1).ok().and_then(NonZeroU32::new).map(LinkId);
+        let id = u32::try_from(self.nodes.len().max(1)).ok().and_then(NonZeroU32::new).map(LinkId);
         let id = id.expect("fewer than 2^32 waits");
-        self.nodes.push(Link { task: TaskId::default(), tag: 0, prev: id, next: id, sibling: None, generation: 0 });
+        let link = Link { task: TaskId::default(), tag: 0, prev: id, next: id, sibling: None, generation: 0 };
+        if self.nodes.is_empty() {
+            self.nodes.push(link);
+        }
+        self.nodes.push(link);
         id
     }
 
     /// Takes a node out of its ring, and gives the next in its chain.
     #[inline(always)]
     fn release(&mut self, id: LinkId) -> Option<LinkId> {
-        let unused = self.unused.replace(id);
-        let link = self.link_mut(id);
+        let (unused, nodes) = (self.unused.replace(id), &mut self.nodes[..]);
+        let link = &mut nodes[id.index()];
         let (prev, next, sibling) = (link.prev, link.next, std::mem::replace(&mut link.sibling, unused));
-        self.link_mut(prev).next = next;
-        self.link_mut(next).prev = prev;
+        nodes[prev.index()].next = next;
+        nodes[next.index()].prev = prev;
         sibling
     }
 
@@ -88,7 +102,8 @@ impl Lists {
 
     #[inline(always)]
     fn exists(&self, list: ListId) -> bool {
-        self.nodes.get(list.node.0.get() as usize - 1).is_some_and(|link| link.generation == list.generation)
+        let index = list.node.index();
+        index < self.nodes.len() && self.nodes[index].generation == list.generation
     }
 
     #[inline(always)]
@@ -111,9 +126,11 @@ impl Lists {
     pub fn join(&mut self, chain: &mut Option<LinkId>, task: TaskId, list: ListId, tag: u32) {
         assert!(self.exists(list), "a task joined a list that has ended");
         let id = self.allocate();
-        let prev = std::mem::replace(&mut self.link_mut(list.node).prev, id);
-        self.link_mut(prev).next = id;
-        let link = self.link_mut(id);
+        // Through a slice, so that its bounds are read once.
+        let nodes = &mut self.nodes[..];
+        let prev = std::mem::replace(&mut nodes[list.node.index()].prev, id);
+        nodes[prev.index()].next = id;
+        let link = &mut nodes[id.index()];
         *link = Link { task, tag, prev, next: list.node, sibling: chain.replace(id), generation: link.generation };
     }
 

@@ -2,10 +2,8 @@
 
 use std::collections::VecDeque;
 
-use slotmap::SlotMap;
-
 use super::{
-    ConnectionIds, ListId, Reason, Wake,
+    ConnectionIds, ListId, Reason, Slab, Wake,
     cancel::Frames,
     lists::{LinkId, Lists},
     timers::{TimerId, Timers},
@@ -42,7 +40,7 @@ pub(super) struct Task<P, V> {
 
 /// All scheduling state. `P` is the caller's data for each task, and `V` is what channels carry.
 pub struct Core<P, V> {
-    pub(super) tasks: SlotMap<TaskId, Task<P, V>>,
+    pub(super) tasks: Slab<TaskId, Task<P, V>>,
     pub(super) ready: VecDeque<TaskId>,
     pub(super) lists: Lists,
     pub(super) locks: super::locks::Locks,
@@ -54,7 +52,7 @@ pub struct Core<P, V> {
 impl<P, V> Default for Core<P, V> {
     fn default() -> Self {
         Self {
-            tasks: SlotMap::with_key(),
+            tasks: Slab::default(),
             ready: VecDeque::new(),
             lists: Lists::default(),
             locks: Default::default(),
@@ -67,28 +65,35 @@ impl<P, V> Default for Core<P, V> {
 
 impl<P, V> Core<P, V> {
     /// Adds a task that is already running.
-    #[inline(always)]
     pub fn adopt(&mut self, payload: P) -> TaskId {
-        self.tasks.insert(Task {
-            state: State::Running,
-            reason: Reason::Yield,
-            wake: Wake::Retry,
-            waits: None,
-            memberships: None,
-            timer: None,
-            frames: None,
-            turns: None,
-            mail: None,
-            payload,
-        })
+        self.add(State::Running, || payload)
     }
 
-    /// Adds a task at the back of the ready queue.
+    /// Adds a task at the back of the ready queue. Its payload is made in place.
     #[inline(always)]
-    pub fn spawn(&mut self, payload: P) -> TaskId {
-        let id = self.adopt(payload);
-        self.requeue(id);
+    pub fn spawn(&mut self, payload: impl FnOnce() -> P) -> TaskId {
+        let id = self.add(State::Ready, payload);
+        self.ready.push_back(id);
         id
+    }
+
+    #[inline(always)]
+    fn add(&mut self, state: State, payload: impl FnOnce() -> P) -> TaskId {
+        self.tasks.insert_with(
+            #[inline(always)]
+            || Task {
+                state,
+                reason: Reason::Yield,
+                wake: Wake::Retry,
+                waits: None,
+                memberships: None,
+                timer: None,
+                frames: None,
+                turns: None,
+                mail: None,
+                payload: payload(),
+            },
+        )
     }
 
     /// Sends the running task to the back of the ready queue.
@@ -134,14 +139,25 @@ impl<P, V> Core<P, V> {
 
     /// Forgets a task that is running or frozen.
     #[inline(always)]
-    pub fn remove(&mut self, id: TaskId) -> (P, Option<V>) {
-        let mut task = self.tasks.remove(id).expect("a task is removed once");
+    pub fn remove(&mut self, id: TaskId) -> (P, Option<V>)
+    where
+        P: Default,
+    {
+        let (payload, mail) = self.vacate(id);
+        (std::mem::take(payload), mail)
+    }
+
+    /// [`Core::remove`] for a caller that takes all that the payload owns, which is quicker than moving it.
+    #[inline(always)]
+    pub fn vacate(&mut self, id: TaskId) -> (&mut P, Option<V>) {
+        let task = self.tasks.vacate(id);
         debug_assert!(matches!(task.state, State::Running | State::Frozen));
         self.lists.leave(&mut task.memberships);
-        if let Some(frames) = &mut task.frames {
+        if let Some(mut frames) = task.frames.take() {
             frames.disarm(&mut self.timers);
         }
-        (task.payload, task.mail)
+        task.turns = None;
+        (&mut task.payload, task.mail.take())
     }
 
     /// Stops every task but those in `keep`: they leave all queues and groups, and nothing wakes them again.
@@ -216,6 +232,7 @@ impl<P, V> Core<P, V> {
         &mut self.tasks[id].mail
     }
 
+    #[inline]
     pub fn task_count(&self) -> usize {
         self.tasks.len()
     }

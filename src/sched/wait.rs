@@ -94,8 +94,8 @@ impl<P, V> Core<P, V> {
 
     /// Wakes the longest waiter in `list` with [`Wake::Granted`].
     pub fn grant(&mut self, list: ListId) -> Option<TaskId> {
-        let (id, _) = self.members(list).next()?;
-        self.grant_by_mail(list).map(|_| id)
+        let link = *self.lists.link(self.lists.head(list)?);
+        self.end_wait(link.task, Wake::Granted(link.tag)).map(|_| link.task)
     }
 
     /// Like [`Core::grant`], and gives that waiter's mail.

@@ -39,8 +39,8 @@ impl<T: Send + Sync> Registry<T> {
 pub struct ObjectHooks {
     /// The last reference has gone. Keeping a new one puts off the freeing.
     pub released: fn(&Value),
-    /// Sees the object while it is still whole, and gives what must happen around its freeing.
-    pub freeing: fn(&Value) -> Option<AroundFree>,
+    /// Sees the object while it is still whole, and must free it.
+    pub freeing: fn(Dying),
     /// Sees each method that the object has and its class does not.
     pub extra_method: fn(&ExtraMethod),
     pub property: Option<ReadProperty>,
@@ -49,8 +49,43 @@ pub struct ObjectHooks {
 /// Gets an object and the name of a property that is read. `None` leaves it to the object.
 pub type ReadProperty = fn(&Value, &[u8]) -> Result<Option<Value>>;
 
-/// It is `'static`, and so cannot look at the object once that is freed.
-pub type AroundFree = Box<dyn FnOnce(&mut dyn FnMut())>;
+/// An object that is still whole, until [`Dying::free`].
+#[must_use]
+pub struct Dying {
+    value: ManuallyDrop<Value>,
+    references: u32,
+    free: zend_object_free_obj_t,
+}
+
+impl std::ops::Deref for Dying {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.value
+    }
+}
+
+impl Dying {
+    /// Frees it when `around` says so, or else afterwards.
+    #[inline]
+    pub fn free_inside(self, around: impl FnOnce(&mut dyn FnMut())) {
+        let mut object = Some(self);
+        let mut free = || object.take().into_iter().for_each(Self::free);
+        around(&mut free);
+        free();
+    }
+
+    #[inline]
+    pub fn free(self) {
+        let Self { value, references, free } = self;
+        let object = value.as_object().expect("it was made from one");
+        // SAFETY: the object is whole until its own handler runs, which is once.
+        unsafe {
+            assert_eq!((*object).gc.refcount, references, "a hook kept an object that is being freed");
+            free.inspect(|free| free(object));
+        }
+    }
+}
 
 struct Patched {
     table: usize,
@@ -81,12 +116,8 @@ unsafe extern "C" fn free(object: *mut zend_object) {
     // SAFETY: the object is whole until the original runs, which it does once.
     unwind::contain_panic(|| unsafe {
         let patched = patched(object);
-        let (count, mut original) = ((*object).gc.refcount, patched.original.free_obj);
-        let around = (patched.hooks.freeing)(&ManuallyDrop::new(Value::adopt_object(object)));
-        assert_eq!((*object).gc.refcount, count, "a hook kept an object that is being freed");
-        let mut free = || _ = original.take().inspect(|free| free(object));
-        around.into_iter().for_each(|around| around(&mut free));
-        free();
+        let (value, references) = (ManuallyDrop::new(Value::adopt_object(object)), (*object).gc.refcount);
+        (patched.hooks.freeing)(Dying { value, references, free: patched.original.free_obj });
     });
 }
 

@@ -68,6 +68,12 @@ impl<T: Send + Sync> PerStartup<T> {
 
     #[inline(always)]
     pub fn get_or_init(&'static self, init: impl FnOnce() -> T) -> &'static T {
+        if let Some(value) = self.get() { value } else { self.initialize(init) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn initialize(&'static self, init: impl FnOnce() -> T) -> &'static T {
         self.cell().get_or_init(|| {
             // SAFETY: the promise of the caller of `begin`.
             add(&AT_NEXT_START, || drop(unsafe { self.0.get().replace(OnceLock::new()) }));

@@ -122,7 +122,7 @@ impl SideBySide {
     fn apply(&mut self, step: Step) -> Option<()> {
         match step {
             Step::Spawn { enrol } => {
-                let task = self.core.spawn(());
+                let task = self.core.spawn(|| ());
                 self.spawned.push(task);
                 self.model.ready.push((task, Wake::Retry));
                 if enrol {

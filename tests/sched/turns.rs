@@ -94,7 +94,7 @@ impl World {
     fn new() -> Self {
         let (mut core, mut tasks) = (Core::default(), Vec::<Task>::new());
         for number in 0..TASKS {
-            let id = core.spawn(number);
+            let id = core.spawn(|| number);
             tasks.iter().for_each(|parent| core.enrol(id, parent.children));
             tasks.push(Task { id, children: core.create_list(), has_ended: false, calls: Vec::new(), wait: None });
         }

@@ -103,7 +103,7 @@ pub fn run(program: &Program) -> World {
 pub fn spawn(shared: &Shared, body: Block, scope: Option<usize>) {
     let world = &mut *shared.borrow_mut();
     let task = world.tasks.len();
-    let id = world.core.spawn(task);
+    let id = world.core.spawn(|| task);
     if let Some(scope) = scope {
         world.scopes[scope].group.admit(&mut world.core, id);
     }

@@ -39,7 +39,7 @@ macro_rules! hooks {
 
             unsafe extern "C" fn replacement($($argument: $type),*) -> $output {
                 // SAFETY: the caller keeps the libc function's contract.
-                $crate::zend::unwind::contain_panic(|| unsafe { $body })
+                $crate::zend::unwind::contain_panic(#[inline(always)] move || unsafe { $body })
             }
         }
     )*};

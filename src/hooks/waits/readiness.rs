@@ -33,7 +33,7 @@ pub fn sleeps() -> Vec<Hook> {
 /// As for `poll()`.
 #[inline]
 unsafe fn poll_or(blocking: impl FnOnce() -> c_int, requests: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
-    either(blocking, |waiter| {
+    either(blocking, move |waiter| {
         // SAFETY: the caller's promise.
         let requests =
             unsafe { if count == 0 { &mut [] } else { slice::from_raw_parts_mut(requests, count as usize) } };
@@ -58,7 +58,7 @@ pub fn notice_close(fd: c_int) {
 
 hooks! {
     fn poll(requests: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
-        poll_or(|| next(requests, count, timeout), requests, count, timeout)
+        poll_or(move || next(requests, count, timeout), requests, count, timeout)
     }
 
     fn checked_poll as __poll_chk(requests: *mut pollfd, count: nfds_t, timeout: c_int, size: usize) -> c_int {

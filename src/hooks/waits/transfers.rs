@@ -9,18 +9,19 @@ use rustix::{
     net::{SocketType, sockopt},
 };
 
-use super::{checked, either, inheritance};
+use super::{checked, either, inheritance, set_errno};
 use crate::{
     hooks::{
         descriptors,
         imports::Hook,
-        waiter::{Result, Waiter},
+        waiter::{self, Result, Waiter},
     },
     reactor::{
         Identity,
         clock::SECOND,
         descriptor::{self, READABLE, WRITABLE, borrow},
     },
+    runtime::Runtime,
 };
 
 pub fn all() -> Vec<Hook> {
@@ -44,6 +45,18 @@ fn wait_for_socket(waiter: &Waiter, fd: RawFd, events: u32) -> Result<()> {
     if waiter.poll(&mut [descriptor::request(fd, events)], span)? > 0 { Ok(()) } else { Err(Errno::AGAIN) }
 }
 
+/// Makes the transfer if it needs no [`Waiter`], as most of those of PHP's streams do not.
+#[inline(always)]
+fn at_once((fd, flags, events): (RawFd, c_int, u32), attempt: impl FnOnce() -> isize) -> Option<isize> {
+    let runtime = Runtime::exists_on_any_thread().then(Runtime::on_this_thread).flatten();
+    let Some(runtime) = runtime.filter(|runtime| runtime.gate.get() != 0) else { return Some(attempt()) };
+    if flags & !MSG_PEEK != MSG_DONTWAIT {
+        return None;
+    }
+    let result = Waiter::transfer_at_once(runtime, (fd, flags & MSG_PEEK != 0, events), attempt)?;
+    Some(result.inspect_err(|error| set_errno(error.raw_os_error())).unwrap_or(-1))
+}
+
 /// Repeats `attempt`, which gets an offset and flags, until `wanted` bytes have gone through or it ends otherwise.
 #[inline]
 fn transfer(
@@ -57,8 +70,7 @@ fn transfer(
     if follows_send && flags == MSG_PEEK | MSG_DONTWAIT && !waiter.is_aborted() {
         return Err(Errno::AGAIN);
     }
-    // A call's first send is paid for by its gate, or by the read of its reply.
-    if flags & MSG_PEEK == 0 && (events == READABLE || follows_send) {
+    if waiter::is_charged(flags & MSG_PEEK != 0, events, follows_send) {
         // PHP's streams pass MSG_DONTWAIT if they have a timeout, so only the mode tells.
         let _ = waiter.spend(fd, events, || descriptor::is_blocking(fd));
     }
@@ -172,8 +184,11 @@ fn connect_parking(waiter: &Waiter, fd: RawFd, connect: impl Fn() -> c_int) -> R
 hooks! {
     fn recv(fd: c_int, buffer: *mut c_void, size: usize, flags: c_int) -> isize {
         descriptors::before_read(fd, flags & MSG_PEEK != 0);
-        let attempt = |done, flags| next(fd, buffer.wrapping_add(done), size - done, flags);
-        either(|| attempt(0, flags), |waiter| receive(waiter, fd, size, flags, attempt))
+        if let Some(count) = at_once((fd, flags, READABLE), || next(fd, buffer, size, flags)) {
+            return count;
+        }
+        let attempt = move |done, flags| next(fd, buffer.wrapping_add(done), size - done, flags);
+        either(move || attempt(0, flags), move |waiter| receive(waiter, fd, size, flags, attempt))
     }
 
     fn recvfrom(fd: c_int, buffer: *mut c_void, size: usize, flags: c_int, from: *mut sockaddr, length: *mut socklen_t) -> isize {
@@ -190,8 +205,11 @@ hooks! {
 
     fn send(fd: c_int, bytes: *const c_void, size: usize, flags: c_int) -> isize {
         descriptors::before_write(fd);
-        let attempt = |done, flags| next(fd, bytes.wrapping_add(done), size - done, flags);
-        either(|| attempt(0, flags), |waiter| transfer(waiter, (fd, flags, WRITABLE), size, attempt))
+        if let Some(count) = at_once((fd, flags, WRITABLE), || next(fd, bytes, size, flags)) {
+            return count;
+        }
+        let attempt = move |done, flags| next(fd, bytes.wrapping_add(done), size - done, flags);
+        either(move || attempt(0, flags), move |waiter| transfer(waiter, (fd, flags, WRITABLE), size, attempt))
     }
 
     fn sendto(fd: c_int, bytes: *const c_void, size: usize, flags: c_int, to: *const sockaddr, length: socklen_t) -> isize {

@@ -55,13 +55,28 @@ impl Runtime {
 impl Connections<'_> {
     /// Waits until the running code may use the connection, and says whether other code ran meanwhile.
     /// Pair it with [`Connections::leave`].
-    #[inline]
+    #[inline(always)]
     pub fn take(self, key: Key, step: Step) -> Result<(ConnectionId, bool)> {
         let taken = {
             let State { connections, core, .. } = &mut *self.0.state();
-            connections.turns.take_if_free(core, self.0.current_id(), key)
+            connections.turns.take_at_once(core, self.0.current_id(), key, step)
         };
-        taken.map_or_else(|id| self.take_held(id, key, step), |id| Ok((id, false)))
+        match taken {
+            Ok(id) => Ok((id, false)),
+            Err(id) => self.take_held(id, key, step),
+        }
+    }
+
+    /// Like [`Connections::take`], but gives `None` if anybody holds the turn or has tied it.
+    #[inline(always)]
+    pub fn take_if_free(self, key: Key) -> Option<ConnectionId> {
+        let State { connections, core, .. } = &mut *self.0.state();
+        connections.turns.take_if_free(core, self.0.current_id(), key).ok()
+    }
+
+    #[inline(never)]
+    fn take_after_waiting(self, key: Key, step: Step) -> Result<(ConnectionId, bool)> {
+        self.take(key, step).map(|(id, _)| (id, true))
     }
 
     #[inline(never)]
@@ -69,7 +84,7 @@ impl Connections<'_> {
         let me = self.0.current_id();
         if self.is_held_by_parent_process(id) {
             ending::discard_parents_tasks(self.0)?;
-            return self.take(key, step).map(|(id, _)| (id, true));
+            return self.take_after_waiting(key, step);
         }
         self.end_idle_transaction_if(id, |transaction| step == Step::Close || !transaction.is_open());
         self.review_idle_ties(id);
@@ -101,14 +116,14 @@ impl Connections<'_> {
                 }
             }
         }
-        self.take(key, step).map(|(id, _)| (id, true))
+        self.take_after_waiting(key, step)
     }
 
     /// Like [`Connections::take`] for code that can park, but gives `None` at the deadline.
     pub fn take_until(self, key: Key, step: Step, deadline: Option<Nanos>) -> Result<Option<ConnectionId>> {
         loop {
             let Some(id) = self.in_others_use(key).filter(|&id| !self.is_held_by_parent_process(id)) else {
-                return self.take(key, step).map(|(id, _)| Some(id));
+                return self.take_after_waiting(key, step).map(|(id, _)| Some(id));
             };
             self.end_idle_transaction_if(id, |transaction| !transaction.is_open());
             self.review_idle_ties(id);
@@ -134,7 +149,7 @@ impl Connections<'_> {
         connections.turns.would_queue(core, self.0.current_id(), key, step)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has_waiters(self, key: Key) -> bool {
         let State { connections, core, .. } = &*self.0.state();
         connections.turns.has_waiters(core, key)
@@ -166,7 +181,7 @@ impl Connections<'_> {
     }
 
     /// Ends a call that [`Connections::take`] let in.
-    #[inline]
+    #[inline(never)]
     pub fn leave(self, id: ConnectionId, step: Step) {
         let ended = {
             let State { connections, core, .. } = &mut *self.0.state();
@@ -198,16 +213,17 @@ impl Connections<'_> {
     }
 
     /// Whether anybody holds its turn, or has tied it.
-    #[inline]
+    #[inline(always)]
     pub fn is_taken(self, key: Key) -> bool {
         let turns = &self.0.state().connections.turns;
         turns.find(key).is_some_and(|id| turns.holder(id).is_some() || !turns.ties(id).is_empty())
     }
 
     /// The connection, if another task holds its turn or keeps the running one out.
+    #[inline]
     pub fn in_others_use(self, key: Key) -> Option<ConnectionId> {
         let State { connections: Table { turns, .. }, core, .. } = &*self.0.state();
-        turns.find(key).filter(|&id| !turns.blockers(core, self.0.current_id(), id).is_empty())
+        turns.find(key).filter(|&id| turns.has_blockers(core, self.0.current_id(), id))
     }
 
     /// Whether the task holds a turn, or has tied one.
@@ -223,6 +239,7 @@ impl Connections<'_> {
     }
 
     /// The connection, if another task holds its turn.
+    #[inline]
     pub fn anothers(self, key: Key) -> Option<ConnectionId> {
         self.holder(key).filter(|&(_, holder)| holder != self.0.current_id()).map(|(id, _)| id)
     }

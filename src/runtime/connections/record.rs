@@ -143,8 +143,18 @@ impl Connections<'_> {
     }
 
     /// Call when a transaction may have ended outside any turn.
+    #[inline]
     pub fn review(self, key: Key) {
-        let Some(id) = ({ self.0.state().connections.turns.find(key) }) else { return };
+        let due = {
+            let turns = &self.0.state().connections.turns;
+            let is_anothers = |id| turns.holder(id).is_some_and(|holder| holder != self.0.current_id());
+            turns.find(key).filter(|&id| turns.has_ties() || turns.transaction(id).is_some() || is_anothers(id))
+        };
+        due.inspect(|&id| self.review_record(key, id));
+    }
+
+    #[inline(never)]
+    fn review_record(self, key: Key, id: ConnectionId) {
         self.review_idle_ties(id);
         let Some((id, holder)) = self.holder(key) else { return };
         self.end_idle_transaction_if(id, |transaction| !transaction.is_open());

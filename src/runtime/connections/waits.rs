@@ -45,17 +45,20 @@ impl Connections<'_> {
     }
 
     /// Runs a wait inside a call that holds these turns. Another task that closes the connection ends it.
-    #[inline]
+    #[inline(always)]
     pub fn wait_in_call(self, turns: &[ConnectionId], wait: impl FnOnce() -> Result<Wake>) -> Result<Wake> {
-        let set_parked = |is_parked| {
-            let State { connections, core, .. } = &mut *self.0.state();
-            turns.iter().fold(false, |has_closer, &id| connections.turns.set_parked(core, id, is_parked) | has_closer)
-        };
-        let wake = if set_parked(true) { Ok(Wake::Closed) } else { wait() };
-        set_parked(false);
+        let wake = if self.set_parked(turns, true) { Ok(Wake::Closed) } else { wait() };
+        self.set_parked(turns, false);
         match wake {
             Ok(Wake::Closed) => Err(errors::closed("Another task closed the connection during this call")),
             wake => wake,
         }
+    }
+
+    /// Returns whether a closer is waiting for one of them.
+    #[inline(always)]
+    fn set_parked(self, turns: &[ConnectionId], is_parked: bool) -> bool {
+        let State { connections, core, .. } = &mut *self.0.state();
+        turns.iter().fold(false, |has_closer, &id| connections.turns.set_parked(core, id, is_parked) | has_closer)
     }
 }

@@ -8,14 +8,17 @@ use std::hash::{BuildHasher, Hash};
 pub struct Key(u64);
 
 impl Key {
+    #[inline]
     pub fn address(self) -> u64 {
         self.0 << 8 >> 8
     }
 
-    /// Whether it names a socket's side by its descriptor. Those are few, and taken for every call.
-    #[inline]
-    pub(super) fn is_socket_side(self) -> bool {
-        (self.is(Kind::Reading) || self.is(Kind::Writing)) && self.address() < 1 << 16
+    /// A small number, if it names a socket's side by its descriptor. Those are few, and taken for every call.
+    #[inline(always)]
+    pub(super) fn socket_side(self) -> Option<usize> {
+        // The two kinds are neighbours, so this moves the one bit in which they differ to the bottom.
+        let side = self.0.wrapping_sub(Kind::Reading.at(0).0);
+        (side & !(1 << 56) < 1 << 16).then_some((side << 1 | side >> 56) as u32 as usize)
     }
 
     #[inline]
@@ -31,7 +34,7 @@ pub enum Kind {
     /// A stream's read side.
     Reading,
     /// A stream's write side.
-    Writing,
+    Writing = Self::Reading as isize + 1,
     /// A client library's connection, which several objects may share.
     Connection,
     /// A PHP object that is a connection by itself.

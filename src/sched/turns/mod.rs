@@ -6,19 +6,19 @@
 //! A [`Tie`] outlasts turns, and limits them to one task's family.
 
 mod cycles;
+mod index;
 mod key;
 mod step;
 mod ties;
 
 pub use key::{Key, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
-use slotmap::SlotMap;
 use smallvec::SmallVec;
 use step::Keep;
 pub use step::Step;
 pub use ties::{Bond, Claim, Lineage, Tie};
 
-use super::{Core, ListId, TaskId, Wake};
+use super::{Core, ListId, Slab, TaskId, Wake};
 
 slotmap::new_key_type! {
     /// Names one record. Once that is gone every lookup fails, even if its key is in use again.
@@ -84,8 +84,15 @@ struct Record<X, D> {
 }
 
 impl<X, D> Record<X, D> {
+    #[inline(always)]
     fn is_idle(&self) -> bool {
         self.calls == 0 && !self.is_preempted && self.transaction.is_none()
+    }
+
+    /// Whether it can go, once nobody holds it.
+    #[inline(always)]
+    fn is_unused(&self) -> bool {
+        self.key.socket_side().is_none() && self.details.is_none() && self.ties.is_empty()
     }
 
     #[inline]
@@ -94,6 +101,7 @@ impl<X, D> Record<X, D> {
         self.keep = if step.begins_request() { Keep::Nothing } else { self.keep };
     }
 
+    #[inline(always)]
     fn has_closer<P, V>(&self, core: &Core<P, V>) -> bool {
         self.queues.is_some_and(|queues| !core.is_empty(queues.closers))
     }
@@ -111,8 +119,8 @@ impl<X, D> Record<X, D> {
 ///
 /// `X` is an open transaction, and `D` is what else the caller knows of a connection. Neither is ever dropped here.
 pub struct Turns<X, D> {
-    ids: FxHashMap<Key, ConnectionId>,
-    records: SlotMap<ConnectionId, Record<X, D>>,
+    ids: index::Index,
+    records: Slab<ConnectionId, Record<X, D>>,
     /// The records that have queues.
     contended: FxHashSet<ConnectionId>,
     /// Each task's ties.
@@ -122,8 +130,8 @@ pub struct Turns<X, D> {
 impl<X, D> Default for Turns<X, D> {
     fn default() -> Self {
         Self {
-            ids: FxHashMap::default(),
-            records: SlotMap::with_key(),
+            ids: index::Index::default(),
+            records: Slab::default(),
             contended: FxHashSet::default(),
             tied: FxHashMap::default(),
         }
@@ -139,35 +147,44 @@ impl<P, V> Core<P, V> {
 }
 
 impl<X, D> Turns<X, D> {
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: Key) -> Option<ConnectionId> {
-        self.ids.get(&key).copied()
+        self.ids.get(key)
     }
 
     #[inline(always)]
     fn find_or_add(&mut self, key: Key) -> ConnectionId {
-        self.find(key).unwrap_or_else(|| self.add(key))
+        if let Some(id) = self.find(key) { id } else { self.add(key) }
     }
 
     #[inline(never)]
     fn add(&mut self, key: Key) -> ConnectionId {
-        *self.ids.entry(key).or_insert_with(|| {
-            self.records.insert(Record {
-                key,
-                holder: None,
-                calls: 0,
-                is_preempted: false,
-                was_configured: false,
-                is_just_granted: false,
-                keep: Keep::Nothing,
-                is_parked: false,
-                queues: None,
-                transaction: None,
-                ties: Vec::new(),
-                admits_no_waiter: false,
-                details: None,
-            })
-        })
+        let id = self.records.insert_with(|| Record {
+            key,
+            holder: None,
+            calls: 0,
+            is_preempted: false,
+            was_configured: false,
+            is_just_granted: false,
+            keep: Keep::Nothing,
+            is_parked: false,
+            queues: None,
+            transaction: None,
+            ties: Vec::new(),
+            admits_no_waiter: false,
+            details: None,
+        });
+        self.ids.set(key, Some(id));
+        id
+    }
+
+    /// For a record with no holder, ties or details.
+    #[inline(never)]
+    fn remove(&mut self, id: ConnectionId) {
+        let record = self.records.vacate(id);
+        debug_assert!(record.transaction.is_none() && record.details.is_none() && record.ties.is_empty());
+        record.ties = Vec::new();
+        self.ids.set(record.key, None);
     }
 
     pub fn key(&self, id: ConnectionId) -> Option<Key> {
@@ -224,7 +241,7 @@ impl<X, D> Turns<X, D> {
     }
 
     /// Takes a turn that nobody holds or has tied. Otherwise it names the record, and changes nothing.
-    #[inline]
+    #[inline(always)]
     pub fn take_if_free<P, V>(
         &mut self,
         core: &mut Core<P, V>,
@@ -240,6 +257,24 @@ impl<X, D> Turns<X, D> {
         Ok(id)
     }
 
+    /// [`Turns::take_if_free`], or [`Turns::reenter`] where there is no transaction or tie to look at first.
+    #[inline(always)]
+    pub fn take_at_once<P, V>(
+        &mut self,
+        core: &mut Core<P, V>,
+        me: TaskId,
+        key: Key,
+        step: Step,
+    ) -> Result<ConnectionId, ConnectionId> {
+        let id = match self.take_if_free(core, me, key) {
+            Ok(id) => return Ok(id),
+            Err(id) => id,
+        };
+        let record = &self.records[id];
+        let is_plain = record.transaction.is_none() && record.ties.is_empty() && step != Step::Close;
+        if is_plain && self.reenter(core, me, id, step) { Ok(id) } else { Err(id) }
+    }
+
     #[inline(always)]
     fn give<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId, to: TaskId) {
         (record.holder, record.calls, record.keep, record.was_configured) = (Some(to), 1, Keep::Nothing, false);
@@ -248,7 +283,7 @@ impl<X, D> Turns<X, D> {
     }
 
     /// Lets the holder make one more call, unless it is time to give way.
-    #[inline]
+    #[inline(always)]
     pub fn reenter<P, V>(&mut self, core: &Core<P, V>, me: TaskId, id: ConnectionId, step: Step) -> bool {
         let may_enter = |record: &&mut Record<X, D>| {
             record.holder == Some(me) && !(step.begins_request() && record.is_due_to_others(core))
@@ -328,7 +363,7 @@ impl<X, D> Turns<X, D> {
     }
 
     /// Ends one call. Gives the transaction, if that has ended with it.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn leave<P: Lineage, V>(
         &mut self,
@@ -353,34 +388,49 @@ impl<X, D> Turns<X, D> {
         ended
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_away<P, V>(core: &mut Core<P, V>, record: &mut Record<X, D>, id: ConnectionId) {
-        let previous = record.holder.take().and_then(|holder| core.tasks.get_mut(holder));
-        if let Some(held) = previous.and_then(|task| task.turns.as_mut()) {
+        #[inline(never)]
+        fn remove_earlier(held: &mut ConnectionIds, id: ConnectionId) {
             held.iter().position(|&held| held == id).map(|index| held.swap_remove(index));
+        }
+        let previous = record.holder.take().and_then(|holder| core.tasks.get_mut(holder));
+        match previous.and_then(|task| task.turns.as_deref_mut()) {
+            Some(held) if held.last() == Some(&id) => _ = held.pop(),
+            Some(held) => remove_earlier(held, id),
+            None => {}
         }
     }
 
     /// Gives a turn to the next in line. It has no transaction.
+    #[inline(always)]
     fn pass_on<P: Lineage, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
         let record = &mut self.records[id];
         Self::take_away(core, record, id);
-        if let Some(queues) = record.queues {
-            if let Some(next) = core.grant(queues.closers).or_else(|| record.grant_admitted(core, queues.waiters)) {
-                Self::give(core, record, id, next);
-                record.is_just_granted = true;
-                return;
-            }
-            if core.is_empty(queues.waiters) {
-                [queues.waiters, queues.closers].into_iter().for_each(|list| core.destroy_list(list));
-                record.queues = None;
-                self.contended.remove(&id);
-            }
-        }
         (record.calls, record.keep) = (0, Keep::Nothing);
-        if record.details.is_none() && record.ties.is_empty() && !record.key.is_socket_side() {
-            self.ids.remove(&record.key);
-            self.records.remove(id);
+        if record.queues.is_some() {
+            self.pass_to_waiter(core, id);
+        } else if record.is_unused() {
+            self.remove(id);
+        }
+    }
+
+    #[inline(never)]
+    fn pass_to_waiter<P: Lineage, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
+        let record = &mut self.records[id];
+        let Some(queues) = record.queues else { return };
+        if let Some(next) = core.grant(queues.closers).or_else(|| record.grant_admitted(core, queues.waiters)) {
+            Self::give(core, record, id, next);
+            record.is_just_granted = true;
+            return;
+        }
+        if core.is_empty(queues.waiters) {
+            [queues.waiters, queues.closers].into_iter().for_each(|list| core.destroy_list(list));
+            record.queues = None;
+            self.contended.remove(&id);
+        }
+        if record.is_unused() {
+            self.remove(id);
         }
     }
 
@@ -394,8 +444,10 @@ impl<X, D> Turns<X, D> {
     /// Call when a task is about to wait.
     #[inline(always)]
     pub fn release_idle<P: Lineage, V>(&mut self, core: &mut Core<P, V>, task: TaskId) {
-        if core.tasks[task].turns.is_some() {
-            self.release_each_idle(core, task);
+        match *core.turns_of(task) {
+            [] => {}
+            [only] if self.records.get(only).is_some_and(|record| record.calls > 0) => {}
+            _ => self.release_each_idle(core, task),
         }
     }
 
@@ -419,7 +471,7 @@ impl<X, D> Turns<X, D> {
 
     /// Says whether the holder is parked inside its call, where a closer may interrupt it.
     /// Returns whether one is waiting already.
-    #[inline]
+    #[inline(always)]
     pub fn set_parked<P, V>(&mut self, core: &Core<P, V>, id: ConnectionId, is_parked: bool) -> bool {
         self.records.get_mut(id).is_some_and(|record| {
             record.is_parked = is_parked;
@@ -477,8 +529,7 @@ impl<X, D> Turns<X, D> {
         let id = self.find(key)?;
         let details = self.records[id].details.take();
         if self.records[id].holder.is_none() && self.records[id].ties.is_empty() {
-            self.ids.remove(&key);
-            self.records.remove(id);
+            self.remove(id);
         }
         details
     }
@@ -486,8 +537,8 @@ impl<X, D> Turns<X, D> {
     /// Empties the table, and gives the transactions that were still open.
     pub fn into_transactions(self) -> impl Iterator<Item = X> {
         self.records
-            .into_iter()
-            .flat_map(|(_, record)| record.ties.into_iter().map(|tie| tie.state).chain(record.transaction))
+            .into_values()
+            .flat_map(|record| record.ties.into_iter().map(|tie| tie.state).chain(record.transaction))
     }
 
     #[cfg(test)]

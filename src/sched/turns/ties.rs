@@ -167,6 +167,12 @@ impl<X, D> Turns<X, D> {
         owners.chain(self.holder(id).filter(|&holder| holder != task)).collect()
     }
 
+    #[inline]
+    pub fn has_blockers<P: Lineage, V>(&self, core: &Core<P, V>, task: TaskId, id: ConnectionId) -> bool {
+        let is_blocked = |it: &Record<X, D>| it.holder.is_some_and(|holder| holder != task) || !it.admits(core, task);
+        self.records.get(id).is_some_and(is_blocked)
+    }
+
     /// Not every client releases its savepoints. Once the owner waits for a child of an earlier group, that child runs
     /// inside them, as it would if it were called there. Returns whether that let the task in anywhere.
     pub(super) fn invite<P: Lineage, V>(

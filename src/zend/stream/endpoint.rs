@@ -26,9 +26,13 @@ impl Endpoint {
     /// Gives `None` for anything but an open stream or `Socket`.
     #[inline]
     pub fn new(value: &Value) -> Option<Self> {
-        value.as_object().map_or_else(|| Stream::new(value).map(Self::Stream), |socket| Self::of_object(value, socket))
+        match value.as_object() {
+            Some(socket) => Self::of_object(value, socket),
+            None => Stream::new(value).map(Self::Stream),
+        }
     }
 
+    #[inline(never)]
     fn of_object(value: &Value, socket: *mut zend_object) -> Option<Self> {
         Entry::find("socket").filter(|&class| value.is_a(class))?;
         // SAFETY: the object is a Socket.
@@ -53,11 +57,11 @@ impl Endpoint {
         if let Self::Stream(stream) = self { Some(stream) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_open(&self) -> bool {
         match self {
             Self::Stream(stream) => stream.is_open(),
-            Self::Socket(_) => matches!(self.descriptor(), Ok(Descriptor::Lent(_))),
+            Self::Socket(_) => self.socket_state().is_some(),
         }
     }
 
@@ -70,7 +74,7 @@ impl Endpoint {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn descriptor(&self) -> Result<Descriptor> {
         match self {
             Self::Stream(stream) => stream.descriptor(),
@@ -96,10 +100,12 @@ impl Endpoint {
     }
 
     /// A `Socket` reports nothing by itself: `socket_close()` must be intercepted.
+    #[inline(always)]
     pub fn watch(&self, notify: fn(usize, Change)) {
         self.as_stream().inspect(|stream| stream.watch(notify));
     }
 
+    #[inline(always)]
     pub fn unwatch(&self) {
         self.as_stream().inspect(|stream| stream.unwatch());
     }

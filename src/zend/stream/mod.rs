@@ -7,7 +7,6 @@ mod watch;
 
 use std::{
     ffi::{CStr, c_char},
-    mem::ManuallyDrop,
     os::fd::RawFd,
     ptr,
 };
@@ -45,7 +44,8 @@ pub enum Descriptor {
 }
 
 crate::php_thread_local! {
-    static RESOURCE_TYPES: Option<[i32; 2]> = None;
+    // No resource has this type, which stands for not yet known.
+    static RESOURCE_TYPES: [i32; 2] = [i32::MIN; 2];
 }
 
 crate::php_thread_local! {
@@ -54,18 +54,18 @@ crate::php_thread_local! {
 
 #[inline(always)]
 fn open_stream(value: &Value) -> Option<*mut php_stream> {
-    #[cold]
-    fn find_types() -> [i32; 2] {
+    #[inline(never)]
+    fn is_stream_type(kind: i32) -> bool {
         // SAFETY: both return a number that was fixed at start-up.
         let types = unsafe { [php_file_le_stream(), php_file_le_pstream()] };
-        RESOURCE_TYPES.set(Some(types));
-        types
+        RESOURCE_TYPES.set(types);
+        types.contains(&kind)
     }
 
     // SAFETY: the value keeps its resource, open or not.
     let (kind, stream) = value.as_resource().map(|resource| unsafe { ((*resource).type_, (*resource).ptr) })?;
-    let [plain, persistent] = RESOURCE_TYPES.get().unwrap_or_else(find_types);
-    (kind == plain || kind == persistent).then_some(stream.cast())
+    let [plain, persistent] = RESOURCE_TYPES.get();
+    (kind == plain || kind == persistent || is_stream_type(kind)).then_some(stream.cast())
 }
 
 #[inline(always)]
@@ -75,6 +75,7 @@ fn kind_of(stream: &php_stream) -> Kind {
     if label == LAST_SOCKET_LABEL.get() { Kind::Socket } else { kind_by_label(stream, label) }
 }
 
+#[inline(never)]
 fn kind_by_label(stream: &php_stream, label: *const c_char) -> Kind {
     // SAFETY: labels are static C strings.
     match unsafe { CStr::from_ptr(label).to_bytes() } {
@@ -93,15 +94,32 @@ fn kind_by_label(stream: &php_stream, label: *const c_char) -> Kind {
 /// The [turn address](Endpoint::turn_address) of a stream on which a read or write never waits and runs no PHP code.
 #[inline]
 pub fn instant_turn_address(value: &Value) -> Option<u64> {
-    let stream = ManuallyDrop::new(Stream(open_stream(value).map(|_| {
-        // SAFETY: the copy is never dropped.
-        unsafe { ptr::read(value) }
-    })?));
-    match stream.socket_state() {
-        _ if stream.has_callbacks() => None,
-        Some((fd, is_blocking)) => (!is_blocking).then_some(fd as u64),
-        None => matches!(stream.kind(), Kind::File | Kind::Memory).then(|| stream.address() as u64),
+    // SAFETY: an open stream is alive, and every socket stream's data begins with that struct.
+    unsafe {
+        let stream = &*open_stream(value)?;
+        let address = match kind_of(stream) {
+            Kind::Socket => {
+                let socket = &*stream.abstract_.cast::<php_netstream_data_t>();
+                (socket.is_blocked as u8 == 0).then_some(socket.socket as u64)?
+            }
+            Kind::File | Kind::Memory => ptr::from_ref(stream).addr() as u64,
+            _ => return None,
+        };
+        (!has_callbacks(stream)).then_some(address)
     }
+}
+
+#[inline(always)]
+fn is_filtered(stream: &php_stream) -> bool {
+    !stream.readfilters.head.is_null() || !stream.writefilters.head.is_null()
+}
+
+#[inline(always)]
+fn has_callbacks(stream: &php_stream) -> bool {
+    // SAFETY: the stream holds its context, whose resource may have been closed.
+    let context =
+        unsafe { stream.ctx.as_ref().and_then(|resource| resource.ptr.cast::<php_stream_context>().as_ref()) };
+    context.is_some_and(|context| !context.notifier.is_null()) || is_filtered(stream)
 }
 
 impl Stream {
@@ -117,7 +135,7 @@ impl Stream {
         Self::new(&unsafe { Value::copied(zend_hash_index_find(&raw const (*eg()).regular_list, number).as_ref()?) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn inner(&self) -> Option<*mut php_stream> {
         open_stream(&self.0)
     }
@@ -126,7 +144,7 @@ impl Stream {
     #[inline(always)]
     fn peek<T: Default>(&self, read: impl FnOnce(&php_stream) -> T) -> T {
         // SAFETY: an open stream is alive, and `read` runs no PHP code.
-        self.inner().map_or_else(T::default, |stream| read(unsafe { &*stream }))
+        if let Some(stream) = self.inner() { read(unsafe { &*stream }) } else { T::default() }
     }
 
     #[inline]
@@ -172,18 +190,13 @@ impl Stream {
 
     #[inline]
     pub fn is_filtered(&self) -> bool {
-        self.peek(|stream| !stream.readfilters.head.is_null() || !stream.writefilters.head.is_null())
+        self.peek(is_filtered)
     }
 
     /// Whether reading it can run a user's filter or progress callback.
     #[inline]
     fn has_callbacks(&self) -> bool {
-        // SAFETY: the stream holds its context, whose resource may have been closed.
-        let has_notifier = self.peek(|stream| unsafe {
-            let context = stream.ctx.as_ref().and_then(|resource| resource.ptr.cast::<php_stream_context>().as_ref());
-            context.is_some_and(|context| !context.notifier.is_null())
-        });
-        has_notifier || self.is_filtered()
+        self.peek(has_callbacks)
     }
 
     /// Whether a C library has been given a `FILE` for it.
@@ -197,11 +210,16 @@ impl Stream {
         Self::new(&unsafe { Value::filled(|out| fs_filter_stream(filter.as_ptr(), out)) })
     }
 
+    /// `proc_open()` marks its sockets as it does its pipes.
+    #[inline(always)]
+    pub fn may_be_of_process(&self) -> bool {
+        self.peek(|stream| stream.flags & PHP_STREAM_FLAG_NO_SEEK != 0)
+    }
+
     /// The `proc_open()` resource whose freeing would close this pipe.
     #[inline]
     pub fn process(&self) -> Option<Value> {
-        // proc_open() marks its sockets so too.
-        let stream = self.inner().filter(|_| self.peek(|stream| stream.flags & PHP_STREAM_FLAG_NO_SEEK != 0))?;
+        let stream = self.inner().filter(|_| self.may_be_of_process())?;
         // SAFETY: the stream is open, and the shim writes a new reference or nothing.
         Some(unsafe { Value::filled(|out| fs_pipe_process(stream, out)) }).filter(|process| !process.is_null())
     }
@@ -219,14 +237,14 @@ impl Stream {
         Some(unsafe { fs_persistent_socket(id.as_ptr().cast(), id.len()) }).filter(|&fd| fd >= 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn socket(&self) -> Option<*mut php_netstream_data_t> {
-        // SAFETY: every socket stream's data begins with this struct.
-        self.inner().filter(|_| self.is_socket()).map(|stream| unsafe { (*stream).abstract_.cast() })
+        // Every socket stream's data begins with this struct.
+        self.peek(|stream| (kind_of(stream) == Kind::Socket).then_some(stream.abstract_.cast()))
     }
 
     /// A socket's descriptor, and whether PHP treats it as blocking.
-    #[inline]
+    #[inline(always)]
     pub fn socket_state(&self) -> Option<(RawFd, bool)> {
         // SAFETY: the stream is open.
         self.socket().map(|socket| unsafe { ((*socket).socket, (*socket).is_blocked as u8 != 0) })
@@ -243,6 +261,7 @@ impl Stream {
         !self.is_filtered() && self.is_socket_or_plain() && self.cast(PHP_STREAM_AS_FD, ptr::null_mut())
     }
 
+    #[inline(always)]
     fn cast(&self, kind: u32, out: *mut RawFd) -> bool {
         // SAFETY: the stream is open. PHP's own wrapper for this call would refuse filtered streams.
         self.inner().is_some_and(|stream| unsafe {
@@ -257,15 +276,24 @@ impl Stream {
     }
 
     /// This also moves what OpenSSL has decrypted into PHP's buffer.
-    #[inline]
+    #[inline(always)]
     pub fn descriptor(&self) -> Result<Descriptor> {
+        if !self.peek(|stream| kind_of(stream) == Kind::Socket && !has_callbacks(stream)) {
+            return self.descriptor_of_any();
+        }
+        let mut fd = -1;
+        let is_cast = self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd);
+        Ok(if is_cast && fd >= 0 { Descriptor::Own(fd) } else { Descriptor::Missing })
+    }
+
+    #[inline(never)]
+    fn descriptor_of_any(&self) -> Result<Descriptor> {
         let kind = self.kind();
         if kind == Kind::Memory {
             return Ok(Descriptor::InMemory);
         }
         let (mut fd, is_lent) = (-1, kind == Kind::UserWrapper);
-        let mut cast = || self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd);
-        let is_cast = if kind == Kind::Socket && !self.has_callbacks() { cast() } else { self.hold(cast)? };
+        let is_cast = self.hold(|| self.cast(PHP_STREAM_AS_FD_FOR_SELECT, &raw mut fd))?;
         Ok(match (is_cast && fd >= 0, is_lent) {
             (true, false) => Descriptor::Own(fd),
             (true, true) => Descriptor::Lent(fd),

@@ -63,33 +63,54 @@ unsafe extern "C" fn watched_option(stream: *mut php_stream, option: i32, value:
     }
 }
 
+crate::php_thread_local! {
+    static LATEST: Option<&'static WatchedOps> = None;
+}
+
+impl WatchedOps {
+    #[inline(always)]
+    fn is_for(&self, ops: *const php_stream_ops) -> bool {
+        self.original == ops || ptr::eq(&self.ops, ops)
+    }
+
+    /// The one that stands in for `ops`, or is that.
+    #[inline(always)]
+    fn find(ops: *const php_stream_ops) -> Option<&'static Self> {
+        #[inline(never)]
+        fn search(ops: *const php_stream_ops) -> Option<&'static WatchedOps> {
+            LATEST.set(WATCHED_OPS.with_borrow(|known| known.iter().copied().find(|watched| watched.is_for(ops))));
+            LATEST.get()
+        }
+        LATEST.get().filter(|latest| latest.is_for(ops)).or_else(|| search(ops))
+    }
+
+    #[cold]
+    fn add(original: &php_stream_ops, notify: fn(usize, Change)) -> &'static Self {
+        let set_option = original.set_option.and(Some(watched_option as _));
+        let ops = php_stream_ops { close: Some(watched_close), read: Some(watched_read), set_option, ..*original };
+        let watched = &*Box::leak(Box::new(Self { ops, original, notify }));
+        WATCHED_OPS.with_borrow_mut(|known| known.push(watched));
+        watched
+    }
+}
+
 impl Stream {
     /// Reports changes, with the stream's address, until [`Stream::unwatch`].
     /// It is not for good, because PHP tells some stream types apart by the address of their functions.
+    #[inline(always)]
     pub(super) fn watch(&self, notify: fn(usize, Change)) {
         let Some(stream) = self.inner() else { return };
         // SAFETY: the stream is open, and both tables live as long as the process.
-        WATCHED_OPS.with_borrow_mut(|known| unsafe {
-            let original = (*stream).ops;
-            let found = known.iter().find(|watched| watched.original == original || ptr::eq(&watched.ops, original));
-            let watched = found.copied().unwrap_or_else(|| {
-                let set_option = (*original).set_option.and(Some(watched_option as _));
-                let ops =
-                    php_stream_ops { close: Some(watched_close), read: Some(watched_read), set_option, ..*original };
-                known.push(Box::leak(Box::new(WatchedOps { ops, original, notify })));
-                known[known.len() - 1]
-            });
+        unsafe {
+            let watched = WatchedOps::find((*stream).ops).unwrap_or_else(|| WatchedOps::add(&*(*stream).ops, notify));
             (*stream).ops = ptr::from_ref(watched).cast();
-        });
+        }
     }
 
+    #[inline(always)]
     pub(super) fn unwatch(&self) {
         let Some(stream) = self.inner() else { return };
         // SAFETY: the stream is open.
-        WATCHED_OPS.with_borrow(|known| unsafe {
-            if let Some(watched) = known.iter().find(|watched| ptr::eq(&watched.ops, (*stream).ops)) {
-                (*stream).ops = watched.original;
-            }
-        });
+        unsafe { WatchedOps::find((*stream).ops).inspect(|watched| (*stream).ops = watched.original) };
     }
 }

@@ -122,7 +122,7 @@ impl Gated for Method {
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
         static FREES: ObjectHooks = ObjectHooks {
             released,
-            freeing: |_| Some(Box::new(active_call::outside_gates)),
+            freeing: |object| object.free_inside(active_call::outside_gates),
             extra_method: |_| {},
             property: None,
         };

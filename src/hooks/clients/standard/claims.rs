@@ -155,9 +155,8 @@ impl Claims {
         });
         if let Some(Written { side, request }) = self.written {
             request.inspect(|&(fd, stream, has_exchange)| requests::wrote(runtime, fd, stream, has_exchange));
-            // The message may go on in the next write.
-            if !report.was_aborted && runtime.connections().has_waiters(side) {
-                gate.leave_as(side, Step::Configure);
+            if !report.was_aborted {
+                keep_for_next_write(gate, side);
             }
         }
         if report.was_aborted {
@@ -177,6 +176,19 @@ impl Claims {
         // Nothing of this call has been sent, so a cancellation need not close a socket that is only written to.
         let is_one_way = |&fd: &RawFd| self.written.is_some() && descriptors::is_client(fd) && !requests::was_read(fd);
         let fd = self.endpoints.first().and_then(|(endpoint, _)| own_descriptor(endpoint)).filter(|fd| !is_one_way(fd));
-        Waiter::with(|waiter| waiter.give_way(fd, Turns::Keep)).transpose().map(drop).map_err(|_| Thrown)
+        give_way(fd)
+    }
+}
+
+#[cold]
+pub fn give_way(fd: Option<RawFd>) -> Result<()> {
+    Waiter::with(|waiter| waiter.give_way(fd, Turns::Keep)).transpose().map(drop).map_err(|_| Thrown)
+}
+
+/// The message may go on in the next write.
+#[inline(always)]
+pub fn keep_for_next_write(gate: &mut Gate, side: Key) {
+    if gate.runtime.connections().has_waiters(side) {
+        gate.leave_as(side, Step::Configure);
     }
 }

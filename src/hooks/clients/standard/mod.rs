@@ -8,6 +8,7 @@ pub(super) mod openers;
 mod polls;
 mod requests;
 mod select;
+mod served;
 mod sharing;
 mod streams;
 

@@ -5,6 +5,7 @@ use std::os::fd::RawFd;
 use super::{
     claims::{self, Claims},
     openers,
+    served::Served,
 };
 use crate::{
     hooks::{
@@ -103,12 +104,17 @@ impl Gated for Uses {
 
     #[inline]
     fn call(&self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
-        self.take_and_pass(gate, call, original).inspect_err(|_| protocol::all().for_each(|it| it.failed(gate)))
+        let is_one_transfer = self.later == self.first && self.may_park && !self.waits_anyway;
+        let result = match is_one_transfer.then(|| Served::take(gate, call, self.first)).flatten() {
+            Some(served) => served.pass(gate, original, self.returns_bytes),
+            None => self.take_and_pass(gate, call, original),
+        };
+        result.inspect_err(|_| protocol::all().for_each(|it| it.failed(gate)))
     }
 }
 
 impl Uses {
-    #[inline]
+    #[inline(never)]
     fn take_and_pass(self, gate: &mut Gate, call: &Call, original: &Original) -> Result<()> {
         let mut claims = if self.waits_anyway { Claims::for_waiting_call() } else { Claims::default() };
         if let Some(endpoint) = Endpoint::new(&call.value(0)) {
