@@ -53,7 +53,7 @@ pub fn for_extension() -> [Hook; 2] {
 hooks! {
     fn clock_gettime(kind: libc::clockid_t, time: *mut libc::timespec) -> c_int {
         let status = next(kind, time);
-        if status == 0 && kind == libc::CLOCK_MONOTONIC {
+        if status == 0 && matches!(kind, libc::CLOCK_MONOTONIC | libc::CLOCK_MONOTONIC_RAW) {
             (*time).tv_sec += clock::lead();
         }
         status
