@@ -65,8 +65,6 @@ init_rabbitmq() {
 }
 
 serve_rabbitmq() {
-    local root
-    root=$(rabbitmq_root)
     cat >rabbitmq.conf <<CONF
 listeners.tcp.default = 127.0.0.1:$1
 distribution.listener.interface = 127.0.0.1
@@ -81,5 +79,5 @@ CONF
     export RABBITMQ_MNESIA_BASE=$PWD/data RABBITMQ_LOG_BASE=$PWD RABBITMQ_LOGS=- RABBITMQ_ENABLED_PLUGINS_FILE=$PWD/plugins
     # This variable makes the script replace itself with the server, so that a signal reaches that.
     RUNNING_UNDER_SYSTEMD=true RABBITMQ_DIST_PORT=$(free_port) \
-        exec "$root"/usr/lib/rabbitmq/lib/rabbitmq_server-*/sbin/rabbitmq-server
+        exec "$(rabbitmq_root)"/usr/lib/rabbitmq/lib/rabbitmq_server-*/sbin/rabbitmq-server
 }

@@ -173,11 +173,7 @@ gc_collect_cycles();
 show('the next', amqpQueue(new AMQPChannel($connection))->declareQueue());
 
 section('a waiting consumer sends heartbeats');
-$proxy = new ProxyProcess(databasePort('rabbitmq'));
-$consumer = $consume(amqpQueue(amqpChannel($proxy->port, ['heartbeat' => 1])));
-runUntil($scheduler, 'one is sent', fn () => $proxy->timesSent(AMQP_HEARTBEAT_FRAME) > 0);
-$consumer->cancel();
-echo "seen\n";
+echo runUntilHeartbeat(fn (int $port) => amqpQueue(amqpChannel($port, ['heartbeat' => 1]))->consume(fn () => false)), "\n";
 ?>
 --EXPECT--
 -- a consumer outside tasks, whose callback spawns the first
@@ -210,4 +206,4 @@ two at once: ["true", "throws AMQPConnectionException"]
 cut: throws TimeoutException
 the next: 0
 -- a waiting consumer sends heartbeats
-seen
+throws CancelledError

@@ -115,30 +115,13 @@ foreach (['stream', 'socket'] as $io) {
     attempt('cancelled', fn () => inTask(fn () => consume($channel, $queue, 1, $cancel)));
     show('given back', inTask(fn () => consume(connect($io)->channel(), $queue)));
 
-    $proxy = new ProxyProcess(databasePort('rabbitmq'));
-    $beating = function (Closure $body) use ($scheduler, $proxy) {
-        $before = $proxy->timesSent(AMQP_HEARTBEAT_FRAME);
-        // A stall of the machine makes the library miss the server's heartbeat, so the task starts again.
-        $task = $scheduler->spawn(function () use ($body) {
-            while (true) {
-                try {
-                    $body();
-                } catch (PhpAmqpLib\Exception\AMQPExceptionInterface) {
-                }
-            }
-        });
-        runUntil($scheduler, 'one is sent', fn () => $task->isDone() || $proxy->timesSent(AMQP_HEARTBEAT_FRAME) > $before);
-        $task->cancel();
-
-        return resultOf($task);
-    };
-    show('heartbeats in consume()', $beating(function () use ($io, $proxy) {
-        $channel = connect($io, $proxy->port, heartbeat: 1)->channel();
+    show('heartbeats in consume()', runUntilHeartbeat(function (int $port) use ($io) {
+        $channel = connect($io, $port, heartbeat: 1)->channel();
         $channel->basic_consume(declareQueue($channel));
         $channel->consume(1);
     }));
-    show('heartbeats by signal', $beating(function () use ($io, $proxy, $scheduler) {
-        ($sender = new PCNTLHeartbeatSender(connect($io, $proxy->port, heartbeat: 2)))->register();
+    show('heartbeats by signal', runUntilHeartbeat(function (int $port) use ($io, $scheduler) {
+        ($sender = new PCNTLHeartbeatSender(connect($io, $port, heartbeat: 2)))->register();
         try {
             $scheduler->sleep(8);
         } finally {

@@ -47,7 +47,12 @@ final class Brokers
     private static function amqp(): Closure
     {
         $port = databasePort('rabbitmq');
-        $connection = new AMQPConnection(['host' => '127.0.0.1', 'port' => $port, 'login' => 'test', 'password' => 'test']);
+        $connection = new AMQPConnection([
+            'host' => '127.0.0.1',
+            'port' => $port,
+            'login' => 'test',
+            'password' => 'test',
+        ]);
         $connection->connect();
         $channel = new AMQPChannel($connection);
         [$due, $delayed] = [new AMQPQueue($channel), new AMQPQueue($channel)];
@@ -77,7 +82,9 @@ final class Brokers
         $arguments = new AMQPTable(self::delayInto($due));
         [$delayed] = $channel->queue_declare(exclusive: true, arguments: $arguments);
         $body = null;
-        $channel->basic_consume($due, no_ack: true, callback: static function (AMQPMessage $message) use (&$body): void {
+        $channel->basic_consume($due, no_ack: true, callback: static function (AMQPMessage $message) use (
+            &$body,
+        ): void {
             $body = $message->getBody();
         });
         return static function () use ($channel, $delayed, &$body): bool {

@@ -74,9 +74,9 @@ final class Amqplib implements Framework
             ->lock(...self::REQUESTS)
             ->around('publish_batch', static fn(Call $call): mixed => Channels::batch($call))
             ->around('batch_basic_publish', static fn(Call $call): mixed => Channels::batch($call));
-        $rules
-            ->class(AbstractIO::class)
-            ->around('write_heartbeat', static fn(Call $call): mixed => Wire::heartbeat($call));
+        $rules->class(AbstractIO::class)->around('write_heartbeat', static fn(Call $call): mixed => Wire::heartbeat(
+            $call,
+        ));
         $multiplex = static fn(Call $call) => Seam::multiplexed($call->get('sock'));
         foreach ([StreamIO::class, SocketIO::class] as $class) {
             $rules->class($class)->uses('sock')->before('write', $multiplex)->before('do_select', $multiplex);

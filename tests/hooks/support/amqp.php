@@ -11,7 +11,9 @@ function amqpConnection(?int $port = null, array $options = []): AMQPConnection
 {
     $port ??= databasePort('rabbitmq');
 
-    return new AMQPConnection($options + ['host' => '127.0.0.1', 'port' => $port, 'login' => 'test', 'password' => 'test']);
+    return new AMQPConnection(
+        $options + ['host' => '127.0.0.1', 'port' => $port, 'login' => 'test', 'password' => 'test'],
+    );
 }
 
 function amqpChannel(?int $port = null, array $options = []): AMQPChannel
@@ -51,4 +53,24 @@ function amqpTake(AMQPQueue $queue): string
     });
 
     return $message->getBody();
+}
+
+/** Runs $body, which gets a port, as a task until it has sent a heartbeat. Gives how it ends when it is cancelled. */
+function runUntilHeartbeat(Closure $body): string
+{
+    [$scheduler, $proxy] = [new Scheduler(), new ProxyProcess(databasePort('rabbitmq'))];
+    $task = $scheduler->spawn(static function () use ($body, $proxy): void {
+        while (true) {
+            try {
+                $body($proxy->port);
+            } catch (AMQPException|PhpAmqpLib\Exception\AMQPExceptionInterface) {
+                // A stall of the machine makes either side miss a heartbeat.
+                usleep(1000);
+            }
+        }
+    });
+    runUntil($scheduler, 'one is sent', static fn(): bool => $proxy->timesSent(AMQP_HEARTBEAT_FRAME) > 0);
+    $task->cancel();
+
+    return resultOf($task);
 }
