@@ -242,8 +242,13 @@ fn observe_switch(runtime: &Runtime, state: &mut State, next: TaskId) {
 
 /// Workers that sleep until SIGTERM are not deadlocked. Those stuck on a lock or a task are, handler or not.
 fn can_signal_wake_a_task(runtime: &Runtime) -> Result<bool> {
-    let is_open_ended =
-        |reason| matches!(reason, Reason::Sleep | Reason::Deferred(_) | Reason::Receive(_) | Reason::Select);
+    // Shutdown code may be waiting for what a task that is gone would have given.
+    let is_cut_short = runtime.state().ending.has_been_cut_short();
+    let is_open_ended = |reason| match reason {
+        Reason::Sleep => true,
+        Reason::Deferred(_) | Reason::Receive(_) | Reason::Select => !is_cut_short,
+        _ => false,
+    };
     let any = runtime
         .with_core(|core| core.ids().filter_map(|id| core.waiting_for(id)).any(|(reason, _)| is_open_ended(reason)));
     Ok(any && request::has_async_signal_handler()?)

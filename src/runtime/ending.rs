@@ -27,6 +27,7 @@ pub(super) struct Ending {
     /// What a task ran into, on its way to the driver.
     cause: Option<Cause>,
     has_stopped_tasks: bool,
+    has_been_cut_short: bool,
     has_seen_bailout: bool,
     is_unwinding: bool,
     /// When the first of the tasks that are being unwound asked for its grace period, on the real clock.
@@ -58,6 +59,11 @@ impl Ending {
     #[inline]
     pub fn is_in_progress(&self) -> bool {
         self.cause.is_some() | self.is_unwinding
+    }
+
+    /// Whether an exit or a fatal error has stopped some task without its `finally` blocks.
+    pub fn has_been_cut_short(&self) -> bool {
+        self.has_been_cut_short || request::has_bailed_out()
     }
 
     pub fn is_exiting(&self) -> bool {
@@ -151,7 +157,7 @@ pub(super) fn stop_all(runtime: &Runtime, cause: Cause, keep: &[TaskId]) {
     state.core.freeze(keep);
     state.connections.loan = None;
     runtime.set_lent(false);
-    state.ending.has_stopped_tasks = true;
+    (state.ending.has_stopped_tasks, state.ending.has_been_cut_short) = (true, true);
     if state.ending.cause.replace(cause).is_none() {
         runtime.pins.update(|pins| pins + 1);
     }
