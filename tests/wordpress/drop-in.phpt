@@ -7,7 +7,7 @@ WordPress on MariaDB: an unknown object cache is logged, and calls block
 require __DIR__ . '/wordpress.inc';
 
 $overlap = <<<'PHP'
-    runJobs(...jobs(['a', 'b'], fn ($name) => print($name . $wpdb->get_var('SELECT SLEEP(0.01)'))), ...[fn () => print('c')]);
+    runJobs(...jobs(['a', 'b'], fn ($name) => print($name . $wpdb->get_var('SELECT SLEEP(0.2)'))), ...[fn () => print('c')]);
     echo "\n";
     PHP;
 echo inWordPress($overlap);

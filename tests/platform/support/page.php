@@ -11,7 +11,7 @@ $name = bin2hex(random_bytes(6));
 $meet = static fn(string $barrier, Closure $get): bool => $scheduler->all(array_fill(0, 2, static fn() => $get(
     getenv('SERVER_URL') . "/barrier/{$barrier}{$name}/2/{$name}",
 )), timeout: PATIENCE) === [$name, $name];
-$sleepsInSql = static fn(object $link): bool => parks(static fn() => $link->query('SELECT SLEEP(0.02)')->fetchAll());
+$sleepsInSql = static fn(object $link): bool => parks(static fn() => $link->query('SELECT SLEEP(0.1)')->fetchAll());
 
 $checks = [
     'sleep' => static fn() => parks(static fn() => usleep(10_000)),
@@ -23,7 +23,7 @@ $checks = [
     ),
     'pdo_mysql' => static fn() => !extension_loaded('pdo_mysql') || $sleepsInSql(connectPdo('mysql')),
     'mysqli' => static fn() => (
-        !extension_loaded('mysqli') || parks(static fn() => connectMysqli()->query('DO SLEEP(0.02)'))
+        !extension_loaded('mysqli') || parks(static fn() => connectMysqli()->query('DO SLEEP(0.1)'))
     ),
     'directories' => static fn() => is_string(inTask(static fn() => readdir(opendir(__DIR__)))),
     'clocks' => static fn() => Scheduler::simulate(static function () use ($scheduler): bool {
