@@ -7,6 +7,7 @@ namespace Scheduler\Rules\Symfony;
 use Scheduler\CancelledError;
 use Scheduler\Isolation;
 use Scheduler\Rules\Call;
+use Scheduler\Rules\Cancellations;
 use Scheduler\Rules\Framework;
 use Scheduler\Rules\Mismatch;
 use Scheduler\Rules\Rules;
@@ -186,6 +187,31 @@ final class Symfony implements Framework
         $rules->class(Cache\Adapter\TagAwareAdapter::class)->lock('save', 'saveDeferred', 'commit');
         $rules->class(Cache\Adapter\PdoAdapter::class)->lock('getConnection');
         $rules->class(Cache\Traits\RedisProxyTrait::class)->lock('?initializeLazyObject');
+
+        $rules
+            ->class(Cache\Traits\AbstractAdapterTrait::class)
+            ->uses('deferred', 'namespaceVersion', 'versioningIsEnabled')
+            ->after('saveDeferred', static fn(Call $call) => CachePools::noteDeferred($call->object))
+            ->around('getId', $whenSettled = static fn(Call $call) => CachePools::whenSettled($call))
+            ->around('clear', $whenSettled);
+        foreach ([Cache\Adapter\AbstractAdapter::class, Cache\Adapter\AbstractTagAwareAdapter::class] as $adapter) {
+            $rules
+                ->class($adapter)
+                ->created(static fn(object $pool) => CachePools::noteDeferred($pool))
+                ->around('commit', static fn(Call $call) => CachePools::commit($call));
+        }
+        $repeat = static fn(Call $call) => Cancellations::repeat($call);
+        $pipeline = static fn(Call $call) => CachePools::pipeline($call);
+        $rules->class(Cache\Adapter\MemcachedAdapter::class)->around('doFetch', $repeat);
+        $rules
+            ->class(Cache\Traits\RedisTrait::class)
+            ->around('doDelete', $repeat)
+            ->around('doSave', $pipeline);
+        $rules->class(Cache\Adapter\AbstractTagAwareAdapter::class)->around('deleteItems', $pipeline);
+        $rules
+            ->class(Cache\Adapter\RedisTagAwareAdapter::class)
+            ->around('doSave', $pipeline)
+            ->around('doInvalidate', $pipeline);
     }
 
     private function locks(Rules $rules): void
