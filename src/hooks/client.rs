@@ -169,17 +169,23 @@ pub fn pass<C: Client>(
     turn: Option<Turn>,
     call: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let plan = Plan { on_cancel: C::ON_CANCEL, subject: Some(subject), ..Plan::default() };
-    let Some(turn) = turn else { return gate.pass(plan, call).0 };
+    let Some(turn) = turn else { return pass_without_turn::<C>(gate, subject, call) };
     let connections = gate.runtime.connections();
     let had_transaction = connections.has_transaction(turn.id);
     // A transaction that code outside tasks began is open to all, and is not this task's to end.
     let may_begin = !had_transaction && !C::is_engaged(subject);
     // Stopping a query would fail such a transaction.
     let stop = |patience| !(had_transaction || may_begin) || C::STOP_QUERY.is_none_or(|stop| stop(subject, patience));
-    let plan = Plan { stop_request: Some(C::stop_request), stop_query: C::STOP_QUERY.and(Some(&stop)), ..plan };
     let query = || Some(Query { link: C::cancellable(subject)?, turn, found_idle: may_begin });
-    let (result, report) = gate.pass(Plan { query: Some(&query), ..plan }, call);
+    let plan = Plan {
+        on_cancel: C::ON_CANCEL,
+        subject: Some(subject),
+        stop_request: Some(C::stop_request),
+        stop_query: C::STOP_QUERY.and(Some(&stop)),
+        query: Some(&query),
+        ..Plan::default()
+    };
+    let (result, report) = gate.pass(plan, call);
     if report.was_aborted {
         C::after_cancel(subject);
     } else if report.was_stopped {
@@ -195,6 +201,11 @@ pub fn pass<C: Client>(
         gate.set_transaction(turn.id, transaction);
     }
     result
+}
+
+#[inline(never)]
+fn pass_without_turn<C: Client>(gate: &mut Gate, subject: &Value, call: impl FnOnce() -> Result<()>) -> Result<()> {
+    gate.pass(Plan { on_cancel: C::ON_CANCEL, subject: Some(subject), ..Plan::default() }, call).0
 }
 
 /// One step of `foreach` over a result.

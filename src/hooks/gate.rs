@@ -81,6 +81,11 @@ impl Gate {
     /// Gives `None` for a call that cannot park and finds the turn free, and so needs none.
     #[inline(never)]
     pub fn take(&mut self, key: Key, step: Step) -> Result<Option<Turn>> {
+        self.take_inline(key, step)
+    }
+
+    #[inline(always)]
+    fn take_inline(&mut self, key: Key, step: Step) -> Result<Option<Turn>> {
         let connections = self.runtime.connections();
         if !self.has_hooks && !connections.is_taken(key) {
             return Ok(None);
@@ -131,10 +136,10 @@ impl Gate {
     }
 
     /// Takes the turn on something that may be closed or replaced during the wait for it.
-    #[inline]
+    #[inline(always)]
     pub fn take_current(&mut self, find: impl Fn() -> Option<Key>, step: Step) -> Result<Option<Turn>> {
         while let Some(key) = find() {
-            match self.take(key, step)? {
+            match self.take_inline(key, step)? {
                 Some(turn) if turn.has_waited && find() != Some(key) => self.release(key),
                 turn => return Ok(turn),
             }
@@ -142,6 +147,7 @@ impl Gate {
         Ok(None)
     }
 
+    #[inline(never)]
     pub fn release(&mut self, key: Key) {
         let connections = self.runtime.connections();
         if let Some(index) = self.turns.iter().position(|&id| connections.key(id) == Some(key)) {

@@ -57,14 +57,22 @@ impl Waiter<'_> {
     #[inline(always)]
     pub fn with<T>(body: impl FnOnce(&Waiter) -> T) -> Option<T> {
         let runtime = Runtime::on_this_thread()?;
-        active_call::with_innermost(runtime, |call| {
-            let applies = call.abort.get().is_some()
-                || runtime.handles_waits()
-                || call.grace.get().is_some()
-                || runtime.is_lent()
-                || is_callback_cut_short();
-            (applies && !request::is_logging()).then(|| body(&Waiter { runtime, call, gate: runtime.gate.take() }))
-        })
+        active_call::with_innermost(
+            runtime,
+            #[inline(always)]
+            |call| {
+                let applies = call.abort.get().is_some()
+                    || runtime.handles_waits()
+                    || call.grace.get().is_some()
+                    || runtime.is_lent()
+                    || is_callback_cut_short();
+                if applies && !request::is_logging() {
+                    Some(body(&Waiter { runtime, call, gate: runtime.gate.take() }))
+                } else {
+                    None
+                }
+            },
+        )
     }
 
     /// The short way for a transfer that cannot wait. Gives `None`, with nothing done, if it needs a waiter after all.

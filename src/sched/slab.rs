@@ -2,6 +2,7 @@
 
 use std::{
     marker::PhantomData,
+    mem::ManuallyDrop,
     ops::{Index, IndexMut},
 };
 
@@ -58,7 +59,11 @@ impl<K: Key, T> Slab<K, T> {
             return join(index, slot.version);
         }
         assert!(end < NO_SLOT as usize, "fewer than 2^32 records");
-        self.slots.extend(std::iter::once_with(|| Slot { version: 1, next_vacant: NO_SLOT, value: make() }));
+        self.slots.reserve(1);
+        // With no way left to fail and drop it, the compiler writes it straight to its place.
+        let slot = ManuallyDrop::new(Slot { version: 1, next_vacant: NO_SLOT, value: make() });
+        assert!(self.slots.len() != self.slots.capacity());
+        self.slots.push(ManuallyDrop::into_inner(slot));
         join(end, 1)
     }
 

@@ -6,10 +6,7 @@ use std::{any::Any, cell::RefCell, rc::Rc};
 
 use super::{SqlClient, changes::Changes, insert_ids::Inserts, own::Own, shared};
 use crate::{
-    hooks::{
-        client,
-        gate::{self, Gate, Turn},
-    },
+    hooks::gate::{self, Gate, Turn},
     runtime::{Runtime, errors},
     sched::{Claim, Key, Step, TaskId},
     zend::{Result, Value},
@@ -64,9 +61,10 @@ crate::php_thread_local! {
     static HAS_CARRIED: bool = false;
 }
 
-#[inline]
+#[inline(always)]
 fn of(runtime: &Runtime, key: Key) -> Rc<RefCell<History>> {
     #[cold]
+    #[inline(never)]
     fn start_afresh(history: &RefCell<History>) {
         history.replace(History { era: gate::era(), ..History::default() });
     }
@@ -82,10 +80,10 @@ pub(super) fn with<T>(runtime: &Runtime, key: Key, change: impl FnOnce(&mut Hist
     change(&mut of(runtime, key).borrow_mut())
 }
 
-/// [`client::take`], which also makes the connection show the caller's own outcome.
-#[inline]
+/// [`client::take`](crate::hooks::client::take), which also makes the connection show the caller's own outcome.
+#[inline(never)]
 pub fn take<C: SqlClient>(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
-    let turn = client::take::<C>(gate, subject, step)?;
+    let turn = gate.take_current(|| C::connection(subject), step)?;
     let Some(key) = turn.map(|turn| turn.key).or_else(|| C::connection(subject)) else { return Ok(turn) };
     let (runtime, role, me) = (gate.runtime, gate.role, gate.runtime.connections().caller());
     let cell = of(runtime, key);
@@ -94,7 +92,7 @@ pub fn take<C: SqlClient>(gate: &mut Gate, subject: &Value, step: Step) -> Resul
         history.set_up_by = None;
     }
     if (role.runs_sql() || step == Step::Request) && !history.statements.is(me) {
-        history.statements.pass_to(runtime, role.runs_sql().then_some(me), ());
+        history.statements.hand_over(runtime, role.runs_sql().then_some(me), ());
     }
     if !history.outcomes.is(me) {
         drop(history);

@@ -33,13 +33,19 @@ impl<T> Own<T> {
     /// Takes it from its owner, for whom it keeps `kept`, and gives it to `next`. Returns what was kept for that one.
     #[inline]
     pub fn pass_to(&mut self, runtime: &Runtime, next: Option<TaskId>, kept: T) -> Option<T> {
+        self.hand_over(runtime, next, kept);
+        self.forget(next?)
+    }
+
+    /// [`Own::pass_to`] for a caller that only ever asks [`Own::kept_for`].
+    #[inline(always)]
+    pub fn hand_over(&mut self, runtime: &Runtime, next: Option<TaskId>, kept: T) {
         if let Some(owner) = std::mem::replace(&mut self.owner, next).filter(|&it| Some(it) != next) {
             match self.overtaken.get_mut(&owner) {
                 Some(place) => *place = Some(kept),
                 None => self.keep_for_newcomer(runtime, owner, kept),
             }
         }
-        self.forget(next?)
     }
 
     #[inline(never)]

@@ -59,11 +59,16 @@ fn with_slot<T>(statement: &Value, change: impl FnOnce(&mut Slot) -> T) -> Optio
 }
 
 /// Call with the turn, before the statement is used.
-#[inline]
+#[inline(always)]
 pub(super) fn note(runtime: &Runtime, statement: &Value, role: Role, me: TaskId) -> Result<()> {
     if matches!(role, Role::Other | Role::Query) || (role == Role::Read && !IS_ANY_SHARED.get()) {
         return Ok(());
     }
+    note_in_slot(runtime, statement, role, me)
+}
+
+#[inline(never)]
+fn note_in_slot(runtime: &Runtime, statement: &Value, role: Role, me: TaskId) -> Result<()> {
     with_slot(statement, |slot| slot.note(runtime, role, me)).flatten().map_or(Ok(()), |lost| {
         Err(errors::misuse(&format!(
             "Another task used this statement while this one waited, and replaced its {lost}. Prepare a statement \

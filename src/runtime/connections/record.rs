@@ -166,13 +166,18 @@ impl Connections<'_> {
 
     /// Lends what the client keeps about this connection, which starts as the default.
     /// `change` must not call the runtime or PHP.
-    #[inline]
+    #[inline(always)]
     pub fn with_session<S: Any + Default, T>(self, key: Key, change: impl FnOnce(&mut S) -> T) -> T {
+        #[cold]
+        #[inline(never)]
+        fn begin<S: Any + Default>(session: &mut Option<Box<dyn Any>>) -> &mut S {
+            session.insert(Box::<S>::default()).downcast_mut().expect("the type that was just stored")
+        }
         let turns = &mut self.0.state().connections.turns;
         let session = &mut turns.details_mut(key).session;
         match session.as_mut().and_then(|session| session.downcast_mut()) {
             Some(session) => change(session),
-            None => change(session.insert(Box::<S>::default()).downcast_mut().expect("the type that was just stored")),
+            None => change(begin(session)),
         }
     }
 

@@ -435,6 +435,7 @@ impl<X, D> Turns<X, D> {
     }
 
     /// Passes a turn on unless a call or a transaction is using it.
+    #[inline(always)]
     pub fn release_if_idle<P: Lineage, V>(&mut self, core: &mut Core<P, V>, id: ConnectionId) {
         if self.records.get(id).is_some_and(|record| record.holder.is_some() && record.is_idle()) {
             self.pass_on(core, id);
@@ -514,7 +515,7 @@ impl<X, D> Turns<X, D> {
     }
 
     /// With details, the record outlives its turns, until [`Turns::forget`].
-    #[inline]
+    #[inline(always)]
     pub fn details_mut(&mut self, key: Key) -> &mut D
     where
         D: Default,

@@ -274,7 +274,7 @@ impl Baseline {
     /// Whether a task is sure to have nothing to take along when it parks.
     #[inline(always)]
     pub fn is_plainly_current(&self) -> bool {
-        !(self.has_leftovers() || Self::is_mid_call() || unfinished::has_callbacks())
+        !(unfinished::has_callbacks() || self.has_leftovers() || Self::is_mid_call())
     }
 
     /// Whether the running code has no globals to save.

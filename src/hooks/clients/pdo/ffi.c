@@ -19,15 +19,15 @@ static zend_object *statement_owner(zend_object *statement)
 
 zend_object *fs_pdo_statement_owner(zend_object *statement) { return statement_owner(statement); }
 
-/* Takes any object. Neither class has a parent. */
-void *fs_pdo_connection(zend_object *object, const zend_class_entry *pdo, const zend_class_entry *statement)
+/* Takes any object. `classes` are PDO and PDOStatement, neither of which has a parent. */
+static zend_always_inline pdo_dbh_t *connection_of(zend_object *object, const uintptr_t *classes)
 {
 	const zend_class_entry *root = object->ce;
 	while (root->parent) {
 		root = root->parent;
 	}
-	if (root != pdo) {
-		object = root == statement ? statement_owner(object) : NULL;
+	if ((uintptr_t) root != classes[0]) {
+		object = (uintptr_t) root == classes[1] ? statement_owner(object) : NULL;
 		/* The collector may have freed a statement's owner. */
 		if (!object || (OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED)) {
 			return NULL;
@@ -36,6 +36,8 @@ void *fs_pdo_connection(zend_object *object, const zend_class_entry *pdo, const 
 	pdo_dbh_t *dbh = ((pdo_dbh_object_t *) OWNER(object))->inner;
 	return dbh && dbh->driver ? dbh : NULL;
 }
+
+void *fs_pdo_connection(zend_object *object, const uintptr_t *classes) { return connection_of(object, classes); }
 
 static HashTable *bound_parameters(zend_object *statement)
 {
@@ -102,9 +104,8 @@ void fs_pdo_release_persistent(void *connection, int type)
 	zend_hash_str_del(&EG(persistent_list), id, sizeof id - 1);
 }
 
-bool fs_pdo_in_transaction(void *connection)
+static zend_always_inline bool is_in_transaction(pdo_dbh_t *dbh)
 {
-	pdo_dbh_t *dbh = connection;
 	if (!dbh->driver || !dbh->driver_data || !dbh->methods) {
 		return false;
 	}
@@ -114,25 +115,49 @@ bool fs_pdo_in_transaction(void *connection)
 void fs_pdo_roll_back(void *connection)
 {
 	pdo_dbh_t *dbh = connection;
-	if (fs_pdo_in_transaction(dbh) && dbh->methods->rollback) {
+	if (is_in_transaction(dbh) && dbh->methods->rollback) {
 		dbh->methods->rollback(dbh);
 		dbh->in_txn = false;
 	}
 }
 
-/* pdo_pgsql_db_handle begins with its PGconn. */
-void *fs_pdo_pgsql_connection(void *connection)
+/* At most one is set. */
+typedef struct {
+	/* A MYSQL, which is mysqlnd's if the driver depends on that. */
+	void *mysql;
+	/* A PGconn. */
+	void *pgsql;
+} fs_pdo_handles;
+
+/* Each driver's data begins with its handle. */
+static zend_always_inline fs_pdo_handles handles_of(pdo_dbh_t *dbh)
 {
-	pdo_dbh_t *dbh = connection;
-	bool is_pgsql = dbh->driver && dbh->driver_data && HAS_DRIVER(dbh, "pgsql");
-	return is_pgsql ? *(void **) dbh->driver_data : NULL;
+	void **data = dbh ? dbh->driver_data : NULL;
+	if (data && HAS_DRIVER(dbh, "mysql")) {
+		return (fs_pdo_handles) {.mysql = *data};
+	}
+	return (fs_pdo_handles) {.pgsql = data && HAS_DRIVER(dbh, "pgsql") ? *data : NULL};
 }
 
-/* pdo_mysql_db_handle begins with its MYSQL, which is mysqlnd's if the driver depends on that. */
-void *fs_pdo_mysql_handle(void *connection)
+fs_pdo_handles fs_pdo_handles_in(void *connection) { return handles_of(connection); }
+
+/* The same in one call with fs_pdo_connection(), as is the next. A query asks these many times. */
+fs_pdo_handles fs_pdo_find_handles(zend_object *object, const uintptr_t *classes)
 {
-	pdo_dbh_t *dbh = connection;
-	return dbh->driver_data && HAS_DRIVER(dbh, "mysql") ? *(void **) dbh->driver_data : NULL;
+	return handles_of(connection_of(object, classes));
+}
+
+typedef struct {
+	/* If there is one, it must be asked. */
+	void *pgsql;
+	bool is_in_transaction;
+} fs_pdo_status;
+
+fs_pdo_status fs_pdo_find_status(zend_object *object, const uintptr_t *classes)
+{
+	pdo_dbh_t *dbh = connection_of(object, classes);
+	void *pgsql = handles_of(dbh).pgsql;
+	return (fs_pdo_status) {pgsql, dbh && !pgsql && is_in_transaction(dbh)};
 }
 
 bool fs_pdo_mysql_uses_mysqlnd(void)

@@ -45,43 +45,49 @@ pub fn owner(value: &Value) -> Value {
     unsafe { fs_pdo_statement_owner(statement).as_mut().map(|owner| Value::from_object(owner)) }.into()
 }
 
+/// The addresses by which the shim tells the two classes.
 #[inline(always)]
-fn connection(value: &Value) -> Option<NonNull<c_void>> {
+fn classes() -> *const usize {
     static CLASSES: PerStartup<[usize; 2]> = PerStartup::new();
     let find = || [&PDO, &STATEMENT].map(|class| class.entry().map_or(0, |class| class.as_ptr().addr()));
-    let [pdo, statement] = CLASSES.get_or_init(find).map(std::ptr::without_provenance);
-    // SAFETY: the object is alive, and the classes are only compared with.
-    NonNull::new(unsafe { fs_pdo_connection(value.as_object()?, pdo, statement) })
+    CLASSES.get_or_init(find).as_ptr()
+}
+
+#[inline(always)]
+fn connection(value: &Value) -> Option<NonNull<c_void>> {
+    // SAFETY: the object is alive.
+    NonNull::new(unsafe { fs_pdo_connection(value.as_object()?, classes()) })
+}
+
+#[inline(always)]
+fn handles(value: &Value) -> Option<fs_pdo_handles> {
+    // SAFETY: the object is alive.
+    Some(unsafe { fs_pdo_find_handles(value.as_object()?, classes()) })
 }
 
 fn postgres(value: &Value) -> Option<NonNull<c_void>> {
-    // SAFETY: the connection was just found.
-    NonNull::new(unsafe { fs_pdo_pgsql_connection(connection(value)?.as_ptr()) })
+    NonNull::new(handles(value)?.pgsql)
 }
 
 /// A `MYSQLND_CONN_DATA` or a `PGconn`.
-#[inline]
+#[inline(always)]
 pub fn driver_connection(value: &Value) -> Option<(Dialect, NonNull<c_void>)> {
-    // SAFETY: the connection was just found.
-    unsafe { driver_connection_in(connection(value)?.as_ptr()) }
+    // SAFETY: they were just found.
+    unsafe { driver_connection_in(handles(value)?) }
 }
 
 /// # Safety
-/// `connection` must be a live one of PDO's.
+/// The handles must be a live connection's.
 #[inline(always)]
-unsafe fn driver_connection_in(connection: *mut c_void) -> Option<(Dialect, NonNull<c_void>)> {
-    // SAFETY: the caller's promise. The handle is mysqlnd's.
-    unsafe {
-        match NonNull::new(fs_pdo_mysql_handle(connection)).filter(|_| HAS_MYSQLND.load(Relaxed)) {
-            Some(handle) => Some((Dialect::Mysql, NonNull::new(fs_mysqlnd_connection(handle.as_ptr()))?)),
-            None if HAS_PATCHED_PGSQL.load(Relaxed) => {
-                Some((Dialect::Postgres, NonNull::new(fs_pdo_pgsql_connection(connection))?))
-            }
-            None => None,
-        }
+unsafe fn driver_connection_in(handles: fs_pdo_handles) -> Option<(Dialect, NonNull<c_void>)> {
+    if !handles.mysql.is_null() && HAS_MYSQLND.load(Relaxed) {
+        // SAFETY: the caller's promise. The handle is mysqlnd's.
+        return Some((Dialect::Mysql, NonNull::new(unsafe { fs_mysqlnd_connection(handles.mysql) })?));
     }
+    Some((Dialect::Postgres, NonNull::new(handles.pgsql).filter(|_| HAS_PATCHED_PGSQL.load(Relaxed))?))
 }
 
+#[inline]
 pub fn dialect(value: &Value) -> Option<Dialect> {
     driver_connection(value).map(|(dialect, _)| dialect)
 }
@@ -146,7 +152,8 @@ impl Shown {
         let connection = connection(value)?.as_ptr();
         // SAFETY: the connections were just found, and a state has room for five characters and a null.
         unsafe {
-            let mysql = driver_connection_in(connection).filter(|(dialect, _)| *dialect == Dialect::Mysql);
+            let mysql =
+                driver_connection_in(fs_pdo_handles_in(connection)).filter(|(dialect, _)| *dialect == Dialect::Mysql);
             let state = ErrorState(fs_pdo_error_state(connection).cast::<[u8; 6]>().read());
             Some(Self { state, mysql: mysql.map(|(_, mysql)| mysqlnd::Outcome::read(mysql)) })
         }
@@ -158,7 +165,9 @@ impl Shown {
         // SAFETY: as above.
         unsafe {
             fs_pdo_error_state(connection).cast::<[u8; 6]>().write(self.state.0);
-            if let (Some(outcome), Some((Dialect::Mysql, mysql))) = (&self.mysql, driver_connection_in(connection)) {
+            if let (Some(outcome), Some((Dialect::Mysql, mysql))) =
+                (&self.mysql, driver_connection_in(fs_pdo_handles_in(connection)))
+            {
                 outcome.restore(mysql);
             }
         }
@@ -220,19 +229,22 @@ pub fn owner_of_stream(stream: &Value) -> Option<Value> {
 }
 
 /// PDO takes a PostgreSQL connection that is broken for one in a transaction, so libpq is asked instead.
+#[inline(always)]
 fn status(value: &Value) -> Status {
-    let Some(connection) = connection(value) else { return Status::Idle };
-    // SAFETY: both connections were just found.
+    let Some(object) = value.as_object() else { return Status::Idle };
+    // SAFETY: the object is alive, and holds the connection.
     unsafe {
-        match NonNull::new(fs_pdo_pgsql_connection(connection.as_ptr())) {
+        let found = fs_pdo_find_status(object, classes());
+        match NonNull::new(found.pgsql) {
             Some(postgres) => Status::of(postgres),
-            None if fs_pdo_in_transaction(connection.as_ptr()) => Status::InTransaction,
+            None if found.is_in_transaction => Status::InTransaction,
             None => Status::Idle,
         }
     }
 }
 
 /// From PHP 8.5, a PostgreSQL result can arrive row by row.
+#[inline(always)]
 pub fn is_engaged(value: &Value) -> bool {
     status(value) != Status::Idle
 }

@@ -94,6 +94,7 @@ impl Client for Pdo {
         ffi::address(subject).map(|address| Kind::Connection.at(address))
     }
 
+    #[inline(always)]
     fn is_engaged(subject: &Value) -> bool {
         ffi::is_engaged(subject)
     }
@@ -141,7 +142,7 @@ impl Client for Pdo {
         sql::before_free::<Self>(runtime, object);
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(gate: &mut Gate, subject: &Value, step: Step) -> Result<Option<Turn>> {
         let turn = sql::take::<Self>(gate, subject, step)?;
         if gate.role == Role::Read {
