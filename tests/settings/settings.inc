@@ -5,10 +5,14 @@ require_once __DIR__ . '/../support/serial.php';
 function settings(): array
 {
     $ini = fn (string $name, Closure $effect, array $values) => [fn () => ini_get($name), fn ($value) => ini_set($name, $value), $effect, $values];
+    // musl takes any name for a locale, and calls C.UTF-8 just C in most categories.
+    $time = setlocale(LC_TIME, 0);
+    [$missing, $other] = setlocale(LC_TIME, 'xx_XX') === false ? [['xx_XX'], 'C.UTF-8'] : [[], 'xx_XX'];
+    setlocale(LC_TIME, $time);
     $settings = [
         'time zone' => [date_default_timezone_get(...), date_default_timezone_set(...), fn () => date('H:i', 0), ['Asia/Tokyo', 'America/New_York', 'UTC']],
         'locale' => [fn () => setlocale(LC_ALL, '0'), fn ($name) => setlocale(LC_ALL, $name), fn () => [nl_langinfo(CODESET), escapeshellarg("\u{e9}")], ['C.UTF-8', 'C', 'C.UTF-8']],
-        'one category' => [fn () => setlocale(LC_TIME, 0), fn ($name) => setlocale(LC_TIME, ['xx_XX', $name]), fn () => setlocale(LC_TIME, 0), ['C.UTF-8', 'C', 'C.UTF-8']],
+        'one category' => [fn () => setlocale(LC_TIME, 0), fn ($name) => setlocale(LC_TIME, [...$missing, $name]), fn () => setlocale(LC_TIME, 0), [$other, 'C', $other]],
         'directory' => [getcwd(...), chdir(...), fn () => [realpath('.'), is_file('settings.inc')], [__DIR__, '/', dirname(__DIR__)]],
         'umask' => [umask(...), umask(...), umask(...), [0o077, 0o002, 0o027]],
         'precision' => $ini('precision', fn () => (string) M_PI, ['3', '5', '7']),

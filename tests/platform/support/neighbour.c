@@ -17,6 +17,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef __GLIBC__
+#define __CONST_SOCKADDR_ARG const struct sockaddr *
+#endif
+
 #ifdef PROXY
 /* As proxies do, it invents an address for a name, in a list that libc cannot free, and redirects the connection. */
 struct answer {
