@@ -1,6 +1,6 @@
 //! Makes PHP's date and time functions show a simulation's clock. Nothing is patched until one asks for that.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_long};
 
 use super::{imports, waits::hooks};
 use crate::{
@@ -32,8 +32,8 @@ hooks! {
         status
     }
 
-    fn time(out: *mut libc::time_t) -> libc::time_t {
-        let Some(now) = simulated(SystemClock::Calendar).map(|now| (now / SECOND) as libc::time_t) else {
+    fn time(out: *mut c_long) -> c_long {
+        let Some(now) = simulated(SystemClock::Calendar).map(|now| (now / SECOND) as c_long) else {
             return next(out);
         };
         out.as_mut().into_iter().for_each(|out| *out = now);
