@@ -45,12 +45,12 @@ foreach ([
     echo "{$wait}: ", shell_exec("timeout 20 strace -o /dev/null -e 'inject={$calls}:error=ENOMEM:when={$when}' {$php}"), "\n";
 }
 ?>
---EXPECT--
-sleep: Cannot wait for descriptors or timers: Cannot allocate memory (os error 12)
-waitReadable: Cannot wait for descriptors or timers: Cannot allocate memory (os error 12)
-stream_select: Cannot wait for descriptors or timers: Cannot allocate memory (os error 12)
-waitReadable: Cannot wait for descriptors or timers: Cannot allocate memory (os error 12)
-stream_select: Cannot wait for descriptors or timers: Cannot allocate memory (os error 12)
+--EXPECTF--
+sleep: Cannot wait for descriptors or timers: %rCannot allocate memory|Out of memory%r (os error 12)
+waitReadable: Cannot wait for descriptors or timers: %rCannot allocate memory|Out of memory%r (os error 12)
+stream_select: Cannot wait for descriptors or timers: %rCannot allocate memory|Out of memory%r (os error 12)
+waitReadable: Cannot wait for descriptors or timers: %rCannot allocate memory|Out of memory%r (os error 12)
+stream_select: Cannot wait for descriptors or timers: %rCannot allocate memory|Out of memory%r (os error 12)
 twice: [false, false]
-waitReadable: Cannot wait for descriptors or timers: Cannot allocate memory (os error 12)
+waitReadable: Cannot wait for descriptors or timers: %rCannot allocate memory|Out of memory%r (os error 12)
 twice: [false, false]
