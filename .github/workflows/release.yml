@@ -13,7 +13,7 @@ jobs:
     name: PHP ${{ matrix.php }} ${{ matrix.threads }} ${{ matrix.libc }} on ${{ matrix.runner }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
-    # musl is untested, and must not hold back the other archives.
+    # Alpine is untested, and must not hold back the other archives.
     continue-on-error: ${{ matrix.libc == 'musl' }}
     strategy:
       fail-fast: false
