@@ -27,23 +27,25 @@ pub struct Assignment {
 pub struct Companions {
     /// When the call that assigned last began, and what it has assigned.
     call: (Tick, Vec<Assignment>),
-    pairs: FxHashMap<Identity, Pair>,
+    /// By object, and then by variable. No inner map is empty.
+    pairs: FxHashMap<Option<u32>, FxHashMap<u64, Pair>>,
 }
 
 impl Companions {
     /// `call` is when the running call began.
     pub fn note(&mut self, call: Tick, now: Assignment) {
+        self.forget(now.variable);
         let (latest, earlier) = &mut self.call;
         if std::mem::replace(latest, call) != call || earlier.len() == MOST_ASSIGNMENTS {
             earlier.clear();
         }
-        self.pairs.remove(&now.variable);
         let is_partner = |it: &&Assignment| {
             it.owner == now.owner && it.is_isolated != now.is_isolated && it.event.is_by(&now.event.task)
         };
         for partner in earlier.iter().filter(is_partner) {
             let (isolated, shared) = if now.is_isolated { (&now, partner) } else { (partner, &now) };
-            self.pairs.insert(shared.variable, Pair { shared: shared.event.clone(), isolated: isolated.event.clone() });
+            let pair = Pair { shared: shared.event.clone(), isolated: isolated.event.clone() };
+            self.pairs.entry(shared.variable.object).or_default().insert(shared.variable.number, pair);
         }
         earlier.push(now);
     }
@@ -51,8 +53,8 @@ impl Companions {
     /// The pair of which this read sees only the shared half.
     #[inline]
     pub fn take_half_seen(&mut self, variable: Identity, read: &Event) -> Option<Pair> {
-        let Pair { shared, isolated } = self.pairs.get(&variable)?;
-        if shared.is_by(&read.task) || read.inherits(isolated) { None } else { self.pairs.remove(&variable) }
+        let Pair { shared, isolated } = self.pairs.get(&variable.object)?.get(&variable.number)?;
+        if shared.is_by(&read.task) || read.inherits(isolated) { None } else { self.take(variable) }
     }
 
     #[inline]
@@ -61,12 +63,21 @@ impl Companions {
     }
 
     pub fn forget(&mut self, variable: Identity) {
-        self.pairs.remove(&variable);
+        self.take(variable);
+    }
+
+    fn take(&mut self, variable: Identity) -> Option<Pair> {
+        let pairs = self.pairs.get_mut(&variable.object)?;
+        let pair = pairs.remove(&variable.number);
+        if pairs.is_empty() {
+            self.pairs.remove(&variable.object);
+        }
+        pair
     }
 
     /// An object's handle and address are used again.
     pub fn forget_object(&mut self, handle: u32) {
-        self.pairs.retain(|variable, _| variable.object != Some(handle));
+        self.pairs.remove(&Some(handle));
         self.call.1.retain(|it| it.variable.object != Some(handle));
     }
 }
