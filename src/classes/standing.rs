@@ -40,7 +40,7 @@ pub fn register() -> Registered {
         question(Method::new("areOthersStuck", handler!(|_: &Call| Runtime::enter().map(standing::are_others_stuck)))),
         question(Method::new("isWaitingForMe", handler!(is_waiting_for_me)).may_take("task", TASK, "null")),
         question(Method::new("isWaitingForConnection", handler!(is_waiting_for_connection)).takes("task", TASK)),
-        question(Method::new("isInTransaction", handler!(is_in_transaction)).takes("link", Type::Mixed)),
+        Method::new("stateOf", handler!(state_of)).on_class().takes("connection", Type::Mixed).may_return(Type::String),
     ];
     register_class::<Standing>("Scheduler\\Internal\\Standing", methods)
 }
@@ -81,6 +81,6 @@ fn is_waiting_for_connection(call: &Call) -> Result<bool> {
     Ok(standing::is_waiting_for_connection(Runtime::enter()?, task(call, 0)?))
 }
 
-fn is_in_transaction(call: &Call) -> Result<bool> {
-    Ok(hooks::is_mysqli_in_transaction(&call.value(0)))
+fn state_of(call: &Call) -> Result<Option<Value>> {
+    Ok(hooks::pool::state_of(Runtime::enter()?, &call.value(0)).map(Value::from))
 }

@@ -28,7 +28,7 @@ mod waits;
 
 use std::ffi::CStr;
 
-pub use clients::{mysqli::is_in_transaction as is_mysqli_in_transaction, pool};
+pub use clients::pool;
 pub use descriptors::mark_multiplexed;
 pub use imports::{missing_import, restore_imports, stay_loaded};
 pub use query_cancel::SETTING as CANCEL_SETTING;

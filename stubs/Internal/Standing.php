@@ -51,6 +51,11 @@ final class Standing
 
     public static function isWaitingForConnection(Task $task): bool {}
 
-    /** Whether it is a `mysqli` whose own connection has a transaction open. */
-    public static function isInTransaction(mixed $link): bool {}
+    /**
+     * What is known, without asking the server, of the connection that a `PDO` or `mysqli` has for the running code.
+     *
+     * @return 'idle'|'transaction'|'chained'|'lost'|null Without autocommit, transactions are chained. One that has
+     *     yet to connect is lost. Null for other values, and for drivers other than MySQL's and PostgreSQL's.
+     */
+    public static function stateOf(mixed $connection): ?string {}
 }

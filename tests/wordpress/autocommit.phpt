@@ -20,6 +20,7 @@ foreach ([0, 8] as $connections) {
             $wpdb->query('SET autocommit = 1');
             return $results;
         };
+        say('before the first spawn', $work());
         say('in a task', $s->all([$work])[0]);
         say('outside tasks', $work());
         say('afterwards', $wpdb->get_col('SELECT post_title FROM wp_posts WHERE ID IN (101, 102, 103) ORDER BY ID'));
@@ -27,9 +28,11 @@ foreach ([0, 8] as $connections) {
 }
 ?>
 --EXPECT--
+before the first spawn: [1,"throws TimeoutException",false,1,"0"]
 in a task: [1,"throws TimeoutException",false,1,"0"]
 outside tasks: [1,"throws TimeoutException",false,1,"0"]
 afterwards: ["tea 1","tea 2","tea 3"]
+before the first spawn: [1,"throws TimeoutException",false,1,"0"]
 in a task: [1,"throws TimeoutException",false,1,"0"]
 outside tasks: [1,"throws TimeoutException",false,1,"0"]
 afterwards: ["tea 1","tea 2","tea 3"]

@@ -6,9 +6,9 @@ namespace Scheduler\Rules\Doctrine;
 
 use Doctrine\DBAL\Connections\PrimaryReadReplicaConnection;
 use Doctrine\DBAL\Driver\Exception as DriverException;
+use LogicException;
 use Scheduler\Internal\Standing;
 use Scheduler\Rules\Call;
-use WeakMap;
 
 /** A cancellation that had to close the connection fails only the code that it stopped. */
 final class CutConnections
@@ -16,10 +16,7 @@ final class CutConnections
     /** The extension adds this to the errors of later calls, none of which reached the server. */
     private const EXPLANATION = 'The connection was lost when a';
 
-    /** @var ?WeakMap<object, true> The drivers' connections that were lost in a transaction. */
-    private static ?WeakMap $inTransaction = null;
-
-    /** The server has rolled back already. DBAL's complaint would take the place of the deadline's error. */
+    /** ext-pgsql's fails on a connection that was cut. DBAL's complaint would take the place of the deadline's error. */
     public static function rollBack(Call $call): mixed
     {
         $transaction = Transactions::of($call->object)->current();
@@ -32,8 +29,6 @@ final class CutConnections
             if ($driver === null || !Standing::isStopping() || !$isOver) {
                 throw $error;
             }
-            self::$inTransaction ??= new WeakMap();
-            self::$inTransaction[$driver] = true;
             Transactions::of($call->object)->leaveAt($call->object, $level - 1);
             return true;
         }
@@ -48,8 +43,7 @@ final class CutConnections
         try {
             return $call->proceed();
         } catch (DriverException $error) {
-            // PDO refuses to begin without asking the server, while it remembers the transaction that was cut.
-            $isCut = self::isCut($error) || $isBegin && self::remembersTransaction($connection, $error);
+            $isCut = self::isCut($error) || $isBegin && self::hasBegunOnLostConnection($connection);
             // A stream cannot be read twice.
             if (!$isCut || $wasInTransaction || array_filter($call->argument(1, []), \is_resource(...)) !== []) {
                 throw $error;
@@ -65,13 +59,19 @@ final class CutConnections
         return $call->proceed();
     }
 
-    /** The task that was stopped may have yet to roll back. Were its transaction alive, this one would be waiting. */
-    private static function remembersTransaction(object $connection, DriverException $error): bool
+    /** PDO refuses to begin without asking the server, while it remembers the transaction that was cut. */
+    private static function hasBegunOnLostConnection(object $connection): bool
     {
-        return (
-            str_contains($error->getMessage(), 'There is already an active transaction')
-            && (\count(self::$inTransaction ?? []) > 0 || Transactions::of($connection)->isAnyBegun())
-        );
+        $driver = Transactions::of($connection)->current()?->driver;
+        try {
+            return (
+                \is_callable([$driver, 'getNativeConnection'])
+                && Standing::stateOf($driver->getNativeConnection()) === 'lost'
+            );
+        } catch (LogicException) {
+            // In DBAL 3, a driver need not have one.
+            return false;
+        }
     }
 
     private static function isCut(DriverException $error): bool

@@ -78,17 +78,6 @@ final class Transactions
         return false;
     }
 
-    /** Whether a task believes that it has a transaction, which the server has begun. */
-    public function isAnyBegun(): bool
-    {
-        foreach ($this->begun as $transaction => $_) {
-            if ($transaction->isOpen() && $transaction->driver !== null) {
-                return true;
-            }
-        }
-        return false;
-    }
-
     public function connect(Call $call): mixed
     {
         $result = $call->get('_conn') === null ? Lock::with($call->object, $call->proceed(...)) : $call->proceed();

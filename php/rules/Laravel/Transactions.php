@@ -7,6 +7,7 @@ namespace Scheduler\Rules\Laravel;
 use PDO;
 use PDOException;
 use Scheduler\CancelledError;
+use Scheduler\Internal\Standing;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Members;
 use Scheduler\Semaphore;
@@ -98,7 +99,7 @@ final class Transactions
             throw $cancellation;
         } catch (PDOException $error) {
             $pdo = Own::$pinned[spl_object_id($connection)];
-            if (!str_contains($error->getMessage(), 'already an active transaction') || !self::isLost($call, $pdo)) {
+            if ($call->get('transactions') !== 0 || Standing::stateOf($pdo) !== 'lost') {
                 throw $error;
             }
             Own::$pinned[spl_object_id($connection)] = null;
@@ -115,16 +116,6 @@ final class Transactions
         } catch (PDOException) {
             // That still tells a pool that the transaction is over.
             return;
-        }
-    }
-
-    private static function isLost(Call $call, ?PDO $pdo): bool
-    {
-        try {
-            $call->get('transactions') === 0 && $pdo?->query('SELECT 1');
-            return false;
-        } catch (PDOException $error) {
-            return $call->invoke('causedByLostConnection', $error);
         }
     }
 

@@ -29,8 +29,9 @@ final class Database
         self::$newest ??= new WeakMap();
         self::$newest[$wpdb] = Members::get($wpdb, 'dbh');
         Transaction::of($wpdb)?->end();
-        if (Standing::isInTransaction(self::$newest[$wpdb])) {
-            Transaction::begin($wpdb);
+        $state = Standing::stateOf(self::$newest[$wpdb]);
+        if ($state === 'transaction' || $state === 'chained') {
+            Transaction::begin($wpdb)->isChained = $state === 'chained';
         }
         self::skipSpareResults($wpdb);
     }

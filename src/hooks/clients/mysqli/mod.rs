@@ -61,11 +61,6 @@ fn add_gate(gates: &mut Gates, function: Function, class: &str, name: &str) {
     }
 }
 
-/// As of the last that the server has said on the object's own connection. mysqli has no way to ask.
-pub fn is_in_transaction(link: &Value) -> bool {
-    ffi::connection(link).is_some_and(|connection| connection.was_in_transaction())
-}
-
 fn savepoint(call: &Call) -> Vec<u8> {
     statements::texts(call).next().and_then(|name| Some(name.as_bytes()?.to_ascii_lowercase())).unwrap_or_default()
 }

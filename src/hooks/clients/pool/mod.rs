@@ -29,7 +29,7 @@ use super::{mysqli, mysqli::Mysqli, pdo, pdo::Pdo};
 use crate::{
     hooks::{
         client::{self, Client},
-        sql::Dialect,
+        sql::{Dialect, SqlClient},
     },
     reactor::fork,
     runtime::{
@@ -320,6 +320,23 @@ static HOOKS: attachments::Hooks = attachments::Hooks {
 
 pub fn is_connection(value: &Value) -> bool {
     Api::of(value).is_some()
+}
+
+/// As of the last that the server has said. Behind a pool, it is of the running code's transaction or session.
+pub fn state_of(runtime: &Runtime, connection: &Value) -> Option<&'static str> {
+    let api = Api::of(connection)?;
+    let pool = api.key(connection).and_then(|key| Handle::of(key).filter(|pool| pool.is_original(key)));
+    let home = pool.and_then(|pool| Some(pool.object(&pool.home(runtime)?))).unwrap_or_else(|| connection.clone());
+    let link = match api {
+        Api::Pdo => Pdo::link(&home),
+        Api::Mysqli => Mysqli::link(&home),
+    }?;
+    Some(match link.is_open() {
+        true if !link.has_autocommit() => "chained",
+        true if link.was_in_transaction() => "transaction",
+        true => "idle",
+        false => "lost",
+    })
 }
 
 /// Gives the connection's pool, which is new unless it has one already.
