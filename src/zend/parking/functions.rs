@@ -25,7 +25,7 @@ pub enum Conduct {
     Serializes,
     /// Unsafe, except beneath `__doRequest()`. Its globals are saved for any wait.
     Soap,
-    /// The same.
+    /// Unsafe. Its globals are saved for an explicit wait.
     Collates,
     /// Unsafe, with globals out of reach. After an explicit wait, others of its family wait to enter.
     Exclusive(Family),
