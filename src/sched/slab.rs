@@ -2,7 +2,6 @@
 
 use std::{
     marker::PhantomData,
-    mem::ManuallyDrop,
     ops::{Index, IndexMut},
 };
 
@@ -59,11 +58,7 @@ impl<K: Key, T> Slab<K, T> {
             return join(index, slot.version);
         }
         assert!(end < NO_SLOT as usize, "fewer than 2^32 records");
-        self.slots.reserve(1);
-        // With no way left to fail and drop it, the compiler writes it straight to its place.
-        let slot = ManuallyDrop::new(Slot { version: 1, next_vacant: NO_SLOT, value: make() });
-        assert!(self.slots.len() != self.slots.capacity());
-        self.slots.push(ManuallyDrop::into_inner(slot));
+        self.slots.extend(std::iter::once_with(|| Slot { version: 1, next_vacant: NO_SLOT, value: make() }));
         join(end, 1)
     }
 
