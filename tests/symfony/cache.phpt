@@ -72,6 +72,18 @@ foreach ([RedisAdapter::class, RedisTagAwareAdapter::class] as $class) {
     show('item', inTask(fn () => $pool->getItem('deferred')->get()));
 }
 
+section('an item that cannot be written is not deferred again');
+$pool = new RedisAdapter($redis, uniqueName());
+final class Broken
+{
+    public function __serialize(): array
+    {
+        throw new TypeError();
+    }
+}
+inTask(fn () => $pool->saveDeferred($pool->getItem('broken')->set(new Broken())));
+show('commits', inTask(fn () => [outcome($pool->commit(...)), $pool->commit()]));
+
 section('pipelines on the nodes of a RedisArray');
 // Two names for one server make two nodes.
 $hosts = ["127.0.0.1:{$proxy->port}", "tcp://127.0.0.1:{$proxy->port}"];
@@ -103,6 +115,8 @@ item: "value"
 -- another task's commit takes a deferred item: RedisTagAwareAdapter
 commits: ["throws CancelledError", "true"]
 item: "value"
+-- an item that cannot be written is not deferred again
+commits: ["throws TypeError", true]
 -- pipelines on the nodes of a RedisArray
 commits: ["true", "true", "true"]
 commits: ["true", "true", "true"]

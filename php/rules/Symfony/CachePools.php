@@ -5,6 +5,8 @@ declare(strict_types=1);
 namespace Scheduler\Rules\Symfony;
 
 use RedisArray;
+use Scheduler\CancelledError;
+use Scheduler\DeadlockError;
 use Scheduler\Rules\Call;
 use Scheduler\Rules\Lock;
 use Scheduler\Rules\Members;
@@ -35,7 +37,8 @@ final class CachePools
             $items = $call->get('deferred');
             try {
                 return $call->proceed();
-            } catch (Throwable $error) {
+            } catch (CancelledError|DeadlockError $error) {
+                // Any other error may be an item's fault, and would come again.
                 $call->set('deferred', $call->get('deferred') + $items);
                 throw $error;
             } finally {
