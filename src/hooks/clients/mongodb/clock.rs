@@ -9,6 +9,8 @@ use crate::{hooks::active_call::is_cut, zend::frames::Innermost};
 
 /// Longer than libmongoc's cooldown.
 const LEAP_SECONDS: i64 = 6;
+/// Longer than the default `heartbeatFrequencyMS`.
+const SECONDS_TO_NEXT_SCAN: i64 = 61;
 
 thread_local! {
     /// It never goes back, since clients outlive requests.
@@ -24,6 +26,11 @@ pub fn steadily<T>(call: impl FnOnce() -> T) -> T {
     let output = call();
     CALLS.with_borrow_mut(|calls| calls.iter().rposition(|it| it.0 == frame).map(|at| calls.swap_remove(at)));
     output
+}
+
+/// Has the next selection of a server scan them all first.
+pub fn make_scan_due() {
+    LEAD.set(LEAD.get() + SECONDS_TO_NEXT_SCAN);
 }
 
 /// The seconds to add to one reading.

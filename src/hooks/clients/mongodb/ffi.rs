@@ -73,15 +73,20 @@ unsafe fn fields<T>(object: *mut zend_object) -> *mut T {
     unsafe { object.byte_sub((*(*object).handlers).offset as usize).cast() }
 }
 
-fn manager(value: &Value) -> Option<&Manager> {
+/// The Manager of an object that has one. Any other value is its own.
+pub fn owner(value: &Value) -> &Value {
     // SAFETY: each class has the struct that it is read as, and the object holds its Manager.
     unsafe {
-        let owner = match [&CURSOR, &SESSION, &ENCRYPTION].into_iter().find_map(|class| class.object(value)) {
+        match [&CURSOR, &SESSION, &ENCRYPTION].into_iter().find_map(|class| class.object(value)) {
             Some(object) => Value::borrowed(&raw const (*fields::<Dependent>(object)).manager),
             None => SERVER.object(value).map_or(value, |server| Value::borrowed(fields::<zval>(server))),
-        };
-        MANAGER.object(owner).map(|object| &*fields::<Manager>(object))
+        }
     }
+}
+
+fn manager(value: &Value) -> Option<&Manager> {
+    // SAFETY: the class has this struct, and the value keeps the object alive.
+    MANAGER.object(owner(value)).map(|object| unsafe { &*fields::<Manager>(object) })
 }
 
 /// The object's client, and then those of the key vaults that automatic encryption would ask.

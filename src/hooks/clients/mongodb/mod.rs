@@ -4,6 +4,7 @@
 
 mod clock;
 mod ffi;
+mod reconnects;
 
 use crate::{
     hooks::{
@@ -77,6 +78,9 @@ impl Client for Mongodb {
         for key_vault in ffi::clients(&subject).skip(1).collect::<Vec<_>>() {
             gate.take_across_callbacks(key_vault, Step::Brief)?;
         }
+        if SERVER.is_class_of(&subject) || CURSOR.is_class_of(&subject) {
+            reconnects::make_if_due(key, &subject)?;
+        }
         let waits = budget::wait_count(gate.runtime);
         let result = client::pass::<Self>(gate, &subject, turn, || clock::steadily(|| original.call()));
         // A loop over a tailable cursor makes no other request, and would keep the turn for ever.
@@ -91,7 +95,13 @@ impl Client for Mongodb {
     }
 
     fn after_cancel(subject: &Value) {
-        Self::connection(subject).inspect(|&key| Runtime::get().connections().mark_cut(key));
+        let Some(key) = Self::connection(subject) else { return };
+        Runtime::get().connections().mark_cut(key);
+        reconnects::note_cut(key);
+    }
+
+    fn end_request() {
+        reconnects::free();
     }
 
     fn detach(object: &Value) {
