@@ -94,6 +94,8 @@ pub struct ActiveCall<'a> {
     /// The socket of the last transfer, if that sent something.
     pub just_sent_on: Cell<Option<RawFd>>,
     pub encrypted_transfers: Cell<u32>,
+    /// The mutexes that its library holds now, where a client counts them. With any, its waits block.
+    pub locks: Cell<u32>,
 }
 
 /// What happened inside a gate.
@@ -126,6 +128,7 @@ pub fn run(
         parked_on: Cell::default(),
         just_sent_on: Cell::default(),
         encrypted_transfers: Cell::default(),
+        locks: Cell::default(),
         has_closed_descriptor: Cell::default(),
     });
     let key = runtime.open_calls.borrow_mut().insert_with(|| (&raw const *active).cast());

@@ -189,7 +189,7 @@ impl Waiter<'_> {
                 )
             },
         );
-        let footing = self.call.plan.footing;
+        let footing = if self.call.locks.get() == 0 { self.call.plan.footing } else { Footing::Blocks };
         match footing {
             Footing::Parks => {}
             Footing::HasGlobals => engine_state::insist_on_saving(),

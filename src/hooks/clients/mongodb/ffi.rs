@@ -8,7 +8,7 @@ use std::{
     slice,
 };
 
-use super::{CURSOR, ENCRYPTION, MANAGER, SERVER, SESSION, clock};
+use super::{CURSOR, ENCRYPTION, MANAGER, SERVER, SESSION, clock, locks};
 use crate::{
     hooks::{
         active_call::is_cut,
@@ -43,11 +43,11 @@ struct Dependent {
 }
 
 pub fn for_library() -> Vec<Hook> {
-    [waits::for_php(), vec![clock_gettime::hook()]].concat()
+    [waits::for_php(), vec![clock_gettime::hook()], locks::all_hooks().into()].concat()
 }
 
-pub fn for_extension() -> [Hook; 2] {
-    [clock_gettime::hook(), list_client::hook()]
+pub fn for_extension() -> Vec<Hook> {
+    [[clock_gettime::hook(), list_client::hook()], locks::all_hooks()].concat()
 }
 
 hooks! {
@@ -89,11 +89,20 @@ fn manager(value: &Value) -> Option<&Manager> {
     MANAGER.object(owner(value)).map(|object| unsafe { &*fields::<Manager>(object) })
 }
 
+fn key(manager: &Manager) -> Option<Key> {
+    (!manager.client.is_null()).then(|| Kind::Connection.at(manager.client.addr() as u64))
+}
+
+/// It also serves an object that is being freed, whose Manager may have let go of its key vault.
+pub fn client(value: &Value) -> Option<Key> {
+    key(manager(value)?)
+}
+
 /// The object's client, and then those of the key vaults that automatic encryption would ask.
 pub fn clients(value: &Value) -> impl Iterator<Item = Key> {
     // SAFETY: the field is undefined, or holds a Manager.
     let managers = iter::successors(manager(value), |it| manager(unsafe { Value::borrowed(&raw const it.key_vault) }));
-    managers.take_while(|it| !it.client.is_null()).map(|it| Kind::Connection.at(it.client.addr() as u64))
+    managers.map_while(key)
 }
 
 /// Makes a cursor or session forget its half in libmongoc, which would talk to the server as it is destroyed.

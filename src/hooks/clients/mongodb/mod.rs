@@ -4,6 +4,7 @@
 
 mod clock;
 mod ffi;
+mod locks;
 mod reconnects;
 
 use crate::{
@@ -64,7 +65,7 @@ impl Client for Mongodb {
     }
 
     fn connection(subject: &Value) -> Option<Key> {
-        ffi::clients(subject).next()
+        ffi::client(subject)
     }
 
     fn call(gate: &mut Gate, step: Step, call: &Call, original: &Original) -> Result<()> {
