@@ -59,9 +59,27 @@ foreach (['mongodb', 'rabbitmq'] as $client) {
     }
     echo "\n";
 }
+
+// PHP never unwinds such a Fiber. The next request has the same frames, with the other queue in them.
+$script = $fpm->script('require ' . var_export(__DIR__ . '/support/amqp.php', true) . ';' . <<<'PHP'
+    ini_set('display_errors', '0');
+    $queues = ['dies' => amqpQueue(amqpChannel()), 'ends' => amqpQueue(amqpChannel())];
+    amqpSend($queue = $queues[$_GET['how']], 'first');
+    amqpSend($queue, 'second');
+    $fiber = new Fiber(fn () => $queue->consume(fn (AMQPEnvelope $message) => Fiber::suspend($message->getBody())));
+    $fiber->start();
+    if ($_GET['how'] === 'dies') {
+        eval('function strlen() {}');
+    }
+    $queues['dies']->getConnection()->disconnect();
+    echo $fiber->resume();
+    PHP);
+$replies = array_map(fn (string $how) => $fpm->get($script, ['how' => $how]), ['ends', 'dies', 'ends']);
+show('a consumer after one that a fatal error left in a Fiber', $replies);
 show('worker deaths', $fpm->workerDeaths());
 ?>
 --EXPECT--
 mongodb: cancel exit fatal
 rabbitmq: cancel exit fatal
+a consumer after one that a fatal error left in a Fiber: ["second", "", "second"]
 worker deaths: []

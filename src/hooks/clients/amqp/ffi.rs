@@ -113,8 +113,9 @@ fn gated_runtime() -> Option<&'static Runtime> {
 }
 
 fn running_part() -> Option<Part<'static>> {
-    // Persistent connections are closed as the thread ends.
-    PARTS.try_with(|parts| parts.borrow().iter().find(|it| it.0 == Innermost::now()).map(|it| it.1)).ok()?
+    // Persistent connections are closed as the thread ends. The latest counts, because a fatal error leaves the entry of
+    // a user's suspended Fiber behind, and a later request's call can have the same frame.
+    PARTS.try_with(|parts| parts.borrow().iter().rfind(|it| it.0 == Innermost::now()).map(|it| it.1)).ok()?
 }
 
 fn running_consumer() -> Option<&'static Consumer<'static>> {
