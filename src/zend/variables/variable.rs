@@ -37,10 +37,10 @@ unsafe fn value_in<'a>(reference: *mut zend_reference) -> &'a mut Value {
 /// For a function that lists variables, and would hand out a home if a parked flow happened to hold it.
 pub fn part_result_from_homes(original: &Original) -> Result<()> {
     original.call()?;
-    let listed = original.result();
+    let mut listed = original.result();
     if listed.entries().is_some() {
         // SAFETY: it is an array of our own. Each home has another holder, so none is freed.
-        crate::zend::unwind::protect(|| unsafe { fs_part_from_homes(listed.as_ptr()) })?;
+        crate::zend::unwind::protect(|| unsafe { fs_part_from_homes((&raw mut listed).cast()) })?;
         original.set_result(listed);
     }
     Ok(())
