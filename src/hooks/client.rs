@@ -24,7 +24,7 @@ use crate::{
         Call, Result, Value,
         foreign::{KnownClass, ObjectNumber},
         handlers::{Dying, ObjectHooks, ReadProperty},
-        intercept::Original,
+        intercept::{ExtraMethod, Original},
         persistent,
     },
 };
@@ -116,6 +116,9 @@ pub trait Client: Sized + 'static {
 
     /// Gives a property of an object of those classes, or `None` to leave that to its extension.
     const PROPERTY: Option<ReadProperty> = None;
+
+    /// Runs once a method that such an object has beside its class's own has been given its gate.
+    fn on_extra_method(_method: &ExtraMethod) {}
 
     /// Takes the turn for a call.
     #[inline]
@@ -292,7 +295,7 @@ pub fn watch_frees<C: Client>() {
             property: C::PROPERTY,
             extra_method: |method| {
                 method.intercept(super::gate::Through(As::<C>::new(Step::Request)));
-                super::clients::pool::route_extra_method(method);
+                C::on_extra_method(method);
             },
         }
     };

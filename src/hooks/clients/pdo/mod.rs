@@ -32,18 +32,22 @@ use crate::{
         Call, Result, Value,
         foreign::KnownClass,
         frames,
-        intercept::{Interceptor, Original},
+        intercept::{ExtraMethod, Interceptor, Original},
         stream::{Endpoint, Stream},
     },
 };
 
-const ATTR_AUTOCOMMIT: i64 = 0;
+pub(super) const ATTR_AUTOCOMMIT: i64 = 0;
 const ATTR_PERSISTENT: i64 = 12;
 
 pub struct Pdo;
 
 impl Client for Pdo {
     const FREED_IN_TURN: &[&KnownClass] = &[&PDO, &STATEMENT];
+
+    fn on_extra_method(method: &ExtraMethod) {
+        pool::route_extra_method(method);
+    }
 
     fn patch(libraries: &mut Libraries) -> bool {
         let (has_mysqlnd, has_libpq) = (mysqlnd::patch(libraries), pgsql::patch_libpq(libraries));

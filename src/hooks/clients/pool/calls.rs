@@ -1,8 +1,8 @@
 //! The front of each call: what it needs of a connection, and what it leaves there.
 
 use super::{
-    Api, Connection, HAS_POOLS, Handle, Siblings, connects, ffi, mysqli, pdo::Pdo, roles::Role, settings::Setting,
-    statements,
+    Api, Connection, HAS_POOLS, Handle, Siblings, connects, ffi, mysqli, pdo::ATTR_AUTOCOMMIT, pdo::Pdo, roles::Role,
+    settings::Setting, statements,
 };
 use crate::{
     hooks::{
@@ -25,7 +25,6 @@ use crate::{
     },
 };
 
-const ATTR_AUTOCOMMIT: i64 = 0;
 const MYSQLI_ASYNC: i64 = 8;
 
 crate::php_thread_local! {
