@@ -103,12 +103,37 @@ impl Queue {
             self.in_order.retain(&is_live);
             self.others.retain(&is_live);
         }
+        self.skip_removed_in_order(&is_live);
+        self.skip_removed_others(&is_live);
+    }
+
+    #[inline(always)]
+    fn skip_removed_in_order(&mut self, is_live: impl Fn(&Entry) -> bool) {
         while self.in_order.front().is_some_and(|entry| !is_live(entry)) {
             self.in_order.pop_front();
         }
+    }
+
+    #[inline(always)]
+    fn skip_removed_others(&mut self, is_live: impl Fn(&Entry) -> bool) {
         while self.others.peek().is_some_and(|entry| !is_live(entry)) {
             self.others.pop();
         }
+    }
+
+    #[inline(always)]
+    fn pop_due(&mut self, now: Nanos, is_live: impl Fn(&Entry) -> bool) -> Option<TimerId> {
+        let is_due = |entry: &&Entry| entry.deadline <= now;
+        let (in_order, other) = (self.in_order.front().filter(is_due), self.others.peek().filter(is_due));
+        if other > in_order {
+            let first = self.others.pop()?;
+            self.skip_removed_others(is_live);
+            return Some(first.id);
+        }
+        let id = in_order?.id;
+        self.in_order.pop_front();
+        self.skip_removed_in_order(is_live);
+        Some(id)
     }
 }
 
@@ -135,11 +160,10 @@ impl Timers {
         }
     }
 
-    fn remove(&mut self, id: TimerId) -> Option<Alarm> {
-        let (deadline, alarm) = self.alarms.remove(id)?;
+    fn remove(&mut self, id: TimerId) {
+        let Some((deadline, _)) = self.alarms.remove(id) else { return };
         let is_live = |entry: &Entry| self.alarms.contains_key(entry.id);
         self.queues[Clock::of(deadline) as usize].drop_removed(2 * self.alarms.len() + 32, is_live);
-        Some(alarm)
     }
 
     pub fn deadline(&self, id: TimerId) -> Nanos {
@@ -153,7 +177,8 @@ impl Timers {
 
     #[inline]
     pub fn pop_due(&mut self, now: Nanos) -> Option<Alarm> {
-        self.remove(self.queues[Clock::of(now) as usize].first().filter(|entry| entry.deadline <= now)?.id)
+        let id = self.queues[Clock::of(now) as usize].pop_due(now, |entry| self.alarms.contains_key(entry.id))?;
+        self.alarms.remove(id).map(|(_, alarm)| alarm)
     }
 
     #[inline]
