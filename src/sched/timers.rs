@@ -132,7 +132,9 @@ impl Queue {
         }
         let id = in_order?.id;
         self.in_order.pop_front();
-        self.skip_removed_in_order(is_live);
+        self.skip_removed_in_order(&is_live);
+        // `push_early` may have moved a removed timer there, which this one was hiding.
+        self.skip_removed_others(&is_live);
         Some(id)
     }
 }
