@@ -277,6 +277,19 @@ fn short_waits_add_up_to_one_sibling() {
     assert_eq!([calls_after(&roster, 0), calls_after(&roster, 19), calls_after(&roster, 1)], [false, false, true]);
 }
 
+#[test]
+fn a_rollback_outside_tasks_does_not_end_a_tasks_lost_transaction() {
+    use {Event::*, Request::*};
+    let books = Books { servers: HashMap::from([(MemberId::ORIGINAL, Server::default())]), ..Books::default() };
+    let mut world = World { roster: Roster::new(2, CONNECT, false), books, max: 2 };
+    let (task, original) = (world.books.task(1), MemberId::ORIGINAL);
+    [Step(1, Begin), Step(1, Begin), Kill(0)].into_iter().for_each(|event| world.apply(event));
+    let lost = Outcome { is_lost: true, ..Outcome::default() };
+    world.roster.note(original, None, Outcome { has_rolled_back: true, ..lost });
+    world.roster.note(original, task, lost);
+    assert_eq!(world.roster.claimed(&Sight(&world.books, 1)), Some(original));
+}
+
 struct AllBusy;
 
 impl View for AllBusy {

@@ -386,7 +386,10 @@ impl Roster {
         let Some(member) = self.members.iter_mut().find(|member| member.id == id) else { return };
         member.is_lost |= outcome.is_lost;
         if member.is_lost {
-            let is_owner = if task.is_none() { is_outsides } else { member.keeper == task };
+            let is_owner = match task {
+                None => is_outsides && (self.has_outside_transaction || member.keeper.is_none()),
+                Some(_) => member.keeper == task,
+            };
             member.has_rolled_back |= outcome.has_rolled_back && is_owner;
             // Another connection would commit each of the statements that follow.
             if member.has_autocommit {
