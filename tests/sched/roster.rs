@@ -70,7 +70,7 @@ struct Server {
 
 impl Server {
     fn owner(&self) -> Option<usize> {
-        self.transaction.or(self.changer).filter(|&owner| owner != 0)
+        self.transaction.filter(|&owner| owner != 0).or(self.changer)
     }
 }
 

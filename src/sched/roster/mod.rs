@@ -388,7 +388,7 @@ impl Roster {
         if member.is_lost {
             let is_owner = match task {
                 None => is_outsides && (self.has_outside_transaction || member.keeper.is_none()),
-                Some(_) => member.keeper == task,
+                Some(_) => !is_outsides && member.keeper == task,
             };
             member.has_rolled_back |= outcome.has_rolled_back && is_owner;
             // Another connection would commit each of the statements that follow.
