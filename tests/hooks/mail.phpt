@@ -3,6 +3,11 @@ mail() parks only its task while the mailer runs
 --EXTENSIONS--
 mbstring
 pcntl
+--SKIPIF--
+<?php
+require __DIR__ . '/../support/skip.php';
+expectFailureIf(PHP_VERSION === '8.6.0RC3', 'its mb_send_mail() drops the extra parameter');
+?>
 --INI--
 sendmail_path=sh
 mail.add_x_header=0

@@ -50,13 +50,15 @@ show('headers and cookies last through the calls that follow', $each(3, function
     return [trim(strip_tags($client->__getLastRequest())), str_contains($client->__getLastRequestHeaders(), "session={$token}")];
 }));
 
-show('clones of a client with a keep-alive socket', $each(3, fn (string $token) => soapGet(clone $client, $meeting('clones', 3, $token))));
+// PHP 8.6 refuses to clone one.
+$copy = fn () => PHP_VERSION_ID < 80600 ? clone $client : new SoapClient(null, soapOptions($server));
+show('clones of a client with a keep-alive socket', $each(3, fn (string $token) => soapGet($copy(), $meeting('clones', 3, $token))));
 
 section('closing the socket under a call');
 $latch = new ServerLatch($server);
 $parked = $scheduler->spawn(fn () => soapGet($client, $server->url($latch->path(soapReply('stale')))));
 runUntilHeld($scheduler, $latch, $parked);
-$clone = clone $client;
+$clone = $copy();
 inTask(fn () => fclose(((array) $client)["\0SoapClient\0httpsocket"]));
 $latch->open();
 show('results', [resultOf($parked), ...$each(2, fn (string $token, int $n) => soapGet($n === 1 ? $client : $clone, $quick($token)))]);

@@ -50,7 +50,7 @@ $db = connectMysqli();
 $db->autocommit(false);
 show('without autocommit', Standing::stateOf($db));
 $db->close();
-show('no connection', array_map(Standing::stateOf(...), [$db, null, 'text', new stdClass()]));
+show('no connection', array_map(fn ($it) => Standing::stateOf($it), [$db, null, 'text', new stdClass()]));
 --EXPECT--
 mysqli: ["idle", "lost", "transaction", "idle"]
 PDO MySQL: ["idle", "lost", "transaction", "idle"]

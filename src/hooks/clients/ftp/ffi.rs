@@ -37,7 +37,15 @@ pub fn control_socket(connection: &Value) -> Option<RawFd> {
 }
 
 pub fn all_hooks() -> Vec<Hook> {
-    vec![poll::hook(), accept::hook(), handshake::hook(), read::hook(), write::hook(), shut_down::hook()]
+    vec![
+        poll::hook(),
+        accept::hook(),
+        handshake::hook(),
+        read::hook(),
+        write::hook(),
+        counted_write::hook(),
+        shut_down::hook(),
+    ]
 }
 
 /// Where the extension is built into PHP, all of PHP's calls come to these hooks.
@@ -127,6 +135,11 @@ hooks! {
 
     fn write as SSL_write(session: *mut c_void, bytes: *const c_void, size: c_int) -> c_int {
         encrypted(session, || next(session, bytes, size))
+    }
+
+    /// What newer PHP calls. It fails with 0.
+    fn counted_write as SSL_write_ex(session: *mut c_void, bytes: *const c_void, size: usize, count: *mut usize) -> c_int {
+        encrypted(session, || if next(session, bytes, size, count) == 1 { 1 } else { -1 }).max(0)
     }
 
     /// A cut upload must not end like a whole one, and the freeing of a cut connection must not warn.
