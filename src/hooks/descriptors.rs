@@ -173,3 +173,9 @@ pub fn hang_up(fd: RawFd) {
     let mut scrap = vec![0; 1 << 16];
     while rustix::net::recv(borrow(fd), &mut scrap[..], RecvFlags::DONTWAIT).is_ok_and(|(count, _)| count > 0) {}
 }
+
+/// Ends a cut connection. A forked child only lets go of its parent's: freeing the client would otherwise talk to the
+/// server, and take the reply that the parent waits for.
+pub fn abandon(fd: RawFd, is_parents: bool) {
+    if is_parents { crate::reactor::descriptor::disown(fd) } else { hang_up(fd) }
+}

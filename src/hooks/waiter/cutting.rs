@@ -12,7 +12,6 @@ use crate::{
         grace::Grace,
         query_cancel::{self, QueryCancel},
     },
-    reactor::descriptor,
     runtime::errors,
     sched::Wake,
     zend::{self, error, unwind},
@@ -99,8 +98,7 @@ impl Waiter<'_> {
         {
             stop_request(subject);
         }
-        // Freeing the client in a forked child would talk to the server, and take the reply that the parent waits for.
-        hung_up.inspect(|&fd| if is_parents { descriptor::disown(fd) } else { descriptors::hang_up(fd) });
+        hung_up.inspect(|&fd| descriptors::abandon(fd, is_parents));
         self.call.has_closed_descriptor.set(false);
         let exception = unwind::take_exception().expect("a wait in a task fails only by throwing");
         error::throw(exception.clone());

@@ -306,7 +306,7 @@ impl Waiter<'_> {
 
 /// Whether a callback of the gated call was cancelled or is exiting. Some clients go on regardless.
 #[inline(never)]
-fn is_callback_cut_short() -> bool {
+pub fn is_callback_cut_short() -> bool {
     unwind::take_exception().is_some_and(|pending| {
         let is_cancellation = errors::is_cancellation(&pending);
         error::throw(pending);

@@ -11,6 +11,7 @@ use crate::{
         client::{self, Client},
         descriptors,
         gate::{Gate, Turn},
+        waiter::is_callback_cut_short,
     },
     reactor::{
         clock::{MILLISECOND, SECOND},
@@ -148,18 +149,10 @@ pub fn consume(gate: &mut Gate, queue: &Value, turn: Turn, original: &Original) 
         drop(unwind::take_exception());
         error::throw(failure);
     }
-    if report.was_aborted || (result.is_err() && is_stopped()) {
+    if report.was_aborted || (result.is_err() && is_callback_cut_short()) {
         consumer.unsubscribe();
     }
     result
-}
-
-fn is_stopped() -> bool {
-    unwind::take_exception().is_some_and(|pending| {
-        let is_cancellation = errors::is_cancellation(&pending);
-        error::throw(pending);
-        is_cancellation || unwind::is_exiting()
-    })
 }
 
 impl Consumer<'_> {

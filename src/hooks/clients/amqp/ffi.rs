@@ -3,7 +3,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    ffi::{CStr, c_int, c_void},
+    ffi::{c_int, c_void},
     ops::Range,
     os::fd::RawFd,
 };
@@ -15,10 +15,10 @@ use super::{
 use crate::{
     hooks::{
         active_call, descriptors,
-        imports::{Hook, symbol},
+        imports::{Hook, function},
         waits::hooks,
     },
-    reactor::{clock::SECOND, descriptor},
+    reactor::clock::SECOND,
     runtime::Runtime,
     sched::Nanos,
     zend::{Value, frames::Innermost, sys::*, unwind},
@@ -264,13 +264,6 @@ pub fn is_open(value: &Value) -> bool {
     }
 }
 
-/// # Safety
-/// `F` must be the type of librabbitmq's function.
-unsafe fn function<F: Copy>(name: &CStr) -> Option<F> {
-    // SAFETY: the caller's promise.
-    symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
-}
-
 /// The connection's descriptor, and its heartbeat's interval in seconds.
 pub fn socket(value: &Value) -> Option<(RawFd, u16)> {
     type Getter = unsafe extern "C" fn(*mut c_void) -> c_int;
@@ -303,7 +296,7 @@ pub fn mark_closed(value: &Value) {
 /// Ends the object's connection with no request, and leaves it as after a close by the server.
 pub fn disconnect(value: &Value) {
     let is_parents = Runtime::existing().is_some_and(Runtime::is_parents_task);
-    socket(value).inspect(|&(fd, _)| if is_parents { descriptor::disown(fd) } else { descriptors::hang_up(fd) });
+    socket(value).inspect(|&(fd, _)| descriptors::abandon(fd, is_parents));
     // SAFETY: the object is a connection, whose list holds null or a live channel in each place.
     unsafe {
         let Some(resource) = connection(value).and_then(|it| resource::<ConnectionResource>(it)) else { return };

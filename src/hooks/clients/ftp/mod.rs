@@ -17,7 +17,6 @@ use crate::{
         setup::{Gates, Libraries},
         sides::Access,
     },
-    reactor::descriptor,
     runtime::{Runtime, stops},
     sched::Step,
     zend::{
@@ -104,5 +103,5 @@ impl Gated for Command {
 
 fn cut(runtime: &Runtime, socket: RawFd) {
     descriptors::mark_interrupted(socket);
-    if runtime.is_parents_task() { descriptor::disown(socket) } else { descriptors::hang_up(socket) }
+    descriptors::abandon(socket, runtime.is_parents_task());
 }

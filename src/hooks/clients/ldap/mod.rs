@@ -21,7 +21,6 @@ use crate::{
         setup::{Gates, Libraries, is_listed},
         waits,
     },
-    reactor::descriptor,
     runtime::errors,
     sched::Step,
     zend::{
@@ -127,7 +126,7 @@ fn restore_own_login(gate: &Gate, link: &Value) -> Result<()> {
 #[cold]
 fn close_for_good(gate: &Gate, link: &Value, was_connected: bool) {
     let socket = ffi::socket(link);
-    socket.into_iter().for_each(if gate.runtime.is_parents_task() { descriptor::disown } else { descriptors::hang_up });
+    socket.inspect(|&fd| descriptors::abandon(fd, gate.runtime.is_parents_task()));
     if was_connected || socket.is_some() {
         ffi::prevent_reconnects(link);
     }
